@@ -1,0 +1,1 @@
+"""Camera SDK wrappers. Nothing here imports the engine."""

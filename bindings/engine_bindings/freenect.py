@@ -1,0 +1,164 @@
+"""A Kinect v1's raw disparity and colour, through libfreenect's callback API."""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from ctypes import POINTER, byref, c_double, c_float, c_int, c_int8, c_int16, c_int32, c_long, c_uint16, c_uint32, c_void_p
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+SONAMES = {"darwin": ["libfreenect.0.dylib", "libfreenect.0.5.dylib"], "win32": ["freenect.dll"]}.get(
+    sys.platform, ["libfreenect.so.0.5", "libfreenect.so.0.6", "libfreenect.so.0"]
+)
+SHAPE = (480, 640)
+CAMERA_SUBDEVICE = 2
+RESOLUTION_MEDIUM, DEPTH_11BIT, VIDEO_RGB = 1, 0, 0
+TICKS_PER_SECOND = 60_000_000
+USB_INTERRUPTED = -10  # a signal arrived; the camera is fine
+TABLE_X_SCALE = 256
+
+Listener = Callable[[np.ndarray, int], None]  # a copy of the picture, and its 32-bit timestamp in ticks
+_Callback = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_uint32)
+
+
+class FreenectError(RuntimeError):
+    pass
+
+
+class _Mode(ctypes.Structure):
+    _fields_ = (
+        ("reserved", c_uint32),
+        *((name, c_int32) for name in ("resolution", "format", "bytes")),
+        *((name, c_int16) for name in ("width", "height")),
+        *((name, c_int8) for name in ("data_bits", "padding_bits", "frame_rate", "valid")),
+    )
+
+
+class _Timeval(ctypes.Structure):
+    _fields_ = (("seconds", c_long), ("microseconds", c_long))
+
+
+class _Registration(ctypes.Structure):
+    _fields_ = (
+        ("warp_coefficients", c_int32 * 29),
+        *((name, c_uint16) for name in ("start_lines", "end_lines", "cropping_lines")),
+        *((name, c_float) for name in ("emitter_distance", "color_distance", "reference_distance", "pixel_size")),
+        ("const_shift", c_double),
+        ("raw_to_mm", c_void_p),
+        ("depth_to_rgb_shift", c_void_p),
+        ("table", POINTER(c_int32)),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class FactoryData:
+    """What a Kinect stores about itself, in its own units."""
+
+    emitter_distance: float  # cm from the depth camera to the projector
+    color_distance: float  # cm from the depth camera to the colour camera
+    reference_distance: float  # cm to the reference plane
+    pixel_size: float  # cm that a pixel of the 1280-wide sensor covers on that plane
+    const_shift: float
+    table: np.ndarray | None = None  # (480, 640, 2) colour column and row of that plane's pixels
+
+
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "init": (c_int, POINTER(c_void_p), c_void_p),
+    "select_subdevices": (None, c_void_p, c_int),
+    "open_device": (c_int, c_void_p, POINTER(c_void_p), c_int),
+    "process_events_timeout": (c_int, c_void_p, POINTER(_Timeval)),
+    "copy_registration": (_Registration, c_void_p),
+    "destroy_registration": (c_int, POINTER(_Registration)),
+    **dict.fromkeys(("find_depth_mode", "find_video_mode"), (_Mode, c_int, c_int)),
+    **dict.fromkeys(("set_depth_mode", "set_video_mode"), (c_int, c_void_p, _Mode)),
+    **dict.fromkeys(("set_depth_callback", "set_video_callback"), (None, c_void_p, _Callback)),
+}
+_ON_A_HANDLE = (c_int, c_void_p)
+
+
+def load_library() -> ctypes.CDLL:
+    failures = []
+    for soname in SONAMES:
+        try:
+            return ctypes.CDLL(soname)
+        except OSError as error:
+            failures.append(error)
+    raise FreenectError(
+        f"libfreenect cannot be loaded ({failures[0]}). Install it: "
+        "apt install libfreenect0.5 on Debian and Ubuntu, brew install libfreenect on macOS."
+    )
+
+
+class Kinect:
+    """An open, streaming camera. Listeners are called from within `poll`."""
+
+    def __init__(self, on_depth: Listener, on_color: Listener, index: int = 0) -> None:
+        self._library = load_library()
+        self._context, self._device = c_void_p(), c_void_p()
+        # libfreenect keeps only their addresses.
+        self._callbacks = _copying(on_depth, c_uint16, SHAPE), _copying(on_color, ctypes.c_uint8, (*SHAPE, 3))
+        with ExitStack() as cleanup:
+            self._open(index, cleanup)
+            self._cleanup = cleanup.pop_all()
+
+    def _open(self, index: int, cleanup: ExitStack) -> None:
+        self._require("init", byref(self._context), None)
+        cleanup.callback(self._call, "shutdown", self._context)
+        self._call("select_subdevices", self._context, CAMERA_SUBDEVICE)
+        if self._call("num_devices", self._context) <= index:
+            raise FreenectError("No Kinect v1 was found. Check its USB cable and its power supply.")
+        if self._call("open_device", self._context, byref(self._device), index) < 0:
+            raise FreenectError(
+                "The Kinect cannot be opened. Close other programs that use it, and check that you "
+                "may use it (on Linux: libfreenect's udev rules, and the plugdev group)."
+            )
+        cleanup.callback(self._call, "close_device", self._device)
+        for stream, pixels, callback in zip(("depth", "video"), (DEPTH_11BIT, VIDEO_RGB), self._callbacks, strict=True):
+            mode = self._call(f"find_{stream}_mode", RESOLUTION_MEDIUM, pixels)
+            self._require(f"set_{stream}_mode", self._device, mode)
+            self._call(f"set_{stream}_callback", self._device, callback)
+        for stream in ("depth", "video"):
+            self._require(f"start_{stream}", self._device)
+            cleanup.callback(self._call, f"stop_{stream}", self._device)
+
+    def factory_data(self) -> FactoryData | None:
+        """None where the library gives none, as older simulators do not."""
+        if not hasattr(self._library, "freenect_copy_registration"):
+            return None
+        copy = self._call("copy_registration", self._device)
+        try:
+            distances = copy.emitter_distance, copy.color_distance, copy.reference_distance, copy.pixel_size
+            if not copy.table or not min(distances) > 0:
+                return None
+            table = np.ctypeslib.as_array(copy.table, (*SHAPE, 2)) / (TABLE_X_SCALE, 1) - (0, copy.start_lines)
+            return FactoryData(*distances, copy.const_shift, table)
+        finally:
+            if hasattr(self._library, "freenect_destroy_registration"):
+                self._call("destroy_registration", byref(copy))
+
+    def poll(self, seconds: float = 0.1) -> bool:
+        """Handle what has arrived. False once the camera is gone."""
+        status = self._call("process_events_timeout", self._context, byref(_Timeval(0, int(seconds * 1e6))))
+        return bool(status >= 0 or status == USB_INTERRUPTED)
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        function = getattr(self._library, f"freenect_{name}")
+        function.restype, *function.argtypes = _SIGNATURES.get(name, _ON_A_HANDLE)
+        return function(*arguments)
+
+    def _require(self, name: str, *arguments: Any) -> None:
+        if (status := self._call(name, *arguments)) < 0:
+            raise FreenectError(f"The Kinect did not start: freenect_{name} gave {status}. Plug it in again.")
+
+
+def _copying(listener: Listener, element: Any, shape: tuple[int, ...]) -> Any:
+    def callback(_device: int, data: int, ticks: int) -> None:
+        listener(np.ctypeslib.as_array(ctypes.cast(data, POINTER(element)), shape).copy(), ticks)
+
+    return _Callback(callback)

@@ -1,0 +1,51 @@
+"""Hands and faces in colour and depth frames, followed as a coloured 3D mesh."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from engine.camera import Camera as Camera
+    from engine.config import Config as Config
+    from engine.errors import DeviceError as DeviceError
+    from engine.errors import EngineError as EngineError
+    from engine.errors import InputError as InputError
+    from engine.errors import OutputError as OutputError
+    from engine.frame import Frame as Frame
+    from engine.gng.estimator import GrowingNeuralGas as GrowingNeuralGas
+    from engine.kinect_calibration import KinectCalibration as KinectCalibration
+    from engine.mesh import Mesh as Mesh
+    from engine.pipeline import Engine as Engine
+    from engine.result import Result as Result
+    from engine.skin.model import SkinModel as SkinModel
+    from engine.sources.opening import open_source as open_source
+    from engine.sources.synthetic.scene import SyntheticScene as SyntheticScene
+
+# Imported on first use, so that `engine --help` does not wait for Numba.
+_HOMES = {
+    "Camera": "camera",
+    "Config": "config",
+    "DeviceError": "errors",
+    "Engine": "pipeline",
+    "EngineError": "errors",
+    "Frame": "frame",
+    "GrowingNeuralGas": "gng.estimator",
+    "InputError": "errors",
+    "KinectCalibration": "kinect_calibration",
+    "Mesh": "mesh",
+    "OutputError": "errors",
+    "Result": "result",
+    "SkinModel": "skin.model",
+    "SyntheticScene": "sources.synthetic.scene",
+    "open_source": "sources.opening",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'engine' has no attribute {name!r}")
+    return getattr(import_module(f"engine.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

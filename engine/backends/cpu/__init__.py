@@ -1,0 +1,1 @@
+"""The CPU backend: Numba kernels, run in chunks on a thread pool."""

@@ -1,0 +1,78 @@
+"""The backend protocol, on host arrays."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.backends.cpu import color_table, masks
+from engine.backends.cpu.signals import CpuSignals
+from engine.backends.cpu.surface import CpuSurface
+from engine.backends.cpu.workers import Workers
+from engine.backends.protocol import CleanUp, Sampling
+
+if TYPE_CHECKING:
+    from engine.frame import Frame
+    from engine.skin.model import SkinModel
+
+NO_DEPTH = np.empty((0, 0), np.float32)
+LOOK_UP_GRAIN = 150_000  # pixels; fewer do not repay waking a thread
+VOTE_GRAIN = 2_000_000
+
+
+class CpuBackend:
+    name = "cpu"
+
+    def __init__(self, threads: int | None = None) -> None:
+        self._workers = Workers(threads)
+
+    def upload(self, frame: Frame) -> CpuPixels:
+        return CpuPixels(frame, self._workers)
+
+    def signals(self, points: np.ndarray) -> CpuSignals:
+        extent = max(points.max(initial=0), -points.min(initial=0))
+        return CpuSignals(points, np.ones(points.shape[1], np.uint8), float(extent), self._workers)
+
+
+@lru_cache(maxsize=4)
+def _table(model: SkinModel, threshold: float) -> np.ndarray:
+    return color_table.bake(model.probability, threshold)
+
+
+class CpuPixels:
+    def __init__(self, frame: Frame, workers: Workers) -> None:
+        self._height, self._width = frame.color.shape[:2]
+        self._color = frame.color.reshape(self._height, -1)
+        self._depth = NO_DEPTH if frame.depth is None else frame.depth
+        self._workers = workers
+        self._mask = np.empty((self._height, self._width), np.uint8)
+        if frame.mask is not None:
+            np.not_equal(frame.mask.view(np.uint8), 0, out=self._mask.view(bool))
+
+    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+        near, far = map(np.float32, depth_range)
+        arguments = _table(model, threshold), self._color, self._depth, near, far, self._mask
+        self._workers.run(color_table.classify, self._height, LOOK_UP_GRAIN // self._width + 1, *arguments)
+
+    def vote(self, needed: int) -> None:
+        voters, self._mask = self._mask, np.empty_like(self._mask)
+        self._workers.run(masks.vote, self._height, VOTE_GRAIN // self._width + 1, voters, needed, self._mask)
+
+    def clean(self, rules: CleanUp) -> None:
+        masks.drop_small_regions(self._mask, rules.smallest_region)
+        masks.fill_holes(
+            self._mask, self._depth, rules.largest_hole, rules.largest_hole_at_1m, rules.deepest_hole
+        )
+
+    def mask(self) -> np.ndarray:
+        return self._mask.view(bool)
+
+    def measured(self) -> int:
+        if self._depth is NO_DEPTH:
+            return int(np.count_nonzero(self.mask()))
+        return masks.count_known(self._mask, self._depth)
+
+    def surface(self, sampling: Sampling) -> CpuSurface:
+        return CpuSurface(self._color, self._depth, self._mask, sampling, self._workers)

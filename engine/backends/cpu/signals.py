@@ -1,0 +1,79 @@
+"""Points in host memory, and the sums that each node gathers from those that it wins."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from engine.backends.cpu.winners import build_grid, search
+from engine.backends.cpu.workers import Workers
+from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sums
+from engine.jit import kernel
+
+SEARCH_GRAIN = 24_000  # coordinates; fewer do not repay waking a thread
+
+
+class CpuSignals:
+    def __init__(self, points: np.ndarray, weights: np.ndarray, extent: float, workers: Workers) -> None:
+        self.points = points  # (D, P) float32
+        self.weights = weights  # (P,) uint8
+        self.count = len(weights)
+        self.extent = extent
+        self.winners = np.empty((2, self.count), np.int32)
+        self._workers = workers
+
+    def thinned(self, step: int, first: int) -> CpuSignals:
+        points, weights = self.points[:, first::step].copy(), self.weights[first::step].copy()
+        return CpuSignals(points, weights, self.extent, self._workers)
+
+    def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
+        squares = np.empty((2, self.count), np.float32)
+        found = (self.winners, squares)
+        grain = SEARCH_GRAIN // len(self.points) + 1
+        self._workers.run(search, self.count, grain, self.points, nodes, build_grid(nodes), *found)
+        return Sums(*_gather(self.points, self.weights, nodes, *found, offset_scale, square_scale))
+
+    def winner_pairs(self) -> np.ndarray:
+        first, second = self.winners
+        keys = np.sort(np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second))
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        keys = keys[keys >= 0]
+        return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
+
+
+@kernel
+def _gather(
+    points: np.ndarray,
+    weights: np.ndarray,
+    nodes: np.ndarray,
+    winners: np.ndarray,
+    squares: np.ndarray,
+    offset_scale: np.float32,
+    square_scale: np.float32,
+) -> tuple[np.ndarray, np.ndarray]:
+    dims, count = points.shape
+    totals = np.zeros((len(nodes), OFFSETS + dims), np.int64)
+    bits = squares.view(np.int32)  # squares that are not negative sort as their bits do
+    for point in range(count):
+        node, weight = np.uint32(winners[0, point]), np.int64(weights[point])
+        best = squares[0, point]
+        runner = squares[1, point] if len(nodes) > 1 else best
+        totals[node, WEIGHT] += weight
+        totals[node, ERROR] += weight * np.int64(best * square_scale)
+        totals[node, UTILITY] += weight * np.int64((runner - best) * square_scale)
+        totals[node, RIVAL] = max(totals[node, RIVAL], np.int64(bits[0, point]) << 32 | point)
+        for axis in range(3):
+            offset = points[axis, point] - nodes[node, axis]
+            totals[node, OFFSETS + axis] += weight * np.int64(offset * offset_scale)
+    for axis in range(3, dims):
+        for point in range(count):
+            node = np.uint32(winners[0, point])
+            offset = points[axis, point] - nodes[node, axis]
+            totals[node, OFFSETS + axis] += weights[point] * np.int64(offset * offset_scale)
+    farthest = np.zeros((len(nodes), dims), np.float32)
+    for index in range(len(nodes)):
+        if totals[index, WEIGHT] > 0:
+            point = totals[index, RIVAL] & 0xFFFFFFFF
+            totals[index, RIVAL] = winners[1, point]
+            for axis in range(dims):
+                farthest[index, axis] = points[axis, point]
+    return totals, farthest

@@ -1,0 +1,139 @@
+"""The points of a mask in host memory, and what each node learns from its pixels."""
+
+import numpy as np
+
+from engine.backends import protocol as column
+from engine.backends.cpu.relief import DOWN, INTERIOR, LEFT, RIGHT, UP, find_spans, link, read_depth, smooth
+from engine.backends.cpu.signals import CpuSignals
+from engine.backends.cpu.workers import Workers
+from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling
+from engine.backends.zorder import grid_in_z_order
+from engine.jit import inlined, kernel
+
+
+class CpuSurface:
+    def __init__(
+        self, color: np.ndarray, depth: np.ndarray, mask: np.ndarray, sampling: Sampling, workers: Workers
+    ) -> None:
+        self._color, self._stride = color, sampling.stride
+        mask = np.ascontiguousarray(mask[:: self._stride, :: self._stride])
+        height, width = mask.shape
+        tiles = -(-height // TILE), -(-width // TILE)
+        step = np.float32(sampling.step[0]), np.float32(sampling.step[1]), np.float32(sampling.step[2])
+        spans = find_spans(mask)
+        raw = np.zeros((height + 2, width + 2), np.float32)
+        self._relief = np.zeros(raw.shape, np.float32)
+        self._links = np.zeros((tiles[0] * TILE + 1, (tiles[1] + 1) * TILE), np.uint8)
+        read_depth(mask, depth, self._stride, spans, raw)
+        smooth(raw, spans, step, self._relief)
+        count = link(self._relief, spans, step, self._links)
+        self._owners = raw.view(np.int32)  # the raw depth has served
+        self._places = _list_places(self._links, grid_in_z_order(*tiles), grid_in_z_order(TILE, TILE), count)
+        camera = sampling.camera
+        lens = np.array([1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy], np.float32)
+        points, weights = _unproject(self._places, self._relief, self._links, lens, sampling.rim_weight)
+        extent = max(points.max(initial=0), -points.min(initial=0))
+        self.signals = CpuSignals(points, weights, float(extent), workers)
+
+    def survey(self, nodes: int) -> tuple[np.ndarray, np.ndarray]:
+        places, winners = self._places, self.signals.winners[0]
+        sums = _sum_cells(places, winners, self._relief, self._links, self._color, self._stride, nodes)
+        return sums, _find_triples(places, winners, self._links, self._owners)
+
+    def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self._relief[1:, 1:][rows, columns]
+
+
+@kernel
+def _list_places(links: np.ndarray, tiles: np.ndarray, within: np.ndarray, count: int) -> np.ndarray:
+    """(P, 2) row and column of each point."""
+    places = np.empty((count + 1, 2), np.uint32)
+    words = links.view(np.uint64)
+    listed = np.uint64(0)
+    for tile in range(len(tiles)):
+        top, word = np.uint32(tiles[tile, 0] * TILE), np.uint32(tiles[tile, 1])
+        occupied = np.uint64(0)
+        for row in range(TILE):
+            occupied |= words[np.uint32(top + row), word]
+        if occupied:
+            for pixel in range(TILE * TILE):
+                y, x = np.uint32(top + within[pixel, 0]), np.uint32(word * TILE + within[pixel, 1])
+                places[listed, 0], places[listed, 1] = y, x
+                listed += np.uint64(links[y, x] != 0)
+    return places[:count]
+
+
+@kernel
+def _unproject(
+    places: np.ndarray, relief: np.ndarray, links: np.ndarray, lens: np.ndarray, rim_weight: int
+) -> tuple[np.ndarray, np.ndarray]:
+    points = np.empty((3, len(places)), np.float32)
+    weights = np.empty(len(places), np.uint8)
+    per_column, per_row, cx, cy = lens[0], lens[1], lens[2], lens[3]
+    for point in range(len(places)):
+        y, x = places[point, 0], places[point, 1]
+        z = relief[y + 1, x + 1]
+        points[0, point] = (np.float32(x) - cx) * per_column * z
+        points[1, point] = (np.float32(y) - cy) * per_row * z
+        points[2, point] = z
+        weights[point] = 1 if links[y, x] == INTERIOR else rim_weight
+    return points, weights
+
+
+@inlined
+def _units(z: np.float32) -> np.int64:
+    return np.int64(z * np.float32(DEPTH_UNITS))
+
+
+@kernel
+def _sum_cells(
+    places: np.ndarray,
+    winners: np.ndarray,
+    relief: np.ndarray,
+    links: np.ndarray,
+    color: np.ndarray,
+    stride: int,
+    nodes: int,
+) -> np.ndarray:
+    sums = np.zeros((nodes, SURVEY_COLUMNS), np.int64)
+    for point in range(len(places)):
+        y, x, node = places[point, 0], places[point, 1], np.uint32(winners[point])
+        z, linked = _units(relief[y + 1, x + 1]), links[y, x]
+        sums[node, column.COUNT] += 1
+        sums[node, column.U] += x
+        sums[node, column.V] += y
+        sums[node, column.Z] += z
+        for channel in range(3):
+            sums[node, column.RED + channel] += color[np.uint64(y * stride), np.uint64(x * stride * 3 + channel)]
+        if linked != INTERIOR:
+            sums[node, column.RIM_COUNT] += 1
+            sums[node, column.RIM_U] += x
+            sums[node, column.RIM_V] += y
+            sums[node, column.RIM_Z] += z
+        if linked & RIGHT:
+            sums[node, column.RISE_U] += _units(relief[y + 1, x + 2]) - z
+            sums[node, column.RUN_U] += 1
+        if linked & DOWN:
+            sums[node, column.RISE_V] += _units(relief[y + 2, x + 1]) - z
+            sums[node, column.RUN_V] += 1
+    return sums
+
+
+@kernel
+def _find_triples(places: np.ndarray, winners: np.ndarray, links: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Each 2x2 square is cut into the triangles at its top left and bottom right corners."""
+    for point in range(len(places)):
+        owners[places[point, 0], places[point, 1]] = winners[point]
+    triples = np.empty((2 * len(places) + 1, 3), np.int32)
+    count = np.uint64(0)
+    for point in range(len(places)):
+        y, x = places[point, 0], places[point, 1]
+        here, right, below = winners[point], owners[y, x + 1], owners[y + 1, x]
+        triples[count, 0], triples[count, 1], triples[count, 2] = here, below, right
+        joined = links[y, x] & (RIGHT | DOWN) == RIGHT | DOWN
+        count += np.uint64(joined & (here != right) & (here != below) & (right != below))
+        left, above = owners[y, np.uint32(max(x, 1) - 1)], owners[np.uint32(max(y, 1) - 1), x]
+        triples[count, 0], triples[count, 1], triples[count, 2] = here, above, left
+        joined = links[y, x] & (LEFT | UP) == LEFT | UP
+        count += np.uint64(joined & (here != left) & (here != above) & (left != above))
+    return triples[:count]

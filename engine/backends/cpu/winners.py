@@ -1,0 +1,145 @@
+"""Exact two-winner search.
+
+Consecutive points lie close together, so a block of them shares a short list of candidate nodes,
+which a grid supplies. Each candidate is then compared with the whole block in vector registers.
+"""
+
+import numpy as np
+
+from engine.jit import inlined, kernel, stack_memory
+
+BLOCK = 32
+SMALLEST_BLOCK = 4
+INFINITY = np.float32(np.inf)
+ZERO = np.float32(0)
+
+
+@kernel
+def build_grid(nodes: np.ndarray) -> tuple:
+    """Bin (N, D) nodes by their first two coordinates, with four cells to a node."""
+    count = len(nodes)
+    left, right, top, bottom = np.inf, -np.inf, np.inf, -np.inf
+    for node in range(count):
+        left, right = min(left, nodes[node, 0]), max(right, nodes[node, 0])
+        top, bottom = min(top, nodes[node, 1]), max(bottom, nodes[node, 1])
+    width, height = right - left, bottom - top
+    cell = max(np.sqrt(width * height / count) / 2, max(width, height) / count, 1e-18)
+    columns, rows = int(width / cell) + 1, int(height / cell) + 1
+    cells = np.empty(count, np.int32)
+    starts = np.zeros(columns * rows + 2, np.int32)
+    for node in range(count):
+        cells[node] = _bin(nodes[node, 1], top, 1 / cell, rows) * columns
+        cells[node] += _bin(nodes[node, 0], left, 1 / cell, columns)
+        starts[cells[node] + 2] += 1
+    for index in range(2, len(starts)):
+        starts[index] += starts[index - 1]
+    members = np.empty(count, np.int32)
+    for node in range(count):
+        members[starts[cells[node] + 1]] = node
+        starts[cells[node] + 1] += 1
+    return members, starts, left, top, cell, columns, rows
+
+
+@inlined
+def _bin(value: float, origin: float, per_unit: float, bins: int) -> int:
+    return int(min(max((value - origin) * per_unit, 0.0), bins - 1.0))
+
+
+@inlined
+def _gap(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
+    return max(max(low - value, value - high), ZERO)
+
+
+@kernel
+def search(
+    points: np.ndarray, nodes: np.ndarray, grid: tuple, winners: np.ndarray, squares: np.ndarray,
+    start: int, stop: int,
+) -> None:  # fmt: skip
+    """Fill (2, P) `winners` and their squared distances for (D, P) `points`, D >= 3.
+
+    Ties go to the lower index. With a single node, the second winner is -1.
+    """
+    members, starts, left, top, cell, columns, rows = grid
+    dims = len(points)
+    x, y = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
+    z, square = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
+    best, runner = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
+    first, second = stack_memory(BLOCK, np.int32), stack_memory(BLOCK, np.int32)
+    further = np.empty((dims - 3, BLOCK), np.float32)
+    candidates = np.empty(len(nodes) + 1, np.int32)
+    usual = np.float32(cell * cell)
+    while start < stop:
+        x0 = x1 = points[0, start]
+        y0 = y1 = points[1, start]
+        z0 = z1 = points[2, start]
+        widest = np.float32(10) * np.sqrt(usual)
+        size = 0
+        while size < min(BLOCK, stop - start):
+            at = np.uint64(start + size)
+            px, py, pz = points[0, at], points[1, at], points[2, at]
+            # A jump in the order would stretch the box over many nodes.
+            if size >= SMALLEST_BLOCK and max(abs(px - x[0]), abs(py - y[0])) > widest:
+                break
+            x0, x1, y0, y1 = min(x0, px), max(x1, px), min(y0, py), max(y1, py)
+            z0, z1 = min(z0, pz), max(z1, pz)
+            x[size], y[size], z[size] = px, py, pz
+            size += 1
+        for lane in range(size, BLOCK):
+            x[lane], y[lane], z[lane] = x[0], y[0], z[0]
+        for axis in range(3, dims):
+            for lane in range(BLOCK):
+                further[axis - 3, lane] = points[axis, start + (lane if lane < size else 0)]
+        for lane in range(BLOCK):
+            best[lane] = runner[lane] = INFINITY
+            first[lane] = second[lane] = -1
+
+        # Compare the nodes within a guessed reach of the box; widen it until it holds both winners.
+        searched, reach = np.float32(-1), usual * np.float32(1.3)
+        while True:
+            margin = np.sqrt(np.float64(reach)) * 1.0001
+            column0 = _bin(x0 - margin, left, 1 / cell, columns)
+            column1 = _bin(x1 + margin, left, 1 / cell, columns) + 1
+            found = np.uint64(0)
+            row0, row1 = _bin(y0 - margin, top, 1 / cell, rows), _bin(y1 + margin, top, 1 / cell, rows)
+            for row in range(row0, row1 + 1):
+                row_start = np.uint64(row * columns)
+                begin, end = starts[row_start + np.uint64(column0)], starts[row_start + np.uint64(column1)]
+                for slot in range(np.uint32(begin), np.uint32(end)):
+                    member = np.uint32(members[slot])
+                    gx, gy = _gap(nodes[member, 0], x0, x1), _gap(nodes[member, 1], y0, y1)
+                    gz = _gap(nodes[member, 2], z0, z1)
+                    gap = gx * gx + gy * gy + gz * gz
+                    candidates[found] = member
+                    found += np.uint64((gap > searched) & (gap <= reach))
+            for slot in range(found):
+                node = candidates[slot]
+                at = np.uint64(node)
+                nx, ny, nz = nodes[at, 0], nodes[at, 1], nodes[at, 2]
+                for lane in range(BLOCK):
+                    dx, dy, dz = x[lane] - nx, y[lane] - ny, z[lane] - nz
+                    square[lane] = dx * dx + dy * dy + dz * dz
+                for axis in range(3, dims):
+                    coordinate = nodes[at, axis]
+                    for lane in range(BLOCK):
+                        delta = further[np.uint64(axis - 3), lane] - coordinate
+                        square[lane] += delta * delta
+                for lane in range(BLOCK):
+                    new, d1, d2, n1, n2 = square[lane], best[lane], runner[lane], first[lane], second[lane]
+                    wins = (new < d1) | ((new == d1) & (node < n1))
+                    places = (new < d2) | ((new == d2) & (node < n2))
+                    d2, n2 = (new if places else d2), (node if places else n2)
+                    runner[lane], second[lane] = (d1 if wins else d2), (n1 if wins else n2)
+                    best[lane], first[lane] = (new if wins else d1), (node if wins else n1)
+            needed = ZERO
+            for lane in range(BLOCK):
+                needed = max(needed, runner[lane])
+            if needed <= reach:
+                break
+            searched, reach = reach, min(needed, reach * np.float32(9))
+        usual = max(needed, np.float32(cell * cell))
+
+        for lane in range(size):
+            at = np.uint64(start + lane)
+            winners[0, at], winners[1, at] = first[lane], second[lane]
+            squares[0, at], squares[1, at] = best[lane], runner[lane]
+        start += size

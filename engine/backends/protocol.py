@@ -1,0 +1,126 @@
+"""What a backend does for the engine.
+
+Pixels and points stay behind the three handles below, wherever the backend keeps them. Only the
+mask and node-sized arrays cross to the host. All sums are whole numbers, so their order is free.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from engine.camera import Camera
+    from engine.frame import Frame
+    from engine.skin.model import SkinModel
+
+# Columns of Signals.compete. OFFSETS is the first of D.
+WEIGHT, ERROR, UTILITY, RIVAL, OFFSETS = range(5)
+
+# Columns of Surface.survey: sums over a node's pixels, and over those of them on the outline.
+# U and V count grid steps. RISE_U sums depth's change to the right over RUN_U links; V is downward.
+COUNT, U, V, Z, RIM_COUNT, RIM_U, RIM_V, RIM_Z, RED, GREEN, BLUE, RISE_U, RUN_U, RISE_V, RUN_V = range(15)
+SURVEY_COLUMNS = 15
+DEPTH_UNITS = 65536  # to the metre, in a survey
+FARTHEST_DEPTH = 1000.0  # metres; a greater reading counts as unknown
+TILE = 8  # a surface's points are listed by tiles of this side; tiles and their pixels in Z order
+
+
+class CleanUp(NamedTuple):
+    """Regions are 8-connected. Holes are 4-connected, and do not touch the frame's edge."""
+
+    smallest_region: int  # pixels; smaller regions are dropped
+    largest_hole: int  # pixels; the limit for filling a hole with no depth around it
+    largest_hole_at_1m: float  # pixels; the limit for other holes, falling with depth squared
+    deepest_hole: float  # metres between the mean depths of a hole and of its left and right edges
+
+
+class Sampling(NamedTuple):
+    """How the pixels of a mask become points."""
+
+    camera: Camera  # of the grid
+    stride: int  # the grid takes every n-th row and column, starting at 0
+    step: tuple[float, float, float]  # neighbours are linked when depths differ by < a + b z + c z^2
+    rim_weight: int  # the weight of a point that lacks a link to one of its four neighbours
+
+
+@dataclass(frozen=True)
+class Sums:
+    """What N nodes gathered from the points that they won."""
+
+    totals: np.ndarray  # (N, OFFSETS + D) int64; RIVAL is the second winner of the farthest point
+    farthest: np.ndarray  # (N, D) float32: the farthest point, and the last of equally far ones
+
+
+class Signals(Protocol):
+    """Weighted float32 points of three or more dimensions, with near points near in order."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def extent(self) -> float:
+        """No coordinate has a greater magnitude."""
+
+    def thinned(self, step: int, first: int) -> Signals:
+        """The points [first::step]."""
+
+    def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
+        """Find each point's two nearest (N, D) nodes, with ties to the lower index, and sum by winner.
+
+        Offsets, errors d1^2 and utilities d2^2 - d1^2 are scaled, truncated and then weighted.
+        """
+
+    def winner_pairs(self) -> np.ndarray:
+        """(E, 2) distinct winner pairs of the last competition, sorted, the lower index first."""
+
+
+class Surface(Protocol):
+    """The points of a mask, which remember their neighbours in the picture."""
+
+    @property
+    def signals(self) -> Signals: ...
+
+    def survey(self, nodes: int) -> tuple[np.ndarray, np.ndarray]:
+        """(N, SURVEY_COLUMNS) int64 sums and (T, 3) int32 triples, by the winners of `signals`.
+
+        A triple is three different winners of linked pixels, anticlockwise as the camera sees them.
+        """
+
+    def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """float32 depths of grid pixels, 0 where there is no point."""
+
+
+class Pixels(Protocol):
+    """One frame and its mask. Valid until the backend's next upload."""
+
+    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+        """Mask the pixels whose posterior is over the threshold and whose depth is in range or unknown."""
+
+    def vote(self, needed: int) -> None:
+        """Keep the pixels with at least `needed` of their 3x3 square in the mask. Borders repeat."""
+
+    def clean(self, rules: CleanUp) -> None:
+        """Drop small regions, then fill small holes."""
+
+    def mask(self) -> np.ndarray:
+        """The (H, W) bool mask, as a host array that is the caller's to keep."""
+
+    def measured(self) -> int:
+        """How many pixels of the mask have a depth; without a depth image, all."""
+
+    def surface(self, sampling: Sampling) -> Surface:
+        """The mask's points, with depth smoothed and spikes mended. Without a depth image, z is 1."""
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def upload(self, frame: Frame) -> Pixels:
+        """Take a frame, with its own mask if it has one."""
+
+    def signals(self, points: np.ndarray) -> Signals:
+        """Take (D, P) float32 points, each of weight 1."""

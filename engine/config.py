@@ -1,0 +1,38 @@
+"""An engine's settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engine.checks import MAX_NODES, check_integer, check_number
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.files import StrPath
+    from engine.skin.model import SkinModel
+
+
+@dataclass(frozen=True)
+class Config:
+    nodes: int = 1000  # the most vertices that a mesh has
+    backend: str = "auto"  # auto, cpu or cuda
+    seed: int = 0
+    model: SkinModel | StrPath | None = None  # a model or its file; None is the default model
+    threshold: float = 0.55  # a pixel is skin when its posterior is greater
+    depth_range: tuple[float, float] = (0.1, 3.0)  # metres; skin measured outside it is dropped
+    threads: int | None = None  # None is one a core, up to four
+
+    def __post_init__(self) -> None:
+        check_integer("nodes", self.nodes, 3, MAX_NODES)
+        check_integer("seed", self.seed, 0)
+        check_number("threshold", self.threshold, 0, 1)
+        if self.threads is not None:
+            check_integer("threads", self.threads, 1)
+        try:
+            near, far = map(float, self.depth_range)
+        except (TypeError, ValueError):
+            near = far = 0.0
+        if not 0 <= near < far:
+            raise InputError(f"depth_range must be (near, far) in metres, 0 <= near < far, not {self.depth_range}.")
+        object.__setattr__(self, "depth_range", (near, far))

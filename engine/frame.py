@@ -1,0 +1,100 @@
+"""One colour picture, with its depth if there is any."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from engine.camera import Camera
+from engine.checks import check_image_size, check_number
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.files import StrPath
+    from engine.kinect_calibration import KinectCalibration
+
+# Kernels are compiled for contiguous, aligned, writable arrays; any other kind would compile them again.
+PLAIN: Any = ["C", "A", "W"]
+IMPLAUSIBLE_DEPTH = 100.0  # metres
+
+
+class Frame:
+    """The engine's input. Arrays that already have the right layout are used without a copy.
+
+    color: (H, W, 3) uint8 RGB.
+    depth: (H, W) float metres on the same grid; 0 or NaN where unknown.
+    camera: that grid's intrinsics; needed with depth.
+    time: seconds.
+    mask: (H, W) bool; replaces segmentation and is meshed as it is.
+    """
+
+    def __init__(
+        self,
+        color: np.ndarray,
+        depth: np.ndarray | None = None,
+        camera: Camera | None = None,
+        *,
+        time: float | None = None,
+        mask: np.ndarray | None = None,
+    ) -> None:
+        self.color = as_color(color)
+        self.depth = None if depth is None else _as_depth(depth, self.color.shape[:2])
+        self.mask = None if mask is None else _as_mask(mask, self.color.shape[:2])
+        if not isinstance(camera, Camera) and (depth is not None or camera is not None):
+            raise InputError("A frame with depth needs its intrinsics: pass camera=Camera(fx, fy, cx, cy).")
+        self.camera = camera
+        if time is not None:
+            check_number("time", time)
+        self.time = None if time is None else float(time)
+
+    @classmethod
+    def from_disparity(
+        cls,
+        color: np.ndarray,
+        raw: np.ndarray,
+        calibration: KinectCalibration | StrPath | None = None,
+        *,
+        time: float | None = None,
+    ) -> Frame:
+        """Register a Kinect v1's (480, 640) raw 11-bit disparity to its colour picture."""
+        from engine.kinect_calibration import as_calibration
+
+        color, calibration = as_color(color), as_calibration(calibration)
+        return cls(color, calibration.register(raw, color.shape[:2]), calibration.color, time=time)
+
+
+def as_color(color: np.ndarray) -> np.ndarray:
+    color = np.asarray(color)
+    if color.ndim != 3 or color.shape[2] != 3 or color.dtype != np.uint8:
+        raise InputError(f"color must be (H, W, 3) uint8 RGB, not {color.shape} {color.dtype}.")
+    check_image_size("color", color.shape[1], color.shape[0])
+    return np.require(color, np.uint8, PLAIN)
+
+
+def _on_grid(name: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    values = np.asarray(values)
+    if values.shape != shape:
+        raise InputError(f"{name} has shape {values.shape}, but color's is {shape}. Both must be on one pixel grid.")
+    return values
+
+
+def _as_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    depth = _on_grid("depth", depth, shape)
+    if depth.dtype.kind != "f":
+        raise InputError(
+            f"depth is {depth.dtype}, whose unit is unknown. Pass float metres: depth / 1000 for millimetres, "
+            "or use Frame.from_disparity for a Kinect v1's raw values."
+        )
+    sample = depth[::8, ::8]
+    sample = sample[(sample > 0) & (sample < np.inf)]
+    if len(sample) and sample.min() > IMPLAUSIBLE_DEPTH:
+        raise InputError(f"depth starts at {sample.min():g}, too far for metres. Divide millimetres by 1000.")
+    return np.require(depth, np.float32, PLAIN)
+
+
+def _as_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    mask = _on_grid("mask", mask, shape)
+    if mask.dtype != bool and (mask.dtype.kind not in "iuf" or ((mask != 0) & (mask != mask.max())).any()):
+        raise InputError("mask must be bool, or hold 0 and one other value. Threshold it first.")
+    return np.require(mask, bool, PLAIN)

@@ -1,0 +1,1 @@
+"""The growing neural gas, and the mesh that it makes."""

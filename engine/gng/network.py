@@ -1,0 +1,169 @@
+"""The batch growing neural gas: how nodes move, where they are inserted, and which are retired."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Signals
+from engine.jit import kernel
+
+HEAVIEST_SIGNAL = 16
+SIGNALS_PER_NODE = 12  # enough to steer a node while the network is still changing
+RETIRE_BELOW = 0.75  # a node makes way for one in a cell whose error is over its utility / RETIRE_BELOW
+SETTLED = 0.03  # share of the nodes that may still be moving house when a network counts as settled
+
+
+class Tally(NamedTuple):
+    """Each node's result in one competition."""
+
+    weight: np.ndarray  # (N,) of the points won
+    pull: np.ndarray  # (N, D) from the node to their centre
+    error: np.ndarray  # (N,) their summed squared distance from that centre
+    utility: np.ndarray  # (N,) the error that losing the node would add
+    rival: np.ndarray  # (N,) a neighbouring node
+    farthest: np.ndarray  # (N, D)
+
+
+class Network:
+    def __init__(self, dims: int, rng: np.random.Generator) -> None:
+        self.nodes = np.zeros((1, dims), np.float32)
+        self.ids = np.zeros(1, np.int64)
+        self._next_id = 1
+        self._rng = rng
+
+    def sample(self, signals: Signals, per_node: int = SIGNALS_PER_NODE) -> Signals:
+        # An odd step does not fall in with the rows and columns of the Z order.
+        step = (signals.count // (per_node * max(len(self.nodes), 32)) - 1) | 1
+        return signals if step <= 1 else signals.thinned(step, int(self._rng.integers(step)))
+
+    def compete(self, signals: Signals) -> Tally:
+        reach = signals.extent + float(np.abs(self.nodes).max()) + 1e-6
+        headroom = 2.0**61 / (signals.count * HEAVIEST_SIGNAL)
+        offset_scale = _power_of_two(headroom / reach)
+        square_scale = _power_of_two(headroom / (reach * reach * self.nodes.shape[1]))
+        sums = signals.compete(self.nodes, np.float32(offset_scale), np.float32(square_scale))
+        return Tally(*_unscale(sums.totals, offset_scale, square_scale), sums.farthest)
+
+    def adapt(self, signals: Signals, rate: float = 1.0) -> Tally:
+        """Move each node by `rate` times its pull. Rates up to 2 overshoot, and converge sooner."""
+        tally = self.compete(signals)
+        self.nodes += tally.pull if rate == 1 else np.float32(rate) * tally.pull
+        return tally
+
+    def rebalance(self, tally: Tally, budget: int) -> int:
+        """Split the cells with most error, with spare nodes and then the least useful. Count the changes."""
+        if np.count_nonzero(tally.weight) > budget:
+            useful = np.sort(np.argsort(-tally.utility, kind="stable")[:budget])
+            self.nodes, self.ids = self.nodes[useful], self.ids[useful]
+            return len(tally.weight) - budget
+        alive = tally.weight > 0
+        spare = budget - int(np.count_nonzero(alive))
+        error, utility = tally.error, tally.utility
+        least = np.where(alive, utility, np.inf).min()
+        # Only cells worse than average are split, so that nodes are not spent before a new part has its share.
+        floor = error.sum() / (budget - spare) * 0.999
+        needy = np.flatnonzero(error > (floor if spare else max(floor, least / RETIRE_BELOW)))
+        idle = np.flatnonzero(alive & (utility < RETIRE_BELOW * error.max()))
+        needy = needy[np.argsort(-error[needy], kind="stable")]
+        idle = idle[np.argsort(utility[idle], kind="stable")]
+        splits = _match(needy, idle, error, utility, tally.rival, spare, alive)
+        self.nodes, self.ids = _split(
+            self.nodes, self.ids, self._next_id, alive, needy[:splits], tally.weight, error, tally.farthest
+        )
+        self._next_id += splits
+        return splits
+
+    def settle(self, signals: Signals, budget: int, rounds: int) -> None:
+        """Adapt and rebalance until little changes. From one node, this grows the whole network."""
+        for _ in range(rounds):
+            changes = self.rebalance(self.adapt(self.sample(signals)), budget)
+            if changes == 0 or (changes <= SETTLED * len(self.nodes) and len(self.nodes) >= budget):
+                break
+
+
+def _power_of_two(limit: float) -> float:
+    """Scaling by a power of two does not round."""
+    return math.ldexp(1, min(math.frexp(limit)[1] - 1, 120))
+
+
+@kernel
+def _unscale(totals: np.ndarray, offset_scale: float, square_scale: float) -> tuple:
+    count, dims = len(totals), totals.shape[1] - OFFSETS
+    weight, error, utility = np.zeros(count), np.zeros(count), np.zeros(count)
+    pull, rival = np.zeros((count, dims), np.float32), np.zeros(count, np.int64)
+    for node in range(count):
+        if totals[node, WEIGHT]:
+            weight[node], rival[node] = totals[node, WEIGHT], totals[node, RIVAL]
+            utility[node] = totals[node, UTILITY] / square_scale
+            about_node = about_centre = totals[node, ERROR] / square_scale
+            for axis in range(dims):
+                offset = totals[node, OFFSETS + axis] / (offset_scale * weight[node])
+                pull[node, axis] = offset
+                about_centre -= weight[node] * offset * offset
+            error[node] = about_centre if about_centre > 1e-6 * about_node else 0  # or it is only rounding
+    return weight, pull, error, utility, rival
+
+
+@kernel
+def _match(
+    needy: np.ndarray,
+    idle: np.ndarray,
+    error: np.ndarray,
+    utility: np.ndarray,
+    rival: np.ndarray,
+    spare: int,
+    alive: np.ndarray,
+) -> int:
+    """How many of `needy` get a new node. Nodes of `idle` that make way are struck from `alive`."""
+    needed = np.zeros(len(alive), np.bool_)
+    served, offer = 0, 0
+    for node in needy:
+        if not alive[node]:
+            break
+        needed[node] = True
+        if served >= spare:
+            # A utility holds only while the node's neighbours stay.
+            while offer < len(idle) and (needed[idle[offer]] or not alive[rival[idle[offer]]]):
+                offer += 1
+            if offer == len(idle) or utility[idle[offer]] >= RETIRE_BELOW * error[node]:
+                break
+            alive[idle[offer]] = False
+            needed[rival[idle[offer]]] = True
+            offer += 1
+        served += 1
+    return served
+
+
+@kernel
+def _split(
+    nodes: np.ndarray,
+    ids: np.ndarray,
+    next_id: int,
+    alive: np.ndarray,
+    parents: np.ndarray,
+    weight: np.ndarray,
+    error: np.ndarray,
+    farthest: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The living nodes and then the new. Parent and child part along the line to the farthest point."""
+    count, dims = np.count_nonzero(alive), nodes.shape[1]
+    grown, grown_ids = np.empty((count + len(parents), dims), np.float32), np.empty(count + len(parents), np.int64)
+    for child, parent in enumerate(parents):
+        length = 1e-60
+        for axis in range(dims):
+            length += np.float64(farthest[parent, axis] - nodes[parent, axis]) ** 2
+        share = 0.65 * np.sqrt(error[parent] / weight[parent] / length)
+        for axis in range(dims):
+            offset = share * (farthest[parent, axis] - nodes[parent, axis])
+            grown[count + child, axis] = nodes[parent, axis] + offset
+            nodes[parent, axis] -= offset
+        grown_ids[count + child] = next_id + child
+    kept = 0
+    for node in range(len(nodes)):
+        if alive[node]:
+            for axis in range(dims):
+                grown[kept, axis] = nodes[node, axis]
+            grown_ids[kept] = ids[node]
+            kept += 1
+    return grown, grown_ids

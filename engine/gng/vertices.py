@@ -1,0 +1,95 @@
+"""Where the mesh's vertices go. A node sits inside its cell, which would leave the mesh small and flat."""
+
+import numpy as np
+
+from engine.gng.vectors import add_to, area_normal, dot, plus, put, row, scaled, unit
+from engine.jit import inlined, kernel
+
+LIFT_RATE = 1.25
+UNFOLD_ROUNDS = 6
+EDGE_ON = 1e-3  # cosine; a face nearer to edge-on could turn away when rounded to float32
+
+
+@kernel
+def find_border(edges: np.ndarray, uses: np.ndarray, nodes: int) -> np.ndarray:
+    border = np.zeros(nodes, np.bool_)
+    for edge in range(len(edges)):
+        if uses[edge] == 1:
+            border[edges[edge, 0]] = border[edges[edge, 1]] = True
+    return border
+
+
+@kernel
+def lift(
+    vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray, centres: np.ndarray, normals: np.ndarray
+) -> None:
+    """Move vertices along their normals until the mesh around each is, on average, level with its pixels."""
+    nearby, corners = np.zeros(vertices.shape), np.zeros(len(vertices))
+    for face in range(len(faces)):
+        if kept[face]:
+            total = plus(plus(row(vertices, faces[face, 0]), row(vertices, faces[face, 1]), 1.0), row(vertices, faces[face, 2]), 1.0)
+            for corner in range(3):
+                add_to(nearby, faces[face, corner], total, 1.0)
+                corners[np.uint32(faces[face, corner])] += 1
+    for node in range(len(vertices)):
+        if corners[node]:
+            # The third of a face at corner a has its centre at (22 a + 7 b + 7 c) / 36.
+            level = plus(scaled(row(vertices, node), 15 / 36), row(nearby, node), 7 / 36 / corners[node])
+            height = dot(plus(row(centres, node), level, -1.0), row(normals, node))
+            add_to(vertices, node, row(normals, node), LIFT_RATE * height)
+
+
+@inlined
+def _faces_camera(vertices: np.ndarray, faces: np.ndarray, face: int) -> bool:
+    a = row(vertices, faces[face, 0])
+    normal = area_normal(a, row(vertices, faces[face, 1]), row(vertices, faces[face, 2]))
+    toward = dot(normal, a)
+    return toward < 0 and toward * toward > EDGE_ON**2 * dot(normal, normal) * a[2] * a[2]
+
+
+@kernel
+def unfold(vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray, border: np.ndarray) -> None:
+    """Centre the inner vertices of faces that turn from the camera, and drop the faces that still do."""
+    troubled = np.ones(len(vertices), np.bool_)
+    near = np.empty(len(faces), np.int64)
+    for attempt in range(UNFOLD_ROUNDS + 1):
+        folded = np.zeros(len(vertices), np.bool_)
+        folds = 0
+        for face in range(len(faces)):
+            a, b, c = np.uint32(faces[face, 0]), np.uint32(faces[face, 1]), np.uint32(faces[face, 2])
+            if kept[face] & (troubled[a] | troubled[b] | troubled[c]) and not _faces_camera(vertices, faces, face):
+                if attempt == UNFOLD_ROUNDS or (border[a] and border[b] and border[c]):
+                    kept[face] = False
+                else:
+                    folded[a] = folded[b] = folded[c] = True
+                    folds += 1
+        if folds == 0:
+            return
+        count = 0
+        for face in range(len(faces)):
+            near[count] = face
+            count += kept[face] & (folded[faces[face, 0]] | folded[faces[face, 1]] | folded[faces[face, 2]])
+        around, corners = np.zeros(vertices.shape), np.zeros(len(vertices))
+        for face in near[:count]:
+            for corner in range(3):
+                for other in range(3):
+                    add_to(around, faces[face, corner], row(vertices, faces[face, other]), 1.0)
+                corners[faces[face, corner]] += 3
+        for node in range(len(vertices)):
+            if folded[node] and not border[node]:
+                put(vertices, node, scaled(row(around, node), 1 / corners[node]))
+        troubled = folded
+
+
+@kernel
+def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    sums = np.zeros(vertices.shape)
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        normal = area_normal(row(vertices, a), row(vertices, b), row(vertices, c))
+        for corner in range(3):
+            add_to(sums, faces[face, corner], normal, 1.0)
+    normals = np.empty(vertices.shape, np.float32)
+    for node in range(len(vertices)):
+        put(normals, node, unit(row(sums, node)))
+    return normals

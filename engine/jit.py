@@ -1,0 +1,30 @@
+"""How every Numba kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Serial, cached and free of the GIL. No fast-math: backends must round alike."""
+    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper of kernels, inlined so that the loops around it vectorise."""
+    return cast(Function, numba.njit(nogil=True, error_model="numpy", forceinline=True)(function))
+
+
+@intrinsic(prefer_literal=True)
+def stack_memory(_typing: Any, count: Any, dtype: Any) -> Any:
+    """A pointer to `count` values on a kernel's stack, which LLVM knows that no array overlaps."""
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(dtype.dtype), size=count.literal_value)
+
+    return types.CPointer(dtype.dtype)(count, dtype), generate

@@ -1,0 +1,45 @@
+"""A picture of one result: input, mask and shaded mesh, side by side."""
+
+import cv2
+import numpy as np
+
+from engine.frame import Frame
+from engine.mesh import Mesh
+from engine.result import Result
+
+HEIGHT = 480
+WIDEST = 1280
+SUPERSAMPLING = 2
+FRACTION_BITS = 4
+BACKDROP = (28, 30, 36)
+TO_LAMP = np.array([-0.35, -0.45, -0.82])
+
+
+def render_preview(frame: Frame, result: Result) -> np.ndarray:
+    """An RGB picture, three panels wide."""
+    height, width = result.mask.shape
+    scale = min(HEIGHT / height, WIDEST / width)
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    mask = cv2.cvtColor(result.mask.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)
+    vertices = result.mesh.vertices
+    on_screen = vertices[:, :2] if frame.depth is None or frame.camera is None else frame.camera.project(vertices)
+    panels = frame.color, mask, _render_mesh(result.mesh, on_screen, size)
+    return np.hstack([cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels])
+
+
+def _render_mesh(mesh: Mesh, on_screen: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The camera's view, enlarged until the mesh fills the panel."""
+    room = np.array(size) * SUPERSAMPLING
+    panel = np.full((room[1], room[0], 3), BACKDROP, np.uint8)
+    if not len(mesh.faces):
+        return panel
+    low, high = on_screen.min(axis=0), on_screen.max(axis=0)
+    placed = (on_screen - (low + high) / 2) * 0.96 * (room / (high - low)).min() + room / 2
+    corners = np.rint(placed * 2**FRACTION_BITS).astype(np.int32)[mesh.faces]
+    light = 0.45 + 0.7 * np.clip(mesh.normals[mesh.faces].mean(axis=1) @ TO_LAMP, 0, 1)
+    colors = mesh.colors[mesh.faces].mean(axis=1)
+    colors *= light[:, None] * max(1, 170 / max(colors.max(axis=1).mean(), 1))  # dim scenes stay readable
+    for face in np.argsort(-mesh.vertices[mesh.faces, 2].sum(axis=1)):
+        cv2.fillConvexPoly(panel, corners[face], colors[face].tolist(), shift=FRACTION_BITS)
+        cv2.polylines(panel, [corners[face]], True, (0.55 * colors[face]).tolist(), shift=FRACTION_BITS)
+    return panel

@@ -1,0 +1,52 @@
+"""The way from a frame to its result."""
+
+from dataclasses import replace
+from time import perf_counter
+
+import numpy as np
+
+from engine.backends import select_backend
+from engine.camera import Camera
+from engine.config import Config
+from engine.errors import InputError
+from engine.frame import Frame
+from engine.gng.tracker import Tracker
+from engine.result import Result
+from engine.skin.model import SkinModel
+from engine.skin.segmentation import segment
+
+
+class Engine:
+    """Follows the skin in one stream of frames. Use one engine for each stream."""
+
+    def __init__(self, config: Config | None = None) -> None:
+        self.config = config = config or Config()
+        model = SkinModel.default() if config.model is None else config.model
+        self.model = model if isinstance(model, SkinModel) else SkinModel.load(model)
+        self._backend = select_backend(config.backend, config.threads)
+        self._tracker = Tracker(config.nodes, config.seed)
+
+    @property
+    def backend(self) -> str:
+        """The backend that runs: cpu or cuda."""
+        return self._backend.name
+
+    def process(self, frame: Frame) -> Result:
+        if not isinstance(frame, Frame):
+            raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
+        started = perf_counter()
+        pixels = self._backend.upload(frame)
+        if frame.mask is None:
+            segment(pixels, frame, self.model, self.config)
+        mask = pixels.mask()
+        segmented = perf_counter()
+        mesh = self._tracker.follow(pixels, frame)
+        return Result(frame, mask, mesh, self.model, {"mask": segmented - started, "mesh": perf_counter() - segmented})
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel, so that a camera's first frame does not wait. Results do not change."""
+        rehearsal = Engine(replace(self.config, model=self.model, nodes=50))
+        color, depth = np.zeros((48, 64, 3), np.uint8), np.ones((48, 64), np.float32)
+        for mask in (None, depth > 0, depth > 0):
+            rehearsal.process(Frame(color, depth, Camera(50, 50, 32, 24), mask=mask))
+        Frame.from_disparity(np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint16))

@@ -1,0 +1,70 @@
+"""What the engine makes of one frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.backends.protocol import FARTHEST_DEPTH
+from engine.frame import Frame
+from engine.gng.faces import label_parts
+from engine.mesh import Mesh
+from engine.skin.model import SkinModel
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A connected part of the mesh, in the mesh's units."""
+
+    nodes: np.ndarray  # indices of its vertices
+    area: float
+    box: np.ndarray  # (2, 3) least and greatest coordinates
+    position: np.ndarray  # (3,) the centre of its area
+
+
+class Result:
+    """Later frames, and later changes to the frame's arrays, leave a result as it is."""
+
+    def __init__(self, frame: Frame, mask: np.ndarray, mesh: Mesh, model: SkinModel, timings: dict[str, float]) -> None:
+        self.mask = mask  # (H, W) bool
+        self.mesh = mesh
+        self.time = frame.time
+        self.timings = timings  # seconds, by stage
+        self._color, self._camera, self._model = frame.color.copy(), frame.camera, model
+        self._depths = None if frame.depth is None else frame.depth[mask]
+
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """(H, W) float32 posterior of skin, from colour alone."""
+        return self._model.probability(self._color)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """(P, 3) float32: the mask's pixels that have a depth, as measured, in reading order."""
+        rows, columns = np.nonzero(self.mask)
+        if self._depths is None or self._camera is None:
+            return np.stack([columns, rows, np.zeros_like(rows)], axis=1).astype(np.float32)
+        known = (self._depths > 0) & (self._depths <= FARTHEST_DEPTH)
+        return self._camera.unproject(columns[known], rows[known], self._depths[known]).astype(np.float32)
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        """The connected parts of the mesh, largest first."""
+        vertices, faces = self.mesh.vertices, self.mesh.faces
+        parts, count = label_parts(self.mesh.edges, len(vertices))
+        a, b, c = vertices[faces.T].astype(np.float64)
+        areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        shares = np.bincount(faces.ravel(), np.repeat(areas / 3, 3), len(vertices))
+        members = np.split(np.argsort(parts, kind="stable"), np.bincount(parts).cumsum())[:count]
+        regions = [
+            Region(
+                nodes=nodes,
+                area=float(shares[nodes].sum()),
+                box=np.stack([vertices[nodes].min(axis=0), vertices[nodes].max(axis=0)]),
+                position=np.average(vertices[nodes], axis=0, weights=shares[nodes]),
+            )
+            for nodes in members
+        ]
+        return sorted(regions, key=lambda region: -region.area)

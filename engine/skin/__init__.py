@@ -1,0 +1,1 @@
+"""Telling skin from background by colour."""

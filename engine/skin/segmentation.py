@@ -1,0 +1,29 @@
+"""From colour and depth to a clean skin mask."""
+
+from engine.backends.protocol import CleanUp, Pixels
+from engine.config import Config
+from engine.frame import Frame
+from engine.skin.model import SkinModel
+
+MAJORITY, ERODE, DILATE = 5, 9, 1  # votes out of a 3x3 square
+SMALLEST_REGION = 0.0005  # of the frame; a Kinect's view of a hand at 3 m is over twice that
+LARGEST_HOLE = 0.001  # of the frame, where there is no depth to give its real size
+LARGEST_HOLE_AREA = 0.0015  # square metres: an open mouth
+DEEPEST_HOLE = 0.025  # metres; what is farther is seen through a gap, as between thumb and finger
+
+
+def segment(pixels: Pixels, frame: Frame, model: SkinModel, config: Config) -> None:
+    pixels.classify(model, config.threshold, config.depth_range)
+    # No closing: it would join fingers.
+    for votes in (MAJORITY, ERODE, DILATE):
+        pixels.vote(votes)
+    area = frame.color.size // 3
+    per_square_metre = frame.camera.fx * frame.camera.fy if frame.camera else 0.0
+    pixels.clean(
+        CleanUp(
+            smallest_region=round(SMALLEST_REGION * area),
+            largest_hole=round(LARGEST_HOLE * area),
+            largest_hole_at_1m=LARGEST_HOLE_AREA * per_square_metre,
+            deepest_hole=DEEPEST_HOLE,
+        )
+    )
