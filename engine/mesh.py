@@ -16,7 +16,7 @@ class Mesh:
     edges: np.ndarray  # (E, 2) int32, each once, the lower index first
     colors: np.ndarray  # (V, 3) uint8 RGB
     normals: np.ndarray  # (V, 3) float32 unit vectors
-    ids: np.ndarray  # (V,) int64, rising; a node keeps its id for life, and no other ever gets it
+    ids: np.ndarray  # (V,) int64; a node keeps its id for life, and no other ever gets it
 
     @classmethod
     def empty(cls) -> Mesh:

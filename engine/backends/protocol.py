@@ -25,6 +25,8 @@ COUNT, U, V, Z, RIM_COUNT, RIM_U, RIM_V, RIM_Z, RED, GREEN, BLUE, RISE_U, RUN_U,
 SURVEY_COLUMNS = 15
 DEPTH_UNITS = 65536  # to the metre, in a survey
 FARTHEST_DEPTH = 1000.0  # metres; a greater reading counts as unknown
+BEND_REACH, BEND_STEP, BENT_WEIGHT = 4, 2, 15
+RIM_WEIGHT = 24  # of a point that lacks a link to one of its four neighbours; nothing is heavier
 TILE = 8  # a surface's points are listed by tiles of this side; tiles and their pixels in Z order
 
 
@@ -43,7 +45,9 @@ class Sampling(NamedTuple):
     camera: Camera  # of the grid
     stride: int  # the grid takes every n-th row and column, starting at 0
     step: tuple[float, float, float]  # neighbours are linked when depths differ by < a + b z + c z^2
-    rim_weight: int  # the weight of a point that lacks a link to one of its four neighbours
+    # A point weighs 1 + (b / (bend z^2))^2, up to BENT_WEIGHT. b adds up the magnitudes of the second
+    # differences of depth at BEND_REACH, across and down, where both ends are within BEND_STEP links.
+    bend: float
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,14 @@ class Sums:
 
     totals: np.ndarray  # (N, OFFSETS + D) int64; RIVAL is the second winner of the farthest point
     farthest: np.ndarray  # (N, D) float32: the farthest point, and the last of equally far ones
+
+
+class Survey(NamedTuple):
+    """Triples and pairs repeat, and come in reading order."""
+
+    sums: np.ndarray  # (N, SURVEY_COLUMNS) int64
+    triples: np.ndarray  # (T, 3) int32: three winners of linked pixels, anticlockwise as the camera sees them
+    pairs: np.ndarray  # (R, 2) int32: two winners of linked pixels, one of which is on the outline
 
 
 class Signals(Protocol):
@@ -64,14 +76,21 @@ class Signals(Protocol):
     def extent(self) -> float:
         """No coordinate has a greater magnitude."""
 
-    def thinned(self, step: int, first: int) -> Signals:
-        """The points [first::step]."""
+    def resampled(self, count: int, phase: int) -> Signals:
+        """`count` points of weight 1, evenly spread over the total weight W.
+
+        Point j is the first whose running weight R has floor(R (count / W) + (1 - phase / 256)) > j,
+        in float64, or else the last.
+        """
 
     def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
         """Find each point's two nearest (N, D) nodes, with ties to the lower index, and sum by winner.
 
         Offsets, errors d1^2 and utilities d2^2 - d1^2 are scaled, truncated and then weighted.
         """
+
+    def nearest(self) -> np.ndarray:
+        """(P,) first winners of the last competition."""
 
     def winner_pairs(self) -> np.ndarray:
         """(E, 2) distinct winner pairs of the last competition, sorted, the lower index first."""
@@ -83,11 +102,8 @@ class Surface(Protocol):
     @property
     def signals(self) -> Signals: ...
 
-    def survey(self, nodes: int) -> tuple[np.ndarray, np.ndarray]:
-        """(N, SURVEY_COLUMNS) int64 sums and (T, 3) int32 triples, by the winners of `signals`.
-
-        A triple is three different winners of linked pixels, anticlockwise as the camera sees them.
-        """
+    def survey(self, nodes: int) -> Survey:
+        """Describe the cells that the last competition of `signals` has made."""
 
     def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """float32 depths of grid pixels, 0 where there is no point."""

@@ -15,10 +15,12 @@ Lens = tuple[float, float, float, float]  # fx, fy, cx, cy
 
 class Cells(NamedTuple):
     centres: np.ndarray  # (N, 3)
-    rims: np.ndarray  # (N, 3) the centre of the cell's outline pixels, if it has any
-    on_rim: np.ndarray  # (N,) bool: it has
+    rims: np.ndarray  # (N, 3) the centre of the cell's outline pixels, or else its centre
+    on_rim: np.ndarray  # (N,) bool: the cell has outline pixels
     normals: np.ndarray  # (N, 3) unit vectors
     colors: np.ndarray  # (N, 3) uint8
+    half_sizes: np.ndarray  # (N, 2) half its width and length, if the cell is a piece of a strip
+    pixels: np.ndarray  # (N,)
 
 
 def lens_of(camera: Camera) -> Lens:
@@ -26,7 +28,7 @@ def lens_of(camera: Camera) -> Lens:
 
 
 def describe_cells(sums: np.ndarray, camera: Camera) -> Cells:
-    return Cells(*_describe(sums, lens_of(camera)))
+    return Cells._make((*_describe(sums, lens_of(camera)), sums[:, column.COUNT]))
 
 
 @inlined
@@ -43,14 +45,20 @@ def _describe(sums: np.ndarray, lens: Lens) -> tuple:
     count = len(sums)
     centres, rims, normals = np.zeros((count, 3)), np.zeros((count, 3)), np.zeros((count, 3))
     on_rim, colors = np.zeros(count, np.bool_), np.zeros((count, 3), np.uint8)
+    half_sizes = np.zeros((count, 2))
     for node in range(count):
         if sums[node, column.COUNT] == 0:
             continue
         x, y, z = _mean_point(sums, node, column.COUNT, lens)
         put(centres, node, (x, y, z))
+        put(rims, node, (x, y, z))
         on_rim[node] = sums[node, column.RIM_COUNT] > 0
         if on_rim[node]:
             put(rims, node, _mean_point(sums, node, column.RIM_COUNT, lens))
+            # A strip has two outline pixels for each pixel of its length.
+            pixel, rim = z / lens[0], sums[node, column.RIM_COUNT]
+            half_sizes[node, 0] = pixel * (min(sums[node, column.COUNT] / rim, rim / 4 + 0.5) - 0.5)
+            half_sizes[node, 1] = pixel * min(rim / 6, 4 * sums[node, column.COUNT] / rim)
         rise_u = sums[node, column.RISE_U] / (max(sums[node, column.RUN_U], 1) * z * DEPTH_UNITS)
         rise_v = sums[node, column.RISE_V] / (max(sums[node, column.RUN_V], 1) * z * DEPTH_UNITS)
         rightward = (z / lens[0] + x * rise_u, y * rise_u, z * rise_u)
@@ -58,4 +66,4 @@ def _describe(sums: np.ndarray, lens: Lens) -> tuple:
         put(normals, node, unit(cross(downward, rightward)))
         for channel in range(3):
             colors[node, channel] = sums[node, column.RED + channel] / sums[node, column.COUNT] + 0.5
-    return centres, rims, on_rim, normals, colors
+    return centres, rims, on_rim, normals, colors, half_sizes

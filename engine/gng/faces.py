@@ -72,10 +72,11 @@ def _ends(keys: np.ndarray, half: int) -> tuple[int, int]:
 
 @kernel
 def stitch(
-    candidates: np.ndarray, centres: np.ndarray, normals: np.ndarray, on_rim: np.ndarray
+    candidates: np.ndarray, elected: int, centres: np.ndarray, normals: np.ndarray, on_rim: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Take the faces that keep the mesh edge-manifold, then close the gaps that this or noise has left.
 
+    The first `elected` candidates come from triples, and choose before the rest.
     Returns (F, 3) faces, the (F, 3) numbers of their edges, and the (E, 2) edges so numbered.
     """
     room = 2 * len(candidates)
@@ -83,6 +84,7 @@ def stitch(
     most_edges = min(len(table) - 1, len(keys)) - 3
     taken = np.zeros(2 * len(keys), np.bool_)
     faces, sides = np.empty((room, 3), np.int32), np.empty((room, 3), np.int32)
+    first_choice = np.empty(len(candidates), np.bool_)
     count, edges = 0, 0
     for attempt in range(2 + 6):
         if attempt >= 2:
@@ -93,7 +95,9 @@ def stitch(
         for index in range(len(candidates)):
             a, b, c = candidates[index, 0], candidates[index, 1], candidates[index, 2]
             # Faces that agree with their nodes' normals choose first.
-            if attempt < 2 and _is_upright(a, b, c, centres, normals) != (attempt == 0):
+            if attempt == 0:
+                first_choice[index] = index < elected and _is_upright(a, b, c, centres, normals)
+            if attempt < 2 and first_choice[index] != (attempt == 0):
                 continue
             if count == room or edges > most_edges:
                 break

@@ -5,13 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Signals
+from engine.backends.protocol import ERROR, OFFSETS, RIM_WEIGHT, RIVAL, UTILITY, WEIGHT, Signals
+from engine.gng.faces import INDEX_MASK
 from engine.jit import kernel
 
-HEAVIEST_SIGNAL = 16
-SIGNALS_PER_NODE = 12  # enough to steer a node while the network is still changing
-RETIRE_BELOW = 0.75  # a node makes way for one in a cell whose error is over its utility / RETIRE_BELOW
-SETTLED = 0.03  # share of the nodes that may still be moving house when a network counts as settled
+SIGNALS_PER_NODE = 8  # enough to steer a node while the network is still changing
+FACING_APART = -0.25  # cosine between normals that are never joined; the halves of a finger are at about 0
+
+
+class Pace(NamedTuple):
+    """How hard a network works to even out its error."""
+
+    rounds: int  # at most
+    retire_below: float  # a node makes way when its utility is under this share of another cell's error
+    settled: float  # share of the nodes that may have changed in the last round
+
+
+GROWING = Pace(rounds=100, retire_below=0.6, settled=0.02)
+TRACKING = Pace(rounds=14, retire_below=0.4, settled=0.06)  # slacker, so that nodes keep their ids
 
 
 class Tally(NamedTuple):
@@ -33,13 +44,12 @@ class Network:
         self._rng = rng
 
     def sample(self, signals: Signals, per_node: int = SIGNALS_PER_NODE) -> Signals:
-        # An odd step does not fall in with the rows and columns of the Z order.
-        step = (signals.count // (per_node * max(len(self.nodes), 32)) - 1) | 1
-        return signals if step <= 1 else signals.thinned(step, int(self._rng.integers(step)))
+        count = per_node * max(len(self.nodes), 32)
+        return signals if count > 0.8 * signals.count else signals.resampled(count, int(self._rng.integers(256)))
 
     def compete(self, signals: Signals) -> Tally:
         reach = signals.extent + float(np.abs(self.nodes).max()) + 1e-6
-        headroom = 2.0**61 / (signals.count * HEAVIEST_SIGNAL)
+        headroom = 2.0**61 / (signals.count * RIM_WEIGHT)
         offset_scale = _power_of_two(headroom / reach)
         square_scale = _power_of_two(headroom / (reach * reach * self.nodes.shape[1]))
         sums = signals.compete(self.nodes, np.float32(offset_scale), np.float32(square_scale))
@@ -51,35 +61,36 @@ class Network:
         self.nodes += tally.pull if rate == 1 else np.float32(rate) * tally.pull
         return tally
 
-    def rebalance(self, tally: Tally, budget: int) -> int:
+    def rebalance(self, tally: Tally, budget: int, retire_below: float) -> int:
         """Split the cells with most error, with spare nodes and then the least useful. Count the changes."""
         if np.count_nonzero(tally.weight) > budget:
             useful = np.sort(np.argsort(-tally.utility, kind="stable")[:budget])
             self.nodes, self.ids = self.nodes[useful], self.ids[useful]
             return len(tally.weight) - budget
-        alive = tally.weight > 0
-        spare = budget - int(np.count_nonzero(alive))
         error, utility = tally.error, tally.utility
-        least = np.where(alive, utility, np.inf).min()
-        # Only cells worse than average are split, so that nodes are not spent before a new part has its share.
-        floor = error.sum() / (budget - spare) * 0.999
-        needy = np.flatnonzero(error > (floor if spare else max(floor, least / RETIRE_BELOW)))
-        idle = np.flatnonzero(alive & (utility < RETIRE_BELOW * error.max()))
-        needy = needy[np.argsort(-error[needy], kind="stable")]
-        idle = idle[np.argsort(utility[idle], kind="stable")]
-        splits = _match(needy, idle, error, utility, tally.rival, spare, alive)
+        alive, spare, needy, idle = _shortlist(tally.weight, error, utility, budget, retire_below)
+        needy, idle = _ranked(needy, -error[needy]), _ranked(idle, utility[idle])
+        splits = _match(needy, idle, retire_below * error, utility, tally.rival, spare, alive)
         self.nodes, self.ids = _split(
             self.nodes, self.ids, self._next_id, alive, needy[:splits], tally.weight, error, tally.farthest
         )
         self._next_id += splits
         return splits
 
-    def settle(self, signals: Signals, budget: int, rounds: int) -> None:
+    def settle(self, signals: Signals, budget: int, pace: Pace) -> None:
         """Adapt and rebalance until little changes. From one node, this grows the whole network."""
-        for _ in range(rounds):
-            changes = self.rebalance(self.adapt(self.sample(signals)), budget)
-            if changes == 0 or (changes <= SETTLED * len(self.nodes) and len(self.nodes) >= budget):
+        sample, sampled_for = signals, 0
+        for _ in range(pace.rounds):
+            if len(self.nodes) > 1.2 * sampled_for:
+                sample, sampled_for = self.sample(signals), len(self.nodes)
+            changes = self.rebalance(self.adapt(sample), budget, pace.retire_below)
+            if changes == 0 or (changes <= pace.settled * budget and len(self.nodes) >= budget):
                 break
+
+    def polish(self, signals: Signals) -> None:
+        """Even out the nodes of a network that has just grown."""
+        for per_node, rate in ((24, 1.6), (24, 1.6), (signals.count, 1.6), (signals.count, 1.0)):
+            self.adapt(self.sample(signals, per_node), rate)
 
 
 def _power_of_two(limit: float) -> float:
@@ -106,10 +117,37 @@ def _unscale(totals: np.ndarray, offset_scale: float, square_scale: float) -> tu
 
 
 @kernel
+def _shortlist(weight: np.ndarray, error: np.ndarray, utility: np.ndarray, budget: int, retire_below: float) -> tuple:
+    """Which nodes won anything, how many are to spare, and those that may be split and retired."""
+    alive = np.empty(len(weight), np.bool_)
+    living, total, most, least = 0, 0.0, 0.0, np.inf
+    for node in range(len(weight)):
+        alive[node] = weight[node] > 0
+        living, total, most = living + alive[node], total + error[node], max(most, error[node])
+        least = min(least, utility[node] if alive[node] else np.inf)
+    # Only cells worse than average are split, so that nodes are not spent before a new part has its share.
+    floor = max(0.999 * total / living, least / retire_below if living == budget else 0.0)
+    needy, idle = np.empty(len(weight) + 1, np.int64), np.empty(len(weight) + 1, np.int64)
+    needs, offers = 0, 0
+    for node in range(len(weight)):
+        needy[needs] = idle[offers] = node
+        needs += error[node] > floor
+        offers += alive[node] & (utility[node] < retire_below * most)
+    return alive, budget - living, needy[:needs], idle[:offers]
+
+
+def _ranked(nodes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Nodes by rising score. With the node in its low bits a key is unique, so the fastest sort is stable."""
+    keys = (scores.view(np.int64) & ~INDEX_MASK | nodes).view(np.float64)
+    keys.sort()
+    return keys.view(np.int64) & INDEX_MASK
+
+
+@kernel
 def _match(
     needy: np.ndarray,
     idle: np.ndarray,
-    error: np.ndarray,
+    bids: np.ndarray,
     utility: np.ndarray,
     rival: np.ndarray,
     spare: int,
@@ -126,7 +164,7 @@ def _match(
             # A utility holds only while the node's neighbours stay.
             while offer < len(idle) and (needed[idle[offer]] or not alive[rival[idle[offer]]]):
                 offer += 1
-            if offer == len(idle) or utility[idle[offer]] >= RETIRE_BELOW * error[node]:
+            if offer == len(idle) or utility[idle[offer]] >= bids[node]:
                 break
             alive[idle[offer]] = False
             needed[rival[idle[offer]]] = True

@@ -5,30 +5,54 @@ import numpy as np
 from engine.backends.protocol import Sampling, Surface
 from engine.gng.cells import Cells, Lens, describe_cells, lens_of
 from engine.gng.faces import compact, count_uses, elect, stitch
+from engine.gng.network import FACING_APART
+from engine.gng.thin_parts import find_neighbors, islands, ribbon_faces, zigzag
 from engine.gng.vectors import dot, plus, row, scaled
 from engine.gng.vertices import find_border, lift, unfold, vertex_normals
 from engine.jit import kernel
 from engine.mesh import Mesh
 
-FACING_APART = -0.25  # cosine between normals; the two halves of a finger are at about 0
+CORNERS, TRIANGLE_EDGES = np.arange(3), np.array([[0, 1], [1, 2], [0, 2]])
 PROBES = np.array([[1, 1, 1], [4, 4, 1], [1, 4, 4], [4, 1, 4]]) / np.array([[3], [9], [9], [9]])
 
 
-def build_mesh(surface: Surface, sampling: Sampling, ids: np.ndarray, shape: tuple[int, int]) -> Mesh:
-    """Mesh a surface, on a grid of `shape`, by the winners of its last competition."""
-    sums, triples = surface.survey(len(ids))
-    cells = describe_cells(sums, sampling.camera)
-    faces, sides, edges = stitch(elect(triples), cells.centres, cells.normals, cells.on_rim)
+def build_mesh(
+    surface: Surface, sampling: Sampling, shape: tuple[int, int], ids: np.ndarray, most_vertices: int
+) -> tuple[Mesh, np.ndarray]:
+    """Mesh a surface, on a grid of `shape`, by its last competition. Also gives each vertex's node."""
+    survey = surface.survey(len(ids))
+    cells = describe_cells(survey.sums, sampling.camera)
+    elected = elect(survey.triples)
+    neighbors, loose = find_neighbors(survey.pairs, elected, len(ids))
+    zigzag(neighbors, loose, cells.normals, cells.half_sizes, cells.rims)
+    candidates = np.concatenate([elected, ribbon_faces(neighbors, loose, cells.rims)])
+    faces, sides, edges = stitch(candidates, len(elected), cells.centres, cells.normals, cells.on_rim)
     kept = _facing_alike(faces, cells.normals)
     border = find_border(edges, count_uses(sides, kept, len(edges)), len(ids))
-    vertices = np.where((border & cells.on_rim)[:, None], cells.rims, cells.centres)
+    vertices = np.where(border[:, None], cells.rims, cells.centres)
     _drop_webs(surface, sampling, shape, cells, vertices, faces, kept)
-    lift(vertices, faces, kept, cells.centres, cells.normals)
+    lift(vertices, faces, kept, cells.centres)
     unfold(vertices, faces, kept, border)
-    used, faces, edges = compact(faces, kept, edges, count_uses(sides, kept, len(edges)), len(ids))
-    vertices = vertices.take(used, axis=0)
-    normals = vertex_normals(vertices, faces)
-    return Mesh(vertices.astype(np.float32), faces, edges, cells.colors.take(used, axis=0), normals, ids[used])
+    nodes, faces, edges = compact(faces, kept, edges, count_uses(sides, kept, len(edges)), len(ids))
+    vertices, vertex_ids = vertices.take(nodes, axis=0), 3 * ids[nodes]
+
+    lone, corners = _islands(cells, neighbors, nodes, (most_vertices - len(nodes)) // 3)
+    if len(lone):
+        triangles = np.arange(len(nodes), len(nodes) + len(corners), dtype=np.int32).reshape(-1, 3)
+        faces = np.concatenate([faces, triangles])
+        edges = np.concatenate([edges, triangles[:, TRIANGLE_EDGES].reshape(-1, 2)])
+        vertices, nodes = np.concatenate([vertices, corners]), np.concatenate([nodes, lone.repeat(3)])
+        vertex_ids = np.concatenate([vertex_ids, (3 * ids[lone, None] + CORNERS).ravel()])
+    normals, colors = vertex_normals(vertices, faces), cells.colors.take(nodes, axis=0)
+    return Mesh(vertices.astype(np.float32), faces, edges, colors, normals, vertex_ids), nodes
+
+
+def _islands(cells: Cells, neighbors: np.ndarray, meshed_nodes: np.ndarray, most: int) -> tuple:
+    meshed = np.zeros(len(neighbors), bool)
+    meshed[meshed_nodes] = True
+    faceless = np.flatnonzero(cells.on_rim & ~meshed)
+    largest_first = faceless[np.argsort(-cells.pixels[faceless], kind="stable")]
+    return islands(largest_first, neighbors, meshed, cells.centres, cells.half_sizes, min(most, len(faceless)))
 
 
 @kernel

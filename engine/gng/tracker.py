@@ -5,28 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.backends.protocol import Pixels, Sampling, Signals
+from engine.backends.protocol import BEND_REACH, Pixels, Sampling, Signals
 from engine.camera import Camera
 from engine.frame import Frame
 from engine.gng.faces import label_parts
-from engine.gng.network import Network
+from engine.gng.network import GROWING, TRACKING, Network
 from engine.gng.surface import build_mesh
 from engine.jit import kernel
 from engine.mesh import Mesh
 
 POINTS_PER_NODE = 20  # rows and columns are skipped as long as this many remain
 FEWEST_POINTS_PER_NODE = 3
-RIM_WEIGHT = 4  # draws nodes to the outline, so that a finger gets a row along each side
+ISLAND_SHARE = 0.01  # of the vertices, kept for specks that need a triangle of their own
+SHARP_BEND = 70.0  # curvature, in 1/m, that doubles a point's weight; a finger's is about 110
 STEEPEST = 4.0  # slope of a surface that still counts as continuous, beyond the sensor's noise:
 NOISE, NOISE_GROWTH = 0.008, 0.004  # metres, and metres at 1 m that grow with depth squared
 FARTHEST_MOVE = 0.12  # of its depth, or without depth of the frame's width: a part's move between frames
-GROWTH_ROUNDS, TRACKING_ROUNDS = 200, 14
 
 
 class Tracker:
     def __init__(self, nodes: int, seed: int) -> None:
         self._budget, self._network = nodes, Network(3, np.random.default_rng(seed))
         self._parts, self._part_count = np.zeros(1, np.int64), 0
+        self._weights = np.zeros(1)
 
     def follow(self, pixels: Pixels, frame: Frame) -> Mesh:
         height, width = frame.color.shape[:2]
@@ -34,39 +35,41 @@ class Tracker:
         sampling = _sampling(None if frame.depth is None else frame.camera, stride)
         surface = pixels.surface(sampling)
         signals, network = surface.signals, self._network
-        budget = min(self._budget, signals.count // FEWEST_POINTS_PER_NODE)
+        budget = min(self._budget - int(ISLAND_SHARE * self._budget), signals.count // FEWEST_POINTS_PER_NODE)
         if budget < 3:
             return Mesh.empty()
         if self._part_count:
             self._carry(signals, FARTHEST_MOVE * (width if frame.depth is None else 1))
         fresh = len(network.nodes) < budget / 2
-        network.settle(signals, budget, GROWTH_ROUNDS if fresh else TRACKING_ROUNDS)
+        network.settle(signals, budget, GROWING if fresh else TRACKING)
         if fresh:
-            for _ in range(3):
-                network.adapt(signals, 1.5)
+            network.polish(signals)
         self._weights = network.adapt(signals).weight
-        mesh = build_mesh(surface, sampling, network.ids, (-(-height // stride), -(-width // stride)))
-        self._remember_parts(mesh)
+        grid = -(-height // stride), -(-width // stride)
+        mesh, nodes = build_mesh(surface, sampling, grid, network.ids, self._budget)
+        self._remember_parts(mesh, nodes)
         if frame.depth is None:  # it was meshed as a plane at z = 1
             return replace(mesh, vertices=mesh.vertices * np.array([1, 1, 0], np.float32))
         return mesh
 
-    def _remember_parts(self, mesh: Mesh) -> None:
+    def _remember_parts(self, mesh: Mesh, nodes: np.ndarray) -> None:
         parts, self._part_count = label_parts(mesh.edges, len(mesh.ids))
         self._parts = np.full(len(self._network.ids), -1)
-        self._parts[self._network.ids.searchsorted(mesh.ids)] = parts
+        self._parts[nodes] = parts
 
     def _carry(self, signals: Signals, farthest_move: float) -> None:
         """Move each part as a whole first, so that its nodes travel with it and keep their ids."""
         network = self._network
-        tally = network.compete(network.sample(signals, per_node=3))
+        tally = network.compete(network.sample(signals, per_node=2))
         _shift_parts(network.nodes, self._parts, self._part_count, self._weights, tally.weight, tally.pull, farthest_move)
 
 
 def _sampling(camera: Camera | None, stride: int) -> Sampling:
     camera = camera or Camera(1, 1, 0, 0)
     grid = Camera(camera.fx / stride, camera.fy / stride, camera.cx / stride, camera.cy / stride)
-    return Sampling(grid, stride, (NOISE, STEEPEST / min(grid.fx, grid.fy), NOISE_GROWTH), RIM_WEIGHT)
+    pixel = 1 / min(grid.fx, grid.fy)  # metres, at 1 m
+    bend = max(SHARP_BEND * (BEND_REACH * pixel) ** 2, NOISE_GROWTH)
+    return Sampling(grid, stride, (NOISE, STEEPEST * pixel, NOISE_GROWTH), bend)
 
 
 @kernel

@@ -20,23 +20,23 @@ def find_border(edges: np.ndarray, uses: np.ndarray, nodes: int) -> np.ndarray:
 
 
 @kernel
-def lift(
-    vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray, centres: np.ndarray, normals: np.ndarray
-) -> None:
+def lift(vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray, centres: np.ndarray) -> None:
     """Move vertices along their normals until the mesh around each is, on average, level with its pixels."""
-    nearby, corners = np.zeros(vertices.shape), np.zeros(len(vertices))
+    nearby, normals, corners = np.zeros(vertices.shape), np.zeros(vertices.shape), np.zeros(len(vertices))
     for face in range(len(faces)):
         if kept[face]:
-            total = plus(plus(row(vertices, faces[face, 0]), row(vertices, faces[face, 1]), 1.0), row(vertices, faces[face, 2]), 1.0)
+            a, b, c = row(vertices, faces[face, 0]), row(vertices, faces[face, 1]), row(vertices, faces[face, 2])
+            total, normal = plus(plus(a, b, 1.0), c, 1.0), area_normal(a, b, c)
             for corner in range(3):
                 add_to(nearby, faces[face, corner], total, 1.0)
+                add_to(normals, faces[face, corner], normal, 1.0)
                 corners[np.uint32(faces[face, corner])] += 1
     for node in range(len(vertices)):
         if corners[node]:
             # The third of a face at corner a has its centre at (22 a + 7 b + 7 c) / 36.
             level = plus(scaled(row(vertices, node), 15 / 36), row(nearby, node), 7 / 36 / corners[node])
-            height = dot(plus(row(centres, node), level, -1.0), row(normals, node))
-            add_to(vertices, node, row(normals, node), LIFT_RATE * height)
+            normal = unit(row(normals, node))
+            add_to(vertices, node, normal, LIFT_RATE * dot(plus(row(centres, node), level, -1.0), normal))
 
 
 @inlined

@@ -1,13 +1,15 @@
 """The depth under a mask, on the sampling grid: smoothed, mended, and linked to its neighbours.
 
-Grids here have a border of one pixel. They hold 0 outside the mask.
+Depth grids have a border of BORDER pixels, and hold 0 outside the mask.
 """
 
 import numpy as np
 
 from engine.backends.cpu.masks import is_known
-from engine.jit import inlined, kernel
+from engine.backends.protocol import BEND_REACH, BEND_STEP, BENT_WEIGHT, RIM_WEIGHT
+from engine.jit import inlined, kernel, stack_memory
 
+BORDER = BEND_REACH
 UNSURE = np.float32(-1)  # in the mask, with no depth that can be trusted
 PRESENT, RIGHT, DOWN, LEFT, UP = 1, 2, 4, 8, 16
 INTERIOR = PRESENT | RIGHT | DOWN | LEFT | UP
@@ -17,9 +19,14 @@ Step = tuple[np.float32, np.float32, np.float32]
 
 
 @inlined
+def _tolerance(z: np.float32, step: Step) -> np.float32:
+    return step[0] + z * (step[1] + z * step[2])
+
+
+@inlined
 def linked(a: np.float32, b: np.float32, step: Step) -> bool:
-    z = min(a, b)
-    return bool((z > ZERO) & (abs(a - b) < step[0] + z * (step[1] + z * step[2])))
+    z = a if a < b else b
+    return bool((z > ZERO) & (abs(a - b) < _tolerance(z, step)))
 
 
 @kernel
@@ -47,7 +54,7 @@ def read_depth(mask: np.ndarray, depth: np.ndarray, stride: int, spans: np.ndarr
     """`mask` is on the grid; `depth` is the whole frame's, or empty."""
     for y in range(len(mask)):
         begin, end = spans[y, 0], spans[y, 1]
-        row, out = mask[y, begin:end], raw[y + 1, begin + 1 :]
+        row, out = mask[y, begin:end], raw[y + BORDER, begin + BORDER :]
         if len(depth) == 0:
             for x in range(len(row)):
                 out[x] = row[x]
@@ -66,14 +73,22 @@ def _support(z: np.float32, a: np.float32, b: np.float32, step: Step) -> tuple:
     return np.float32(to_a) + np.float32(to_b), (a + b if both else ZERO), (TWO if both else ZERO)
 
 
+@inlined
+def _three_rows(grid: np.ndarray, y: int, begin: int, reach: int) -> tuple:
+    """Rows above, at and below y, from `reach` columns before `begin`."""
+    y, x = y + BORDER, begin + BORDER - reach
+    return grid[y - reach, x:], grid[y, x:], grid[y + reach, x:]
+
+
 @kernel
 def smooth(raw: np.ndarray, spans: np.ndarray, step: Step, relief: np.ndarray) -> None:
     """Average over opposite pairs of linked neighbours, which leaves a slope's edge where it is."""
+    doubtful = np.zeros(raw.shape[1] // 8 * 8 + 8, np.uint8)
+    words = doubtful.view(np.uint64)
     for y in range(len(spans)):
         begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]
-        above, row, below = raw[y, begin:], raw[y + 1, begin:], raw[y + 2, begin:]
-        out = relief[y + 1, begin + 1 :]
-        unsure = 0
+        above, row, below = _three_rows(raw, y, begin, 1)
+        out = relief[y + BORDER, begin + BORDER :]
         for x in range(size):
             z = row[x + 1]
             links0, sum0, count0 = _support(z, row[x], row[x + 2], step)
@@ -81,32 +96,37 @@ def smooth(raw: np.ndarray, spans: np.ndarray, step: Step, relief: np.ndarray) -
             links2, sum2, count2 = _support(z, above[x], below[x + 2], step)
             links3, sum3, count3 = _support(z, above[x + 2], below[x], step)
             mean = (z + sum0 + sum1 + sum2 + sum3) / (ONE + count0 + count1 + count2 + count3)
-            trusted = links0 + links1 + links2 + links3 > TWO
-            out[x] = mean if trusted else (ZERO if z == ZERO else UNSURE)
-            unsure |= (z != ZERO) & (not trusted)
-        if unsure:
-            for x in range(size):
-                if out[x] == UNSURE:
-                    out[x] = _mend(raw, y + 1, begin + x + 1, step)
+            out[x] = mean if links0 + links1 + links2 + links3 > TWO else ZERO
+        for x in range(size):
+            # A pinhole lies between readings; the inside of a wide gap is passed over.
+            between = ((row[x] > ZERO) & (row[x + 2] > ZERO)) | ((above[x + 1] > ZERO) & (below[x + 1] > ZERO))
+            doubtful[x] = (out[x] == ZERO) & ((row[x + 1] > ZERO) | ((row[x + 1] < ZERO) & between))
+        for word in range((size + 7) // 8):
+            if words[word]:
+                for x in range(8 * word, min(8 * word + 8, size)):
+                    if doubtful[x]:
+                        out[x] = _mend(raw, y + BORDER, begin + x + BORDER, step)
 
 
-@kernel
+@inlined
 def _mend(raw: np.ndarray, y: int, x: int, step: Step) -> np.float32:
     """The depth that most neighbours of a spike or pinhole agree on, or 0 if fewer than three do."""
+    square = stack_memory(9, np.float32)
+    for at in range(9):
+        square[at] = raw[np.uint64(y + at // 3 - 1), np.uint64(x + at % 3 - 1)]
     most, mended = 2, ZERO
     for candidate in range(9):
-        z = raw[y + candidate // 3 - 1, x + candidate % 3 - 1]
-        if z > ZERO:
-            agreeing, total = 0, ZERO
-            for row in range(y - 1, y + 2):
-                for column in range(x - 1, x + 2):
-                    agrees = linked(z, raw[np.uint64(row), np.uint64(column)], step)
-                    agreeing += agrees
-                    total += raw[np.uint64(row), np.uint64(column)] if agrees else ZERO
-            if agreeing > most:
-                most, mended = agreeing, total / np.float32(agreeing)
-    # A pixel with no reading gets one only between neighbours, so that outlines do not grow.
-    return mended if raw[y, x] > ZERO or most >= 6 else ZERO
+        agreeing, total = 0, ZERO
+        for at in range(9):
+            agrees = linked(square[candidate], square[at], step)
+            agreeing += agrees
+            total += square[at] if agrees else ZERO
+        if agreeing > most:
+            most, mended = agreeing, total / np.float32(agreeing)
+        if most > 4:
+            break
+    # A pixel with no reading gets one only from a clear majority, so that outlines do not grow.
+    return mended if square[4] > ZERO or most >= 6 else ZERO
 
 
 @kernel
@@ -115,12 +135,36 @@ def link(relief: np.ndarray, spans: np.ndarray, step: Step, links: np.ndarray) -
     count = 0
     for y in range(len(spans)):
         begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]
-        above, row, below = relief[y, begin:], relief[y + 1, begin:], relief[y + 2, begin:]
+        above, row, below = _three_rows(relief, y, begin, 1)
         out = links[y, begin:]
         for x in range(size):
             z = row[x + 1]
-            across = RIGHT * linked(z, row[x + 2], step) | LEFT * linked(z, row[x], step)
-            along = DOWN * linked(z, below[x + 1], step) | UP * linked(z, above[x + 1], step)
-            out[x] = PRESENT * (z > ZERO) | across | along
-            count += z > ZERO
+            across = np.uint8(RIGHT * linked(z, row[x + 2], step)) | np.uint8(LEFT * linked(z, row[x], step))
+            along = np.uint8(DOWN * linked(z, below[x + 1], step)) | np.uint8(UP * linked(z, above[x + 1], step))
+            out[x] = np.uint8(z > ZERO) | across | along
+        for x in range(size):
+            count += out[x] & PRESENT
     return count
+
+
+@inlined
+def _bend(z: np.float32, a: np.float32, b: np.float32, limit: np.float32) -> np.float32:
+    return abs(a + b - TWO * z) if (abs(a - z) < limit) & (abs(b - z) < limit) else ZERO
+
+
+@kernel
+def weigh(
+    relief: np.ndarray, links: np.ndarray, spans: np.ndarray, step: Step, bend: np.float32, weights: np.ndarray
+) -> None:
+    for y in range(len(spans)):
+        begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]
+        above, row, below = _three_rows(relief, y, begin, BEND_REACH)
+        joined, out = links[y, begin:], weights[y, begin:]
+        for x in range(size):
+            z = row[x + BEND_REACH]
+            limit = np.float32(BEND_STEP) * _tolerance(z, step)
+            across = _bend(z, row[x], row[x + 2 * BEND_REACH], limit)
+            bent = (across + _bend(z, above[x + BEND_REACH], below[x + BEND_REACH], limit)) / (bend * z * z)
+            weight = ONE + bent * bent
+            weight = weight if weight < np.float32(BENT_WEIGHT) else np.float32(BENT_WEIGHT)
+            out[x] = np.int32(weight if joined[x] == INTERIOR else np.float32(RIM_WEIGHT))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from engine.backends.cpu.winners import build_grid, search
@@ -21,9 +23,13 @@ class CpuSignals:
         self.winners = np.empty((2, self.count), np.int32)
         self._workers = workers
 
-    def thinned(self, step: int, first: int) -> CpuSignals:
-        points, weights = self.points[:, first::step].copy(), self.weights[first::step].copy()
-        return CpuSignals(points, weights, self.extent, self._workers)
+    def resampled(self, count: int, phase: int) -> CpuSignals:
+        points = self.points.take(_draw(self._running_weights, count, phase), axis=1)
+        return CpuSignals(points, np.ones(count, np.uint8), self.extent, self._workers)
+
+    @cached_property
+    def _running_weights(self) -> np.ndarray:
+        return _accumulate(self.weights)
 
     def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
         squares = np.empty((2, self.count), np.float32)
@@ -32,12 +38,38 @@ class CpuSignals:
         self._workers.run(search, self.count, grain, self.points, nodes, build_grid(nodes), *found)
         return Sums(*_gather(self.points, self.weights, nodes, *found, offset_scale, square_scale))
 
+    def nearest(self) -> np.ndarray:
+        return self.winners[0]
+
     def winner_pairs(self) -> np.ndarray:
         first, second = self.winners
         keys = np.sort(np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second))
         keys = keys[np.diff(keys, prepend=-1) != 0]
         keys = keys[keys >= 0]
         return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
+
+
+@kernel
+def _accumulate(weights: np.ndarray) -> np.ndarray:
+    running, total = np.empty(len(weights), np.int64), 0
+    for point in range(len(weights)):
+        total += weights[point]
+        running[point] = total
+    return running
+
+
+@kernel
+def _draw(running: np.ndarray, count: int, phase: int) -> np.ndarray:
+    """Each point marks the first draw beyond it, and a draw's point is the greatest mark so far: no branches."""
+    per_weight, offset = count / running[-1], 1 - phase / 256
+    drawn = np.zeros(count + 2, np.int64)
+    for point in range(len(running) - 1):
+        drawn[np.uint64(np.int64(running[point] * per_weight + offset))] = point + 1
+    latest = 0
+    for draw in range(count):
+        latest = max(latest, drawn[draw])
+        drawn[draw] = latest
+    return drawn[:count]
 
 
 @kernel

@@ -3,10 +3,10 @@
 import numpy as np
 
 from engine.backends import protocol as column
-from engine.backends.cpu.relief import DOWN, INTERIOR, LEFT, RIGHT, UP, find_spans, link, read_depth, smooth
+from engine.backends.cpu.relief import BORDER, DOWN, INTERIOR, LEFT, RIGHT, UP, find_spans, link, read_depth, smooth, weigh
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.workers import Workers
-from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling
+from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling, Survey
 from engine.backends.zorder import grid_in_z_order
 from engine.jit import inlined, kernel
 
@@ -20,28 +20,30 @@ class CpuSurface:
         height, width = mask.shape
         tiles = -(-height // TILE), -(-width // TILE)
         step = np.float32(sampling.step[0]), np.float32(sampling.step[1]), np.float32(sampling.step[2])
-        spans = find_spans(mask)
-        raw = np.zeros((height + 2, width + 2), np.float32)
+        self._spans = spans = find_spans(mask)
+        raw = np.zeros((height + 2 * BORDER, width + 2 * BORDER), np.float32)
         self._relief = np.zeros(raw.shape, np.float32)
         self._links = np.zeros((tiles[0] * TILE + 1, (tiles[1] + 1) * TILE), np.uint8)
         read_depth(mask, depth, self._stride, spans, raw)
         smooth(raw, spans, step, self._relief)
         count = link(self._relief, spans, step, self._links)
+        weights = np.empty(mask.shape, np.uint8)
+        weigh(self._relief, self._links, spans, step, np.float32(sampling.bend), weights)
         self._owners = raw.view(np.int32)  # the raw depth has served
         self._places = _list_places(self._links, grid_in_z_order(*tiles), grid_in_z_order(TILE, TILE), count)
         camera = sampling.camera
         lens = np.array([1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy], np.float32)
-        points, weights = _unproject(self._places, self._relief, self._links, lens, sampling.rim_weight)
+        points, weights = _unproject(self._places, self._relief, weights, lens)
         extent = max(points.max(initial=0), -points.min(initial=0))
         self.signals = CpuSignals(points, weights, float(extent), workers)
 
-    def survey(self, nodes: int) -> tuple[np.ndarray, np.ndarray]:
+    def survey(self, nodes: int) -> Survey:
         places, winners = self._places, self.signals.winners[0]
         sums = _sum_cells(places, winners, self._relief, self._links, self._color, self._stride, nodes)
-        return sums, _find_triples(places, winners, self._links, self._owners)
+        return Survey(sums, *_find_meetings(places, winners, self._links, self._spans, self._owners))
 
     def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self._relief[1:, 1:][rows, columns]
+        return self._relief[BORDER:, BORDER:][rows, columns]
 
 
 @kernel
@@ -65,18 +67,18 @@ def _list_places(links: np.ndarray, tiles: np.ndarray, within: np.ndarray, count
 
 @kernel
 def _unproject(
-    places: np.ndarray, relief: np.ndarray, links: np.ndarray, lens: np.ndarray, rim_weight: int
+    places: np.ndarray, relief: np.ndarray, weight_grid: np.ndarray, lens: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     points = np.empty((3, len(places)), np.float32)
     weights = np.empty(len(places), np.uint8)
     per_column, per_row, cx, cy = lens[0], lens[1], lens[2], lens[3]
     for point in range(len(places)):
         y, x = places[point, 0], places[point, 1]
-        z = relief[y + 1, x + 1]
+        z = relief[y + BORDER, x + BORDER]
         points[0, point] = (np.float32(x) - cx) * per_column * z
         points[1, point] = (np.float32(y) - cy) * per_row * z
         points[2, point] = z
-        weights[point] = 1 if links[y, x] == INTERIOR else rim_weight
+        weights[point] = weight_grid[y, x]
     return points, weights
 
 
@@ -98,7 +100,7 @@ def _sum_cells(
     sums = np.zeros((nodes, SURVEY_COLUMNS), np.int64)
     for point in range(len(places)):
         y, x, node = places[point, 0], places[point, 1], np.uint32(winners[point])
-        z, linked = _units(relief[y + 1, x + 1]), links[y, x]
+        z, linked = _units(relief[y + BORDER, x + BORDER]), links[y, x]
         sums[node, column.COUNT] += 1
         sums[node, column.U] += x
         sums[node, column.V] += y
@@ -111,29 +113,54 @@ def _sum_cells(
             sums[node, column.RIM_V] += y
             sums[node, column.RIM_Z] += z
         if linked & RIGHT:
-            sums[node, column.RISE_U] += _units(relief[y + 1, x + 2]) - z
+            sums[node, column.RISE_U] += _units(relief[y + BORDER, x + BORDER + 1]) - z
             sums[node, column.RUN_U] += 1
         if linked & DOWN:
-            sums[node, column.RISE_V] += _units(relief[y + 2, x + 1]) - z
+            sums[node, column.RISE_V] += _units(relief[y + BORDER + 1, x + BORDER]) - z
             sums[node, column.RUN_V] += 1
     return sums
 
 
+@inlined
+def _differ(a: int, b: int, c: int) -> bool:
+    return (a != b) & (b != c) & (c != a)
+
+
 @kernel
-def _find_triples(places: np.ndarray, winners: np.ndarray, links: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Each 2x2 square is cut into the triangles at its top left and bottom right corners."""
+def _find_meetings(
+    places: np.ndarray, winners: np.ndarray, links: np.ndarray, spans: np.ndarray, owners: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Triples and pairs. Each 2x2 square is cut into the triangles at its top left and bottom right."""
     for point in range(len(places)):
-        owners[places[point, 0], places[point, 1]] = winners[point]
-    triples = np.empty((2 * len(places) + 1, 3), np.int32)
-    count = np.uint64(0)
-    for point in range(len(places)):
-        y, x = places[point, 0], places[point, 1]
-        here, right, below = winners[point], owners[y, x + 1], owners[y + 1, x]
-        triples[count, 0], triples[count, 1], triples[count, 2] = here, below, right
-        joined = links[y, x] & (RIGHT | DOWN) == RIGHT | DOWN
-        count += np.uint64(joined & (here != right) & (here != below) & (right != below))
-        left, above = owners[y, np.uint32(max(x, 1) - 1)], owners[np.uint32(max(y, 1) - 1), x]
-        triples[count, 0], triples[count, 1], triples[count, 2] = here, above, left
-        joined = links[y, x] & (LEFT | UP) == LEFT | UP
-        count += np.uint64(joined & (here != left) & (here != above) & (left != above))
-    return triples[:count]
+        owners[places[point, 0] + 1, places[point, 1] + 1] = winners[point]
+    triples, pairs = np.empty((2 * len(places) + 1, 3), np.int32), np.empty((2 * len(places) + 1, 2), np.int32)
+    found = np.zeros(links.shape[1], np.uint8)
+    words, marked = found.view(np.uint64), np.empty(len(found) + 1, np.uint32)
+    triple_count, pair_count = np.uint64(0), np.uint64(0)
+    for y in range(len(spans)):
+        begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]
+        above, row, below = owners[y, begin + 1 :], owners[y + 1, begin:], owners[y + 2, begin + 1 :]
+        joined, joined_below = links[y, begin:], links[y + 1, begin:]
+        for x in range(size):
+            here, mine = row[x + 1], joined[x]
+            forward = (mine & (RIGHT | DOWN) == RIGHT | DOWN) & _differ(here, below[x], row[x + 2])
+            backward = (mine & (LEFT | UP) == LEFT | UP) & _differ(here, above[x], row[x])
+            across = (mine & RIGHT != 0) & (here != row[x + 2]) & (mine & joined[x + 1] != INTERIOR)
+            down = (mine & DOWN != 0) & (here != below[x]) & (mine & joined_below[x] != INTERIOR)
+            found[x] = np.uint8(forward) | np.uint8(2 * backward) | np.uint8(4 * across) | np.uint8(8 * down)
+        marks = np.uint64(0)
+        for word in range((size + 7) // 8):
+            if words[word]:
+                for x in range(8 * word, 8 * word + 8):
+                    marked[marks] = x
+                    marks += np.uint64((found[x] != 0) & (x < size))
+        for mark in range(marks):
+            at = marked[mark]
+            here, kinds = row[at + 1], found[at]
+            for kind, b, c in ((1, below[at], row[at + 2]), (2, above[at], row[at])):
+                triples[triple_count, 0], triples[triple_count, 1], triples[triple_count, 2] = here, b, c
+                triple_count += np.uint64(kinds & kind != 0)
+            for kind, b in ((4, row[at + 2]), (8, below[at])):
+                pairs[pair_count, 0], pairs[pair_count, 1] = here, b
+                pair_count += np.uint64(kinds & kind != 0)
+    return triples[:triple_count], pairs[:pair_count]

@@ -1,0 +1,72 @@
+"""Any feature matrix as signals for a backend."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.backends.zorder import z_order
+from engine.errors import InputError
+
+ORDER_BITS = 10
+
+
+def as_matrix(name: str, values: np.ndarray, dims: int | None = None) -> np.ndarray:
+    try:
+        matrix = np.asarray(values)
+        if matrix.dtype not in (np.float32, np.float64):
+            matrix = matrix.astype(np.float64, casting="same_kind" if matrix.dtype.kind == "c" else "unsafe")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a matrix of real numbers: {error}") from error
+    if matrix.ndim != 2 or not matrix.size or matrix.shape[1] != (dims or matrix.shape[1]):
+        raise InputError(f"{name} must have shape (P, {dims or 'D'}) with at least one row, not {matrix.shape}.")
+    if not np.isfinite(matrix).all():
+        row = np.flatnonzero(~np.isfinite(matrix).all(axis=1))[0]
+        raise InputError(f"{name} holds NaN or infinity, first in row {row}. Leave such rows out.")
+    return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The coordinates that the search works in.
+
+    They are centred and scaled so that float32 suffices, start with the widest axes, which the search
+    prunes by, and number at least three.
+    """
+
+    centre: np.ndarray
+    scale: float
+    axes: np.ndarray
+
+    @classmethod
+    def around(cls, matrix: np.ndarray) -> Space:
+        sample = matrix[:: len(matrix) // 1024 + 1].astype(np.float64)
+        centre = np.median(sample, axis=0)
+        spread = np.abs(sample - centre).mean(axis=0)
+        return cls(centre, float(2.0 ** np.frexp(spread.max())[1]), np.argsort(-spread, kind="stable"))
+
+    @property
+    def dims(self) -> int:
+        return max(len(self.axes), 3)
+
+    def enter(self, matrix: np.ndarray) -> np.ndarray:
+        """(dims, P) float32 coordinates of (P, D) rows."""
+        inner = np.zeros((self.dims, len(matrix)), np.float32)
+        for coordinates, axis in zip(inner, self.axes, strict=False):
+            coordinates[:] = np.clip((matrix[:, axis] - self.centre[axis]) / self.scale, -1e15, 1e15)
+        return inner
+
+    def leave(self, nodes: np.ndarray) -> np.ndarray:
+        """(N, D) float64 rows of (N, dims) nodes."""
+        return nodes[:, np.argsort(self.axes)].astype(np.float64) * self.scale + self.centre
+
+
+def near_order(points: np.ndarray) -> np.ndarray:
+    """An order of (D, P) points in which near ones stay near."""
+    leading = points[:3]
+    sample = leading[:, :: points.shape[1] // 1024 + 1]
+    low, high = np.quantile(sample, [0.002, 0.998], axis=1).astype(np.float32)  # strays must not coarsen the cells
+    last = 2**ORDER_BITS - 1
+    cells = (leading - low[:, None]) * np.float32(last / max((high - low).max(), 1e-12))
+    return z_order(np.clip(cells, 0, last, out=cells).astype(np.int32), ORDER_BITS)

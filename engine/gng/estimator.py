@@ -1,0 +1,169 @@
+"""The growing neural gas on its own, for any point cloud or feature matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from engine.backends import select_backend
+from engine.backends.protocol import Signals
+from engine.checks import MAX_NODES, check_integer, check_number
+from engine.errors import InputError
+from engine.gng.cloud import Space, as_matrix, near_order
+from engine.gng.network import FACING_APART, GROWING, TRACKING, Network
+from engine.gng.online import OnlineGas, Rule
+from engine.gng.topology import topographic_product
+
+STAGE_GROWTH = 1.15  # between checks of a stopping rule
+FEWEST_FOR_TOPOLOGY = 20  # nodes; a smaller graph scores near 0 whatever its shape
+REMEMBERED_PER_NODE = 8  # signals; a smaller batch is topped up from earlier ones
+NORMAL_WEIGHT = 1.5  # a unit normal's length, in RMS errors of the nodes
+
+
+@dataclass(eq=False)
+class GrowingNeuralGas:
+    """Learns `nodes_` (N, D) and `edges_` (E, 2) from (P, D) rows. docs/gng.md explains each setting."""
+
+    max_nodes: int = 100
+    random_state: int | np.random.Generator | None = None
+    mode: str = "batch"  # or online: Fritzke's rule, one signal at a time
+    max_error: float | None = None  # stop growing at this RMS distance to the nearest node
+    max_topographic_product: float | None = None  # stop growing once its magnitude is this small
+    backend: str = "auto"
+    winner_rate: float = Rule.winner_rate  # this and the rest apply to the online mode
+    neighbor_rate: float = Rule.neighbor_rate
+    insert_every: int = Rule.insert_every
+    max_age: int = Rule.max_age
+    split_decay: float = Rule.split_decay
+    error_decay: float = Rule.error_decay
+
+    def fit(self, X: np.ndarray, y: object = None, *, normals: np.ndarray | None = None) -> Self:
+        """Grow a new network. With (P, D) `normals`, surfaces that face apart are not joined."""
+        X = as_matrix("X", X)
+        if normals is not None:
+            normals = as_matrix("normals", normals, X.shape[1])
+            if len(normals) != len(X) or self.mode != "batch":
+                raise InputError("normals need the batch mode, and one row for each row of X.")
+        self._start(X)
+        self._learn(X, self._stages(), afresh=True)
+        if normals is not None:
+            self._part_sides(X, normals)
+        return self
+
+    def partial_fit(self, X: np.ndarray, y: object = None) -> Self:
+        """Adapt to more rows without starting again. Nodes go where the recent rows are."""
+        afresh = not hasattr(self, "nodes_")
+        X = as_matrix("X", X, None if afresh else self.n_features_in_)
+        if afresh:
+            self._start(X)
+        if self.mode == "online":
+            self._gas.learn(X, self._budget)
+            self._publish(self._signals(self._space.enter(X))[0])
+        else:
+            wanting = max(REMEMBERED_PER_NODE * self.max_nodes - len(X), 0)
+            X = np.concatenate([self._recent[max(len(self._recent) - wanting, 0) :], X])
+            self._learn(X, self._stages(), afresh)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """(P,) index of each row's nearest node."""
+        if not hasattr(self, "nodes_"):
+            raise InputError("This GrowingNeuralGas has no nodes yet. Call fit first.")
+        signals, order = self._signals(self._space.enter(as_matrix("X", X, self.n_features_in_)))
+        self._network.compete(signals)
+        labels = np.empty(len(order), np.int64)
+        labels[order] = signals.nearest()
+        return labels
+
+    def topographic_product(self) -> float:
+        return topographic_product(self.nodes_, self.edges_)
+
+    def _start(self, X: np.ndarray) -> None:
+        check_integer("max_nodes", self.max_nodes, 2 if self.mode == "online" else 1, MAX_NODES)
+        if self.mode not in ("batch", "online"):
+            raise InputError(f"mode must be batch or online, not {self.mode!r}.")
+        for name in ("max_error", "max_topographic_product"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0)
+        self._backend = select_backend(self.backend)
+        self._rng = np.random.default_rng(self.random_state)
+        self._space = Space.around(X)
+        self._network = Network(self._space.dims, self._rng)
+        self._recent, self._budget = X[:0].copy(), self.max_nodes
+        self.n_features_in_ = X.shape[1]
+        if self.mode == "online":
+            rule = Rule(*(getattr(self, field.name) for field in fields(Rule)))
+            self._gas = OnlineGas(self._rng.choice(X, 2, replace=len(X) < 2), self.max_nodes, rule)
+
+    def _stages(self) -> Iterator[int]:
+        """The node counts to grow through, until a stopping rule is met."""
+        ruled = self.max_error is not None or self.max_topographic_product is not None
+        budget = max(len(self._network.nodes), 2) if ruled else self.max_nodes
+        while budget < self.max_nodes:
+            yield budget
+            if self._is_good_enough():
+                return
+            budget = int(budget * STAGE_GROWTH) + 1
+        yield self.max_nodes
+
+    def _is_good_enough(self) -> bool:
+        if self.error_ <= (self.max_error or 0):
+            return True
+        if self.max_topographic_product is None or len(self.nodes_) < FEWEST_FOR_TOPOLOGY:
+            return False
+        return abs(self.topographic_product()) <= self.max_topographic_product
+
+    def _learn(self, X: np.ndarray, stages: Iterator[int], afresh: bool) -> None:
+        signals, _ = self._signals(self._space.enter(X))
+        for self._budget in stages:
+            if self.mode == "online":
+                self._present(X)
+            else:
+                grows = afresh or len(self._network.nodes) < self._budget
+                self._network.settle(signals, self._budget, GROWING if grows else TRACKING)
+                self._network.polish(signals)
+            self._publish(signals)
+        self._recent = X[-REMEMBERED_PER_NODE * self.max_nodes :].copy()
+
+    def _present(self, X: np.ndarray) -> None:
+        """Draw rows at random until the nodes are there, and a tenth as many again to settle the last."""
+        budget = max(min(self._budget, len(X)), 2)
+        for _ in range(4):  # nodes are also lost on the way
+            missing = budget - len(self._gas.nodes)
+            for _ in range(0, missing + budget // 10 + 1, 16):
+                self._gas.learn(X[self._rng.integers(len(X), size=16 * self.insert_every)], budget)
+            if len(self._gas.nodes) == budget:
+                break
+
+    def _signals(self, points: np.ndarray) -> tuple[Signals, np.ndarray]:
+        order = near_order(points)
+        return self._backend.signals(points.take(order, axis=1)), order
+
+    def _publish(self, signals: Signals) -> None:
+        network = self._network
+        if self.mode == "online":
+            network.nodes = self._space.enter(self._gas.nodes).T.copy()
+        tally = network.compete(signals)
+        squares = tally.error.sum() + (tally.weight * np.square(tally.pull, dtype=float).sum(axis=1)).sum()
+        self.error_ = float(np.sqrt(squares / signals.count) * self._space.scale)
+        self.nodes_ = self._space.leave(network.nodes)
+        self.edges_ = self._gas.edges if self.mode == "online" else signals.winner_pairs()
+
+    def _part_sides(self, X: np.ndarray, normals: np.ndarray) -> None:
+        """Learn again with the normals as further coordinates, so that each side of a thin part has its nodes."""
+        points, dims = self._space.enter(X), self._space.dims
+        units = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
+        weight = NORMAL_WEIGHT * self.error_ / self._space.scale
+        signals, _ = self._signals(np.vstack([points, weight * units.T], dtype=np.float32))
+        sided = Network(dims + X.shape[1], self._rng)
+        sided.settle(signals, self._budget, GROWING)
+        sided.polish(signals)
+        sided.compete(signals)
+        edges = signals.winner_pairs()
+        self._network.nodes, self._network.ids = sided.nodes[:, :dims].copy(), sided.ids
+        self._publish(self._signals(points)[0])
+        directions = sided.nodes[:, dims:] / np.maximum(np.linalg.norm(sided.nodes[:, dims:], axis=1), 1e-30)[:, None]
+        self.edges_ = edges[np.prod(directions[edges], axis=1).sum(axis=1) > FACING_APART]
