@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import open3d as o3d
-import peers
 import typer
-from measures import show, surface_error, timed, verdict
 from scipy.spatial import cKDTree
 
+import peers
 from engine import Config, Engine, Frame, GrowingNeuralGas, SyntheticScene, open_source
+from measures import show, surface_error, timed, verdict
 
 ENOUGH_POINTS = 5000  # frames with fewer show nobody, and would flatter both sides
 
@@ -57,7 +57,9 @@ def error(recordings):
     rows = []
     for name, frames in recordings.items():
         engine = Engine()
-        shown = [(frame, result.mask) for frame in frames if len((result := engine.process(frame)).points) >= ENOUGH_POINTS]
+        shown = [
+            (frame, result.mask) for frame in frames if len((result := engine.process(frame)).points) >= ENOUGH_POINTS
+        ]
         errors = []
         for frame, mask in shown[len(shown) // 8 :: len(shown) // 4 + 1]:
             result = fresh_mesh(frame, mask, 500)
@@ -79,28 +81,51 @@ def noise(_recordings):
             cloud = peers.open3d_cloud(truth.frame, truth.mask)
             ours = surface_error(fresh_mesh(truth.frame, truth.mask, 500).mesh, truth.points, truth.distance)
             plain = peer_errors(cloud, 500, truth.points, truth.distance)
-            errors.append((ours, *plain, *peer_errors(peers.without_outliers(cloud), 500, truth.points, truth.distance)))
+            errors.append(
+                (ours, *plain, *peer_errors(peers.without_outliers(cloud), 500, truth.points, truth.distance))
+            )
         ours, *theirs = np.mean(errors, axis=0)
         rows.append((level, ours, *theirs, verdict(ours < min(theirs))))
-    header = "disparity noise", "engine", "ball pivoting", "Poisson", "filter + pivoting", "filter + Poisson", "below"
+    header = (
+        "disparity noise",
+        "engine",
+        "ball pivoting",
+        "Poisson",
+        "filter + pivoting",
+        "filter + Poisson",
+        "below",
+    )
     show("Error to the true surface in mm, 5% outliers, 500 vertices", header, rows)
 
 
 def growth(_recordings):
     rng = np.random.default_rng(0)
     scanned = SyntheticScene(size=(1920, 1440), seed=5).truth(0).points
-    torus = np.asarray(o3d.geometry.TriangleMesh.create_torus(0.1, 0.04, 200, 100).sample_points_uniformly(100_000).points)
+    torus = np.asarray(
+        o3d.geometry.TriangleMesh.create_torus(0.1, 0.04, 200, 100).sample_points_uniformly(100_000).points
+    )
     rows = []
     for name, points in (("head and hands", rng.choice(scanned, 100_000, replace=False)), ("torus", torus)):
         points = np.ascontiguousarray(points, np.float32)
         for nodes, goal in ((1000, 2), (10_000, 20)):
             figures = []
-            for fit in (lambda x, n: GrowingNeuralGas(max_nodes=n, random_state=0).fit(x).nodes_, peers.faiss_centres):
+            for fit in (
+                lambda x, n: GrowingNeuralGas(max_nodes=n, random_state=0).fit(x).nodes_,
+                peers.faiss_centres,
+            ):
                 runs = [timed(fit, points, nodes) for _ in range(5 if nodes <= 1000 else 3)]
                 rms = 1000 * np.sqrt(np.mean(cKDTree(runs[0][0]).query(points)[0] ** 2))
                 figures += [np.median([time for _, time in runs]), rms]
             ratio = figures[2] / figures[0]
-            rows.append((name, nodes, *figures, ratio, f"{goal}x {verdict(ratio >= goal and figures[1] <= figures[3])}"))
+            rows.append(
+                (
+                    name,
+                    nodes,
+                    *figures,
+                    ratio,
+                    f"{goal}x {verdict(ratio >= goal and figures[1] <= figures[3])}",
+                )
+            )
     header = "cloud", "nodes", "ms", "RMS mm", "faiss ms", "faiss RMS mm", "ratio", "goal"
     show("GrowingNeuralGas.fit, 100,000 points", header, rows)
 

@@ -26,9 +26,7 @@ def writing(path: StrPath) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OutputError(
-            f"Cannot write {path}: {error.strerror}. Use a writable folder with free space."
-        ) from error
+        raise OutputError(f"Cannot write {path}: {error.strerror}. Use a writable folder with free space.") from error
 
 
 def read_bytes(path: StrPath) -> bytes:

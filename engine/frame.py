@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +48,13 @@ class Frame:
         if time is not None:
             check_number("time", time)
         self.time = None if time is None else float(time)
+
+    def snapshot(self) -> Frame:
+        """A frame with its own copies of the pictures."""
+        depth = None if self.depth is None else self.depth.copy()
+        twin = copy(self)
+        twin.color, twin.depth = self.color.copy(), depth
+        return twin
 
     @classmethod
     def from_disparity(

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import cgutils, types
+from numba.core import cgutils
+from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,4 +28,4 @@ def stack_memory(_typing: Any, count: Any, dtype: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_data_type(dtype.dtype), size=count.literal_value)
 
-    return types.CPointer(dtype.dtype)(count, dtype), generate
+    return CPointer(dtype.dtype)(count, dtype), generate

@@ -35,6 +35,7 @@ class Engine:
         if not isinstance(frame, Frame):
             raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
         started = perf_counter()
+        frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
         pixels = self._backend.upload(frame)
         if frame.mask is None:
             segment(pixels, frame, self.model, self.config)

@@ -32,8 +32,8 @@ class Result:
         self.mesh = mesh
         self.time = frame.time
         self.timings = timings  # seconds, by stage
-        self._color, self._camera, self._model = frame.color.copy(), frame.camera, model
-        self._depths = None if frame.depth is None else frame.depth[mask]
+        self._color, self._camera, self._model = frame.color, frame.camera, model
+        self._depth = frame.depth
 
     @cached_property
     def probability(self) -> np.ndarray:
@@ -44,10 +44,11 @@ class Result:
     def points(self) -> np.ndarray:
         """(P, 3) float32: the mask's pixels that have a depth, as measured, in reading order."""
         rows, columns = np.nonzero(self.mask)
-        if self._depths is None or self._camera is None:
+        if self._depth is None or self._camera is None:
             return np.stack([columns, rows, np.zeros_like(rows)], axis=1).astype(np.float32)
-        known = (self._depths > 0) & (self._depths <= FARTHEST_DEPTH)
-        return self._camera.unproject(columns[known], rows[known], self._depths[known]).astype(np.float32)
+        depths = self._depth[self.mask]
+        known = (depths > 0) & (depths <= FARTHEST_DEPTH)
+        return self._camera.unproject(columns[known], rows[known], depths[known]).astype(np.float32)
 
     @cached_property
     def regions(self) -> list[Region]:

@@ -4,7 +4,20 @@ import ctypes
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from ctypes import POINTER, byref, c_double, c_float, c_int, c_int8, c_int16, c_int32, c_long, c_uint16, c_uint32, c_void_p
+from ctypes import (
+    POINTER,
+    byref,
+    c_double,
+    c_float,
+    c_int,
+    c_int8,
+    c_int16,
+    c_int32,
+    c_long,
+    c_uint16,
+    c_uint32,
+    c_void_p,
+)
 from dataclasses import dataclass
 from typing import Any
 
@@ -133,7 +146,10 @@ class Kinect:
             distances = copy.emitter_distance, copy.color_distance, copy.reference_distance, copy.pixel_size
             if not copy.table or not min(distances) > 0:
                 return None
-            table = np.ctypeslib.as_array(copy.table, (*SHAPE, 2)) / (TABLE_X_SCALE, 1) - (0, copy.start_lines)
+            table = np.ctypeslib.as_array(copy.table, (*SHAPE, 2)) / (TABLE_X_SCALE, 1) - (
+                0,
+                copy.start_lines,
+            )
             return FactoryData(*distances, copy.const_shift, table)
         finally:
             if hasattr(self._library, "freenect_destroy_registration"):

@@ -83,6 +83,9 @@ class Signals(Protocol):
         in float64, or else the last.
         """
 
+    def assign(self, nodes: np.ndarray) -> None:
+        """Find only each point's nearest node, for `nearest` or a survey."""
+
     def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
         """Find each point's two nearest (N, D) nodes, with ties to the lower index, and sum by winner.
 
@@ -90,7 +93,7 @@ class Signals(Protocol):
         """
 
     def nearest(self) -> np.ndarray:
-        """(P,) first winners of the last competition."""
+        """(P,) nodes of the last assignment."""
 
     def winner_pairs(self) -> np.ndarray:
         """(E, 2) distinct winner pairs of the last competition, sorted, the lower index first."""
@@ -103,7 +106,7 @@ class Surface(Protocol):
     def signals(self) -> Signals: ...
 
     def survey(self, nodes: int) -> Survey:
-        """Describe the cells that the last competition of `signals` has made."""
+        """Describe the cells that the last assignment of `signals` has made."""
 
     def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """float32 depths of grid pixels, 0 where there is no point."""

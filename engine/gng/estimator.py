@@ -13,14 +13,14 @@ from engine.backends.protocol import Signals
 from engine.checks import MAX_NODES, check_integer, check_number
 from engine.errors import InputError
 from engine.gng.cloud import Space, as_matrix, near_order
-from engine.gng.network import FACING_APART, GROWING, TRACKING, Network
+from engine.gng.network import FACING_APART, Network
 from engine.gng.online import OnlineGas, Rule
 from engine.gng.topology import topographic_product
 
 STAGE_GROWTH = 1.15  # between checks of a stopping rule
 FEWEST_FOR_TOPOLOGY = 20  # nodes; a smaller graph scores near 0 whatever its shape
 REMEMBERED_PER_NODE = 8  # signals; a smaller batch is topped up from earlier ones
-NORMAL_WEIGHT = 1.5  # a unit normal's length, in RMS errors of the nodes
+NORMAL_WEIGHT = 3.0  # a unit normal's length, in RMS errors of the nodes
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class GrowingNeuralGas:
             if len(normals) != len(X) or self.mode != "batch":
                 raise InputError("normals need the batch mode, and one row for each row of X.")
         self._start(X)
-        self._learn(X, self._stages(), afresh=True)
+        self._learn(X, afresh=True)
         if normals is not None:
             self._part_sides(X, normals)
         return self
@@ -65,7 +65,7 @@ class GrowingNeuralGas:
         else:
             wanting = max(REMEMBERED_PER_NODE * self.max_nodes - len(X), 0)
             X = np.concatenate([self._recent[max(len(self._recent) - wanting, 0) :], X])
-            self._learn(X, self._stages(), afresh)
+            self._learn(X, afresh)
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -73,7 +73,7 @@ class GrowingNeuralGas:
         if not hasattr(self, "nodes_"):
             raise InputError("This GrowingNeuralGas has no nodes yet. Call fit first.")
         signals, order = self._signals(self._space.enter(as_matrix("X", X, self.n_features_in_)))
-        self._network.compete(signals)
+        signals.assign(self._network.nodes)
         labels = np.empty(len(order), np.int64)
         labels[order] = signals.nearest()
         return labels
@@ -116,14 +116,15 @@ class GrowingNeuralGas:
             return False
         return abs(self.topographic_product()) <= self.max_topographic_product
 
-    def _learn(self, X: np.ndarray, stages: Iterator[int], afresh: bool) -> None:
+    def _learn(self, X: np.ndarray, afresh: bool) -> None:
         signals, _ = self._signals(self._space.enter(X))
-        for self._budget in stages:
+        for budget in self._stages():
+            self._budget = budget
             if self.mode == "online":
                 self._present(X)
-            else:
-                grows = afresh or len(self._network.nodes) < self._budget
-                self._network.settle(signals, self._budget, GROWING if grows else TRACKING)
+            elif afresh:
+                self._network.grow(signals, self._budget)
+            elif not self._network.follow(signals, self._budget):
                 self._network.polish(signals)
             self._publish(signals)
         self._recent = X[-REMEMBERED_PER_NODE * self.max_nodes :].copy()
@@ -159,11 +160,11 @@ class GrowingNeuralGas:
         weight = NORMAL_WEIGHT * self.error_ / self._space.scale
         signals, _ = self._signals(np.vstack([points, weight * units.T], dtype=np.float32))
         sided = Network(dims + X.shape[1], self._rng)
-        sided.settle(signals, self._budget, GROWING)
-        sided.polish(signals)
+        sided.grow(signals, self._budget)
         sided.compete(signals)
         edges = signals.winner_pairs()
-        self._network.nodes, self._network.ids = sided.nodes[:, :dims].copy(), sided.ids
+        sided.nodes, directions = sided.nodes[:, :dims].copy(), sided.nodes[:, dims:]
+        self._network = sided
         self._publish(self._signals(points)[0])
-        directions = sided.nodes[:, dims:] / np.maximum(np.linalg.norm(sided.nodes[:, dims:], axis=1), 1e-30)[:, None]
+        directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-30)
         self.edges_ = edges[np.prod(directions[edges], axis=1).sum(axis=1) > FACING_APART]

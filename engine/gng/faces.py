@@ -19,7 +19,7 @@ def _hash_table(entries: int) -> np.ndarray:
 
 
 @inlined
-def _number(table: np.ndarray, keys: np.ndarray, count: int, key: int) -> tuple[int, int]:
+def _number(table: np.ndarray, keys: np.ndarray, count: int, key: np.int64) -> tuple[int, int]:
     """A key's place among the `count` keys so far, which it joins if it is new, and their new count."""
     wrap = np.uint64(len(table) - 1)
     slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(36)) & wrap
@@ -125,7 +125,12 @@ def _is_upright(a: int, b: int, c: int, centres: np.ndarray, normals: np.ndarray
 
 @kernel
 def _ears(
-    keys: np.ndarray, edges: int, taken: np.ndarray, centres: np.ndarray, normals: np.ndarray, on_rim: np.ndarray
+    keys: np.ndarray,
+    edges: int,
+    taken: np.ndarray,
+    centres: np.ndarray,
+    normals: np.ndarray,
+    on_rim: np.ndarray,
 ) -> np.ndarray:
     """Faces across corners of the mesh's border: those of three-sided holes, and those far from the outline."""
     latest = np.full(len(centres), EMPTY, np.int64)

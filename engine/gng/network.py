@@ -9,7 +9,8 @@ from engine.backends.protocol import ERROR, OFFSETS, RIM_WEIGHT, RIVAL, UTILITY,
 from engine.gng.faces import INDEX_MASK
 from engine.jit import kernel
 
-SIGNALS_PER_NODE = 8  # enough to steer a node while the network is still changing
+SIGNALS_PER_NODE = 6  # enough to steer a node while the network is still changing
+NEWCOMER = 0.5  # share of all error in the cells to split, above which a new part is still short of nodes
 FACING_APART = -0.25  # cosine between normals that are never joined; the halves of a finger are at about 0
 
 
@@ -19,10 +20,11 @@ class Pace(NamedTuple):
     rounds: int  # at most
     retire_below: float  # a node makes way when its utility is under this share of another cell's error
     settled: float  # share of the nodes that may have changed in the last round
+    ignored: float  # share of the nodes whose changes are put down to sampling, and not made
 
 
-GROWING = Pace(rounds=100, retire_below=0.6, settled=0.02)
-TRACKING = Pace(rounds=14, retire_below=0.4, settled=0.06)  # slacker, so that nodes keep their ids
+GROWING = Pace(rounds=100, retire_below=0.6, settled=0.02, ignored=0)
+TRACKING = Pace(rounds=20, retire_below=0.16, settled=0.08, ignored=0.03)  # slacker, so that ids last
 
 
 class Tally(NamedTuple):
@@ -40,6 +42,7 @@ class Network:
     def __init__(self, dims: int, rng: np.random.Generator) -> None:
         self.nodes = np.zeros((1, dims), np.float32)
         self.ids = np.zeros(1, np.int64)
+        self.weights = np.zeros(1)  # what each node won when it last moved
         self._next_id = 1
         self._rng = rng
 
@@ -53,42 +56,63 @@ class Network:
         offset_scale = _power_of_two(headroom / reach)
         square_scale = _power_of_two(headroom / (reach * reach * self.nodes.shape[1]))
         sums = signals.compete(self.nodes, np.float32(offset_scale), np.float32(square_scale))
-        return Tally(*_unscale(sums.totals, offset_scale, square_scale), sums.farthest)
+        return Tally._make((*_unscale(sums.totals, offset_scale, square_scale), sums.farthest))
 
     def adapt(self, signals: Signals, rate: float = 1.0) -> Tally:
         """Move each node by `rate` times its pull. Rates up to 2 overshoot, and converge sooner."""
         tally = self.compete(signals)
         self.nodes += tally.pull if rate == 1 else np.float32(rate) * tally.pull
+        self.weights = tally.weight
         return tally
 
-    def rebalance(self, tally: Tally, budget: int, retire_below: float) -> int:
-        """Split the cells with most error, with spare nodes and then the least useful. Count the changes."""
+    def _rebalance(self, tally: Tally, budget: int, pace: Pace) -> bool:
+        """Split the cells with most error, with spare nodes and then the least useful. True once settled."""
         if np.count_nonzero(tally.weight) > budget:
             useful = np.sort(np.argsort(-tally.utility, kind="stable")[:budget])
-            self.nodes, self.ids = self.nodes[useful], self.ids[useful]
-            return len(tally.weight) - budget
+            self.nodes, self.ids, self.weights = self.nodes[useful], self.ids[useful], tally.weight[useful]
+            return False
         error, utility = tally.error, tally.utility
-        alive, spare, needy, idle = _shortlist(tally.weight, error, utility, budget, retire_below)
+        alive, spare, needy, idle = _shortlist(tally.weight, error, utility, budget, pace.retire_below)
         needy, idle = _ranked(needy, -error[needy]), _ranked(idle, utility[idle])
-        splits = _match(needy, idle, retire_below * error, utility, tally.rival, spare, alive)
-        self.nodes, self.ids = _split(
+        splits = _match(needy, idle, pace.retire_below * error, utility, tally.rival, spare, alive)
+        calm = error[needy[:splits]].sum() <= NEWCOMER * error.sum()
+        if calm and len(alive) == budget and max(splits, spare) <= pace.ignored * budget:
+            return True
+        self.nodes, self.ids, self.weights = _split(
             self.nodes, self.ids, self._next_id, alive, needy[:splits], tally.weight, error, tally.farthest
         )
         self._next_id += splits
-        return splits
+        return splits == 0 or (calm and splits <= pace.settled * budget and len(self.nodes) == budget)
 
-    def settle(self, signals: Signals, budget: int, pace: Pace) -> None:
-        """Adapt and rebalance until little changes. From one node, this grows the whole network."""
+    def rename(self, nodes: np.ndarray) -> None:
+        """Give new ids to these nodes."""
+        self.ids[nodes] = np.arange(self._next_id, self._next_id + len(nodes))
+        self._next_id += len(nodes)
+
+    def follow(self, signals: Signals, budget: int) -> bool:
+        """Adapt to new signals, and grow if that leaves too few nodes. True if the network had to grow."""
+        if len(self.nodes) > budget / 2:
+            self._settle(signals, budget, TRACKING)
+        grows = len(self.nodes) < 0.9 * budget
+        if grows:
+            self.grow(signals, budget)
+        return grows
+
+    def grow(self, signals: Signals, budget: int) -> None:
+        self._settle(signals, budget, GROWING)
+        self.polish(signals)
+
+    def _settle(self, signals: Signals, budget: int, pace: Pace) -> None:
+        """Adapt and rebalance until little changes."""
         sample, sampled_for = signals, 0
         for _ in range(pace.rounds):
             if len(self.nodes) > 1.2 * sampled_for:
                 sample, sampled_for = self.sample(signals), len(self.nodes)
-            changes = self.rebalance(self.adapt(sample), budget, pace.retire_below)
-            if changes == 0 or (changes <= pace.settled * budget and len(self.nodes) >= budget):
+            if self._rebalance(self.adapt(sample), budget, pace):
                 break
 
     def polish(self, signals: Signals) -> None:
-        """Even out the nodes of a network that has just grown."""
+        """Even out the nodes, and leave each at the centre of its points."""
         for per_node, rate in ((24, 1.6), (24, 1.6), (signals.count, 1.6), (signals.count, 1.0)):
             self.adapt(self.sample(signals, per_node), rate)
 
@@ -183,25 +207,27 @@ def _split(
     weight: np.ndarray,
     error: np.ndarray,
     farthest: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The living nodes and then the new. Parent and child part along the line to the farthest point."""
     count, dims = np.count_nonzero(alive), nodes.shape[1]
-    grown, grown_ids = np.empty((count + len(parents), dims), np.float32), np.empty(count + len(parents), np.int64)
+    total = count + len(parents)
+    grown, grown_ids, shares = np.empty((total, dims), np.float32), np.empty(total, np.int64), np.empty(total)
     for child, parent in enumerate(parents):
         length = 1e-60
         for axis in range(dims):
             length += np.float64(farthest[parent, axis] - nodes[parent, axis]) ** 2
-        share = 0.65 * np.sqrt(error[parent] / weight[parent] / length)
+        reach = 0.65 * np.sqrt(error[parent] / weight[parent] / length)
         for axis in range(dims):
-            offset = share * (farthest[parent, axis] - nodes[parent, axis])
+            offset = reach * (farthest[parent, axis] - nodes[parent, axis])
             grown[count + child, axis] = nodes[parent, axis] + offset
             nodes[parent, axis] -= offset
-        grown_ids[count + child] = next_id + child
+        weight[parent] /= 2
+        grown_ids[count + child], shares[count + child] = next_id + child, weight[parent]
     kept = 0
     for node in range(len(nodes)):
         if alive[node]:
             for axis in range(dims):
                 grown[kept, axis] = nodes[node, axis]
-            grown_ids[kept] = ids[node]
+            grown_ids[kept], shares[kept] = ids[node], weight[node]
             kept += 1
-    return grown, grown_ids
+    return grown, grown_ids, shares

@@ -110,7 +110,7 @@ def _insert(
     for node in range(new):
         if degrees[node] and (errors[node] > errors[worst] or not degrees[worst]):
             worst = node
-    partner = np.int64(links[worst, 0, OTHER])
+    partner = int(links[worst, 0, OTHER])
     for slot in range(degrees[worst]):
         if errors[links[worst, slot, OTHER]] > errors[partner]:
             partner = links[worst, slot, OTHER]
@@ -173,7 +173,7 @@ def _learn(
         expired = False
         for slot in range(degrees[first] - 1, -1, -1):
             if links[first, slot, AGE] > max_age:
-                _part(links, degrees, first, np.int64(links[first, slot, OTHER]))
+                _part(links, degrees, first, int(links[first, slot, OTHER]))
                 expired = True
         if expired:
             counts[NODES] = _drop_lone_nodes(positions, errors, links, degrees, counts[NODES])

@@ -19,7 +19,7 @@ PROBES = np.array([[1, 1, 1], [4, 4, 1], [1, 4, 4], [4, 1, 4]]) / np.array([[3],
 def build_mesh(
     surface: Surface, sampling: Sampling, shape: tuple[int, int], ids: np.ndarray, most_vertices: int
 ) -> tuple[Mesh, np.ndarray]:
-    """Mesh a surface, on a grid of `shape`, by its last competition. Also gives each vertex's node."""
+    """Mesh a surface, on a grid of `shape`, by its last assignment. Also gives each vertex's node."""
     survey = surface.survey(len(ids))
     cells = describe_cells(survey.sums, sampling.camera)
     elected = elect(survey.triples)
@@ -100,7 +100,11 @@ def _aim(vertices: np.ndarray, faces: np.ndarray, on_rim: np.ndarray, lens: Lens
 
 @kernel
 def _judge(
-    suspects: np.ndarray, depths: np.ndarray, seen: np.ndarray, step: tuple[float, float, float], kept: np.ndarray
+    suspects: np.ndarray,
+    depths: np.ndarray,
+    seen: np.ndarray,
+    step: tuple[float, float, float],
+    kept: np.ndarray,
 ) -> None:
     for index, face in enumerate(suspects):
         misses = 0

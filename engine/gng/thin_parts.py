@@ -49,8 +49,8 @@ def zigzag(
         if not pending[node]:
             continue
         # Chains are entered at an end; only rings are left for the second lap.
-        last = np.int64(neighbors[node, degrees[node] - 1])
-        before = last if not pending[last] else np.int64(neighbors[node, 0])
+        last = int(neighbors[node, degrees[node] - 1])
+        before = last if not pending[last] else int(neighbors[node, 0])
         if degrees[node] == 1:
             before = node
         elif pending[before] and start < count:

@@ -9,8 +9,9 @@ from engine.backends.protocol import BEND_REACH, Pixels, Sampling, Signals
 from engine.camera import Camera
 from engine.frame import Frame
 from engine.gng.faces import label_parts
-from engine.gng.network import GROWING, TRACKING, Network
+from engine.gng.network import Network
 from engine.gng.surface import build_mesh
+from engine.gng.vectors import dot, row
 from engine.jit import kernel
 from engine.mesh import Mesh
 
@@ -27,7 +28,6 @@ class Tracker:
     def __init__(self, nodes: int, seed: int) -> None:
         self._budget, self._network = nodes, Network(3, np.random.default_rng(seed))
         self._parts, self._part_count = np.zeros(1, np.int64), 0
-        self._weights = np.zeros(1)
 
     def follow(self, pixels: Pixels, frame: Frame) -> Mesh:
         height, width = frame.color.shape[:2]
@@ -40,11 +40,8 @@ class Tracker:
             return Mesh.empty()
         if self._part_count:
             self._carry(signals, FARTHEST_MOVE * (width if frame.depth is None else 1))
-        fresh = len(network.nodes) < budget / 2
-        network.settle(signals, budget, GROWING if fresh else TRACKING)
-        if fresh:
-            network.polish(signals)
-        self._weights = network.adapt(signals).weight
+        network.follow(signals, budget)
+        signals.assign(network.nodes)
         grid = -(-height // stride), -(-width // stride)
         mesh, nodes = build_mesh(surface, sampling, grid, network.ids, self._budget)
         self._remember_parts(mesh, nodes)
@@ -61,7 +58,17 @@ class Tracker:
         """Move each part as a whole first, so that its nodes travel with it and keep their ids."""
         network = self._network
         tally = network.compete(network.sample(signals, per_node=2))
-        _shift_parts(network.nodes, self._parts, self._part_count, self._weights, tally.weight, tally.pull, farthest_move)
+        leaving = _shift_parts(
+            network.nodes,
+            self._parts,
+            self._part_count,
+            network.weights,
+            tally.weight,
+            tally.pull,
+            farthest_move,
+        )
+        network.rename(leaving.nonzero()[0])
+        self._part_count = 0  # the nodes are about to change
 
 
 def _sampling(camera: Camera | None, stride: int) -> Sampling:
@@ -81,19 +88,24 @@ def _shift_parts(
     now: np.ndarray,
     pull: np.ndarray,
     farthest_move: float,
-) -> None:
-    """Shift each part from the centre of the weight that it had to the centre of what it wins now."""
+) -> np.ndarray:
+    """Shift each part from the centre of the weight that it had to the centre of what it wins now.
+
+    Points farther off than a part can move have just come into view. Returns which nodes they draw away.
+    """
     old, new = np.zeros((count, 4)), np.zeros((count, 4))
+    leaving = np.empty(len(nodes), np.bool_)
     for node, part in enumerate(parts):
+        leaving[node] = dot(row(pull, node), row(pull, node)) > (farthest_move * nodes[node, 2]) ** 2
         if part >= 0:
-            # Points farther off than a part can move belong to something that has just come into view.
-            near = pull[node, 0] ** 2 + pull[node, 1] ** 2 + pull[node, 2] ** 2 < (farthest_move * nodes[node, 2]) ** 2
+            won = 0 if leaving[node] else now[node]
             old[part, 3] += before[node]
-            new[part, 3] += now[node] * near
+            new[part, 3] += won
             for axis in range(3):
                 old[part, axis] += before[node] * nodes[node, axis]
-                new[part, axis] += now[node] * near * (nodes[node, axis] + pull[node, axis])
+                new[part, axis] += won * (nodes[node, axis] + pull[node, axis])
     for node, part in enumerate(parts):
         if part >= 0 and new[part, 3] > 0:
             for axis in range(3):
                 nodes[node, axis] += new[part, axis] / new[part, 3] - old[part, axis] / old[part, 3]
+    return leaving

@@ -62,9 +62,7 @@ class CpuPixels:
 
     def clean(self, rules: CleanUp) -> None:
         masks.drop_small_regions(self._mask, rules.smallest_region)
-        masks.fill_holes(
-            self._mask, self._depth, rules.largest_hole, rules.largest_hole_at_1m, rules.deepest_hole
-        )
+        masks.fill_holes(self._mask, self._depth, rules.largest_hole, rules.largest_hole_at_1m, rules.deepest_hole)
 
     def mask(self) -> np.ndarray:
         return self._mask.view(bool)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.backends.cpu.flags import flag_row, list_flags
 from engine.backends.protocol import DEPTH_UNITS, FARTHEST_DEPTH
 from engine.jit import inlined, kernel
 
@@ -41,11 +42,10 @@ def count_known(mask: np.ndarray, depth: np.ndarray) -> int:
 
 
 @kernel
-def _runs(mask: np.ndarray, value: int) -> np.ndarray:
+def _runs(mask: np.ndarray, value: np.int64) -> np.ndarray:
     """(R, 4) runs of `value`, in reading order."""
     height, width = mask.shape
-    changes = np.zeros((width + 8) // 8 * 8, np.uint8)
-    words = changes.view(np.uint64)
+    changes, words, columns = flag_row(width + 1)
     runs = np.empty((height * (width // 2 + 1), 4), np.int32)  # pages never touched cost nothing
     count = 0
     for y in range(height):
@@ -53,15 +53,9 @@ def _runs(mask: np.ndarray, value: int) -> np.ndarray:
         for x in range(width - 1):
             changes[x + 1] = row[x] ^ row[x + 1]
         changes[0], changes[width] = row[0] == value, row[width - 1] == value
-        begin = -1
-        for word in range(len(words)):
-            if words[word]:
-                for x in range(8 * word, 8 * word + 8):
-                    if changes[x] and begin < 0:
-                        begin = x
-                    elif changes[x]:
-                        runs[count, ROW], runs[count, BEGIN], runs[count, END] = y, begin, x
-                        count, begin = count + 1, -1
+        for run in range(list_flags(changes, words, width + 1, columns) // 2):
+            runs[count, ROW], runs[count, BEGIN], runs[count, END] = y, columns[2 * run], columns[2 * run + 1]
+            count += 1
     return runs[:count]
 
 
@@ -74,7 +68,7 @@ def _root(runs: np.ndarray, run: int) -> int:
 
 
 @kernel
-def _label(runs: np.ndarray, corners_touch: bool) -> np.ndarray:
+def _label(runs: np.ndarray, corners_touch: np.bool_) -> np.ndarray:
     """Point each run at its region's first, and return a table of the regions with AREA filled in."""
     reach = 1 if corners_touch else 0
     above = 0

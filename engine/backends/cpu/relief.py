@@ -5,6 +5,7 @@ Depth grids have a border of BORDER pixels, and hold 0 outside the mask.
 
 import numpy as np
 
+from engine.backends.cpu.flags import flag_row, list_flags
 from engine.backends.cpu.masks import is_known
 from engine.backends.protocol import BEND_REACH, BEND_STEP, BENT_WEIGHT, RIM_WEIGHT
 from engine.jit import inlined, kernel, stack_memory
@@ -83,8 +84,7 @@ def _three_rows(grid: np.ndarray, y: int, begin: int, reach: int) -> tuple:
 @kernel
 def smooth(raw: np.ndarray, spans: np.ndarray, step: Step, relief: np.ndarray) -> None:
     """Average over opposite pairs of linked neighbours, which leaves a slope's edge where it is."""
-    doubtful = np.zeros(raw.shape[1] // 8 * 8 + 8, np.uint8)
-    words = doubtful.view(np.uint64)
+    doubtful, words, columns = flag_row(raw.shape[1])
     for y in range(len(spans)):
         begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]
         above, row, below = _three_rows(raw, y, begin, 1)
@@ -101,11 +101,8 @@ def smooth(raw: np.ndarray, spans: np.ndarray, step: Step, relief: np.ndarray) -
             # A pinhole lies between readings; the inside of a wide gap is passed over.
             between = ((row[x] > ZERO) & (row[x + 2] > ZERO)) | ((above[x + 1] > ZERO) & (below[x + 1] > ZERO))
             doubtful[x] = (out[x] == ZERO) & ((row[x + 1] > ZERO) | ((row[x + 1] < ZERO) & between))
-        for word in range((size + 7) // 8):
-            if words[word]:
-                for x in range(8 * word, min(8 * word + 8, size)):
-                    if doubtful[x]:
-                        out[x] = _mend(raw, y + BORDER, begin + x + BORDER, step)
+        for at in range(list_flags(doubtful, words, size, columns)):
+            out[columns[at]] = _mend(raw, y + BORDER, begin + columns[at] + BORDER, step)
 
 
 @inlined
@@ -154,7 +151,12 @@ def _bend(z: np.float32, a: np.float32, b: np.float32, limit: np.float32) -> np.
 
 @kernel
 def weigh(
-    relief: np.ndarray, links: np.ndarray, spans: np.ndarray, step: Step, bend: np.float32, weights: np.ndarray
+    relief: np.ndarray,
+    links: np.ndarray,
+    spans: np.ndarray,
+    step: Step,
+    bend: np.float32,
+    weights: np.ndarray,
 ) -> None:
     for y in range(len(spans)):
         begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]

@@ -31,12 +31,18 @@ class CpuSignals:
     def _running_weights(self) -> np.ndarray:
         return _accumulate(self.weights)
 
+    def assign(self, nodes: np.ndarray) -> None:
+        self._search(nodes, both=False)
+
     def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
+        squares = self._search(nodes, both=True)
+        return Sums(*_gather(self.points, self.weights, nodes, self.winners, squares, offset_scale, square_scale))
+
+    def _search(self, nodes: np.ndarray, both: bool) -> np.ndarray:
         squares = np.empty((2, self.count), np.float32)
-        found = (self.winners, squares)
         grain = SEARCH_GRAIN // len(self.points) + 1
-        self._workers.run(search, self.count, grain, self.points, nodes, build_grid(nodes), *found)
-        return Sums(*_gather(self.points, self.weights, nodes, *found, offset_scale, square_scale))
+        self._workers.run(search, self.count, grain, self.points, nodes, build_grid(nodes), self.winners, squares, both)
+        return squares
 
     def nearest(self) -> np.ndarray:
         return self.winners[0]

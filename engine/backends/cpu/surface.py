@@ -3,7 +3,20 @@
 import numpy as np
 
 from engine.backends import protocol as column
-from engine.backends.cpu.relief import BORDER, DOWN, INTERIOR, LEFT, RIGHT, UP, find_spans, link, read_depth, smooth, weigh
+from engine.backends.cpu.flags import flag_row, list_flags
+from engine.backends.cpu.relief import (
+    BORDER,
+    DOWN,
+    INTERIOR,
+    LEFT,
+    RIGHT,
+    UP,
+    find_spans,
+    link,
+    read_depth,
+    smooth,
+    weigh,
+)
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.workers import Workers
 from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling, Survey
@@ -112,12 +125,11 @@ def _sum_cells(
             sums[node, column.RIM_U] += x
             sums[node, column.RIM_V] += y
             sums[node, column.RIM_Z] += z
-        if linked & RIGHT:
-            sums[node, column.RISE_U] += _units(relief[y + BORDER, x + BORDER + 1]) - z
-            sums[node, column.RUN_U] += 1
-        if linked & DOWN:
-            sums[node, column.RISE_V] += _units(relief[y + BORDER + 1, x + BORDER]) - z
-            sums[node, column.RUN_V] += 1
+        right, down = np.int64(linked & RIGHT != 0), np.int64(linked & DOWN != 0)
+        sums[node, column.RISE_U] += right * (_units(relief[y + BORDER, x + BORDER + 1]) - z)
+        sums[node, column.RUN_U] += right
+        sums[node, column.RISE_V] += down * (_units(relief[y + BORDER + 1, x + BORDER]) - z)
+        sums[node, column.RUN_V] += down
     return sums
 
 
@@ -133,9 +145,11 @@ def _find_meetings(
     """Triples and pairs. Each 2x2 square is cut into the triangles at its top left and bottom right."""
     for point in range(len(places)):
         owners[places[point, 0] + 1, places[point, 1] + 1] = winners[point]
-    triples, pairs = np.empty((2 * len(places) + 1, 3), np.int32), np.empty((2 * len(places) + 1, 2), np.int32)
-    found = np.zeros(links.shape[1], np.uint8)
-    words, marked = found.view(np.uint64), np.empty(len(found) + 1, np.uint32)
+    triples, pairs = (
+        np.empty((2 * len(places) + 1, 3), np.int32),
+        np.empty((2 * len(places) + 1, 2), np.int32),
+    )
+    found, words, marked = flag_row(links.shape[1])
     triple_count, pair_count = np.uint64(0), np.uint64(0)
     for y in range(len(spans)):
         begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]
@@ -148,13 +162,7 @@ def _find_meetings(
             across = (mine & RIGHT != 0) & (here != row[x + 2]) & (mine & joined[x + 1] != INTERIOR)
             down = (mine & DOWN != 0) & (here != below[x]) & (mine & joined_below[x] != INTERIOR)
             found[x] = np.uint8(forward) | np.uint8(2 * backward) | np.uint8(4 * across) | np.uint8(8 * down)
-        marks = np.uint64(0)
-        for word in range((size + 7) // 8):
-            if words[word]:
-                for x in range(8 * word, 8 * word + 8):
-                    marked[marks] = x
-                    marks += np.uint64((found[x] != 0) & (x < size))
-        for mark in range(marks):
+        for mark in range(list_flags(found, words, size, marked)):
             at = marked[mark]
             here, kinds = row[at + 1], found[at]
             for kind, b, c in ((1, below[at], row[at + 2]), (2, above[at], row[at])):

@@ -52,12 +52,19 @@ def _gap(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
 
 @kernel
 def search(
-    points: np.ndarray, nodes: np.ndarray, grid: tuple, winners: np.ndarray, squares: np.ndarray,
-    start: int, stop: int,
-) -> None:  # fmt: skip
+    points: np.ndarray,
+    nodes: np.ndarray,
+    grid: tuple,
+    winners: np.ndarray,
+    squares: np.ndarray,
+    both: bool,
+    start: int,
+    stop: int,
+) -> None:
     """Fill (2, P) `winners` and their squared distances for (D, P) `points`, D >= 3.
 
     Ties go to the lower index. With a single node, the second winner is -1.
+    Unless `both` are wanted, the search ends as soon as the first winners are certain.
     """
     members, starts, left, top, cell, columns, rows = grid
     dims = len(points)
@@ -94,7 +101,7 @@ def search(
             first[lane] = second[lane] = -1
 
         # Compare the nodes within a guessed reach of the box; widen it until it holds both winners.
-        searched, reach = np.float32(-1), usual * np.float32(1.3)
+        searched, reach = np.float32(-1), usual * np.float32(1.2)
         while True:
             margin = np.sqrt(np.float64(reach)) * 1.0001
             column0 = _bin(x0 - margin, left, 1 / cell, columns)
@@ -132,11 +139,11 @@ def search(
                     best[lane], first[lane] = (new if wins else d1), (node if wins else n1)
             needed = ZERO
             for lane in range(BLOCK):
-                needed = max(needed, runner[lane])
+                needed = max(needed, runner[lane] if both else best[lane])
             if needed <= reach:
                 break
             searched, reach = reach, min(needed, reach * np.float32(9))
-        usual = max(needed, np.float32(cell * cell))
+        usual = max(needed, np.float32(cell * cell / 16))
 
         for lane in range(size):
             at = np.uint64(start + lane)

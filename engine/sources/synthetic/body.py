@@ -70,9 +70,7 @@ def head_and_torso(position: np.ndarray, yaw: float) -> np.ndarray:
 
 def hand(part: Part, palm: np.ndarray, roll: float, curl: float) -> np.ndarray:
     """A hand with spread fingers, bent toward the camera by `curl` radians, with its wrist and sleeve."""
-    capsules: list[tuple[float, ...]] = [
-        (x, 0.055, 0.004, x, 0.110, 0.012, 0.018, part) for x in (-0.009, 0.009)
-    ]
+    capsules: list[tuple[float, ...]] = [(x, 0.055, 0.004, x, 0.110, 0.012, 0.018, part) for x in (-0.009, 0.009)]
     capsules.append((0, 0.125, 0.016, 0.020, 0.330, 0.110, 0.036, Part.SHIRT))
     capsules += [(x * 0.85, -0.028, 0, x * 0.6, 0.036, 0, 0.016, part) for x in np.linspace(-0.032, 0.032, 6)]
     for x, y, length, radius, angle in _FINGERS:

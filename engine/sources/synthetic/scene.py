@@ -94,7 +94,9 @@ class SyntheticScene(Source):
                 part: np.array([side * 0.23, 0.03, 0.76]) + motion[part][:3] * (0.06, 0.06, 0.05)
                 for part, side in zip(motion, (1, -1), strict=True)
             }
-        hands = [body.hand(part, palm, 0.3 * motion[part][3], 0.2 + 0.15 * motion[part][4]) for part, palm in palms.items()]
+        hands = [
+            body.hand(part, palm, 0.3 * motion[part][3], 0.2 + 0.15 * motion[part][4]) for part, palm in palms.items()
+        ]
         head = np.array([0, -0.13, 1.0]) + sway[:3] * (0.015, 0.005, 0.01)
         capsules = np.vstack([body.head_and_torso(head, 0.3 * sway[4]), *hands])
         depth = self._wall_depth.copy()

@@ -1,0 +1,25 @@
+"""engine demo"""
+
+from typing import Annotated
+
+from typer import Option
+
+from engine.cli import options
+from engine.config import Config
+
+
+def demo(
+    out: options.Out = None,
+    frames: Annotated[int, Option(min=1, help="How many frames to render.")] = 60,
+    tone: Annotated[float, Option(min=0, max=1, help="Skin tone, from darkest to lightest.")] = 0.6,
+    nodes: options.Nodes = Config.nodes,
+    seed: options.Seed = Config.seed,
+    backend: options.Backend = Config.backend,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Run the whole pipeline on a built-in synthetic scene. Needs no camera, GPU or data."""
+    from engine.cli.session import run_session
+    from engine.sources.synthetic.scene import SyntheticScene
+
+    config = Config(nodes=nodes, backend=backend, seed=seed)
+    run_session(config, lambda: SyntheticScene(frames, tone, seed=seed), out, overwrite)

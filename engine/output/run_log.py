@@ -1,0 +1,86 @@
+"""The account of a run, which becomes run.json."""
+
+import json
+import platform
+from collections import Counter
+from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, version
+from tempfile import SpooledTemporaryFile
+from time import perf_counter
+from typing import Any
+
+from engine.files import writing
+from engine.pipeline import Engine
+from engine.result import Result
+from engine.sources.source import Source
+
+FORMAT, VERSION = "gng-engine run", 1
+PACKAGES = ("gng-engine", "numpy", "numba", "opencv-contrib-python-headless")
+SPOOL_BYTES = 1 << 20  # beyond this the frames' entries wait on disk, so that memory stays flat
+
+
+class RunLog:
+    def __init__(self, engine: Engine, source: Source) -> None:
+        self.frames = self.empty_frames = self.vertices = 0
+        self.seconds: Counter[str] = Counter()
+        self.ended, self.error = "running", ""
+        self._engine, self._source = engine, source
+        self._started = self._latest = perf_counter()
+        self._entries = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 - lives as long as the log
+
+    @property
+    def elapsed(self) -> float:
+        return self._latest - self._started
+
+    def add(self, result: Result, seconds: dict[str, float]) -> None:
+        """Count a finished frame, with the seconds of the stages outside the engine."""
+        vertices = len(result.mesh.vertices)
+        entry = {
+            "time_s": result.time,
+            "process_ms": round(1000 * sum(result.timings.values()), 3),
+            "vertices": vertices,
+        }
+        with writing("the frame log, in the temporary folder"):
+            self._entries.write(f"{',' if self.frames else ''}\n    {json.dumps(entry)}".encode())
+        self.frames += 1
+        self.vertices += vertices
+        self.empty_frames += vertices == 0
+        self.seconds.update({**result.timings, **seconds})
+        self._latest = perf_counter()
+
+    def summary(self) -> dict[str, Any]:
+        config = self._engine.config
+        model = "default" if config.model is None else str(config.model)
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "ended": self.ended,
+            "error": self.error or None,
+            "source": self._source.name,
+            "calibration": self._source.calibration,
+            "backend": self._engine.backend,
+            "settings": {**vars(config), "model": model},
+            "versions": {"python": platform.python_version(), **{name: _version(name) for name in PACKAGES}},
+            "frames": self.frames,
+            "frames_dropped": self._source.dropped,
+            "frames_empty": self.empty_frames,
+            "seconds": round(self.elapsed, 3),
+            "stage_ms": {stage: round(1000 * total / self.frames, 3) for stage, total in self.seconds.items()},
+        }
+
+    def encode(self) -> Iterator[bytes]:
+        """The summary and then every frame's entry, as one JSON object."""
+        yield json.dumps(self.summary(), indent=2).removesuffix("\n}").encode() + b',\n  "frame_times": ['
+        self._entries.seek(0)
+        yield from self._entries
+        yield b"\n  ]\n}\n"
+
+    def close(self) -> None:
+        self._entries.close()
+
+
+def _version(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:  # as in a checkout that is only on PYTHONPATH
+        return None
