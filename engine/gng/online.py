@@ -35,7 +35,7 @@ class OnlineGas:
         self._positions = np.zeros((nodes.shape[1], capacity))
         self._positions[:, : len(nodes)] = nodes.T
         self._errors, self._degrees = np.zeros(capacity), np.zeros(capacity, np.int64)
-        self._links = np.zeros((capacity, 8, 2), np.int32)  # each edge is listed at both of its ends
+        self._links = np.zeros((capacity, 8, 2), np.int64)  # each edge is listed at both of its ends
         self._counts = np.array([len(nodes), 0])
 
     @property
@@ -110,7 +110,7 @@ def _insert(
     for node in range(new):
         if degrees[node] and (errors[node] > errors[worst] or not degrees[worst]):
             worst = node
-    partner = int(links[worst, 0, OTHER])
+    partner = links[worst, 0, OTHER]
     for slot in range(degrees[worst]):
         if errors[links[worst, slot, OTHER]] > errors[partner]:
             partner = links[worst, slot, OTHER]
@@ -173,7 +173,7 @@ def _learn(
         expired = False
         for slot in range(degrees[first] - 1, -1, -1):
             if links[first, slot, AGE] > max_age:
-                _part(links, degrees, first, int(links[first, slot, OTHER]))
+                _part(links, degrees, first, links[first, slot, OTHER])
                 expired = True
         if expired:
             counts[NODES] = _drop_lone_nodes(positions, errors, links, degrees, counts[NODES])
