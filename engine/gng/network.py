@@ -11,19 +11,22 @@ from engine.jit import kernel
 
 SIGNALS_PER_NODE = 6  # enough to steer a node while the network is still changing
 NEWCOMER = 0.5  # share of all error in the cells to split, above which a new part is still short of nodes
+OVERLOOKED = 30  # times the mean error
+OVERSHOOT = 1.6
+MOST_ROUNDS = 200
 FACING_APART = -0.25  # cosine between normals that are never joined; the halves of a finger are at about 0
 
 
 class Pace(NamedTuple):
     """How hard a network works to even out its error."""
 
-    rounds: int  # at most
+    rounds: int  # at most, once all nodes are there
     retire_below: float  # a node makes way when its utility is under this share of another cell's error
     settled: float  # share of the nodes that may have changed in the last round
     ignored: float  # share of the nodes whose changes are put down to sampling, and not made
 
 
-GROWING = Pace(rounds=100, retire_below=0.6, settled=0.02, ignored=0)
+GROWING = Pace(rounds=6, retire_below=0.6, settled=0.02, ignored=0)
 TRACKING = Pace(rounds=20, retire_below=0.16, settled=0.08, ignored=0.03)  # slacker, so that ids last
 
 
@@ -100,21 +103,26 @@ class Network:
 
     def grow(self, signals: Signals, budget: int) -> None:
         self._settle(signals, budget, GROWING)
-        self.polish(signals)
+        error = self.polish(signals).error
+        if error.max() > OVERLOOKED * error.mean():  # by the samples: a few points far from the rest
+            self._settle(signals, budget, TRACKING, per_node=signals.count)
+            self.polish(signals)
 
-    def _settle(self, signals: Signals, budget: int, pace: Pace) -> None:
+    def _settle(self, signals: Signals, budget: int, pace: Pace, per_node: int = SIGNALS_PER_NODE) -> None:
         """Adapt and rebalance until little changes."""
-        sample, sampled_for = signals, 0
-        for _ in range(pace.rounds):
+        sample, sampled_for, rounds = signals, 0, 0
+        for _ in range(MOST_ROUNDS):
             if len(self.nodes) > 1.2 * sampled_for:
-                sample, sampled_for = self.sample(signals), len(self.nodes)
-            if self._rebalance(self.adapt(sample), budget, pace):
+                sample, sampled_for = self.sample(signals, per_node), len(self.nodes)
+            rounds += len(self.nodes) >= budget
+            if self._rebalance(self.adapt(sample), budget, pace) or rounds >= pace.rounds:
                 break
 
-    def polish(self, signals: Signals) -> None:
+    def polish(self, signals: Signals) -> Tally:
         """Even out the nodes, and leave each at the centre of its points."""
-        for per_node, rate in ((24, 1.6), (24, 1.6), (signals.count, 1.6), (signals.count, 1.0)):
-            self.adapt(self.sample(signals, per_node), rate)
+        for per_node in (24, 24, signals.count):
+            self.adapt(self.sample(signals, per_node), OVERSHOOT)
+        return self.adapt(signals)
 
 
 def _power_of_two(limit: float) -> float:

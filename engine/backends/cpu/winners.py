@@ -10,6 +10,7 @@ from engine.jit import inlined, kernel, stack_memory
 
 BLOCK = 32
 SMALLEST_BLOCK = 4
+GROUP = 8  # axes beyond the third are added this many at a time, padded with zeros
 INFINITY = np.float32(np.inf)
 ZERO = np.float32(0)
 
@@ -72,7 +73,8 @@ def search(
     z, square = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
     best, runner = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
     first, second = stack_memory(BLOCK, np.int32), stack_memory(BLOCK, np.int32)
-    further = np.empty((dims - 3, BLOCK), np.float32)
+    groups = (dims - 3 + GROUP - 1) // GROUP
+    further, node_further = np.zeros(groups * GROUP * BLOCK, np.float32), np.zeros(groups * GROUP, np.float32)
     candidates = np.empty(len(nodes) + 1, np.int32)
     usual = np.float32(cell * cell)
     while start < stop:
@@ -95,7 +97,7 @@ def search(
             x[lane], y[lane], z[lane] = x[0], y[0], z[0]
         for axis in range(3, dims):
             for lane in range(BLOCK):
-                further[axis - 3, lane] = points[axis, start + (lane if lane < size else 0)]
+                further[(axis - 3) * BLOCK + lane] = points[axis, start + (lane if lane < size else 0)]
         for lane in range(BLOCK):
             best[lane] = runner[lane] = INFINITY
             first[lane] = second[lane] = -1
@@ -125,11 +127,16 @@ def search(
                 for lane in range(BLOCK):
                     dx, dy, dz = x[lane] - nx, y[lane] - ny, z[lane] - nz
                     square[lane] = dx * dx + dy * dy + dz * dz
-                for axis in range(3, dims):
-                    coordinate = nodes[at, axis]
+                for axis in range(dims - 3):
+                    node_further[axis] = nodes[at, axis + 3]
+                for group in range(groups):
                     for lane in range(BLOCK):
-                        delta = further[np.uint64(axis - 3), lane] - coordinate
-                        square[lane] += delta * delta
+                        total = square[lane]
+                        for within in range(GROUP):
+                            axis = group * GROUP + within
+                            delta = further[np.uint64(axis * BLOCK + lane)] - node_further[np.uint64(axis)]
+                            total += delta * delta
+                        square[lane] = total
                 for lane in range(BLOCK):
                     new, d1, d2, n1, n2 = square[lane], best[lane], runner[lane], first[lane], second[lane]
                     wins = (new < d1) | ((new == d1) & (node < n1))
