@@ -29,12 +29,12 @@ def speed(recordings):
     rows = []
     for name, frames in recordings.items():
         engine = Engine()
-        sizes = [(len(result.points), len(result.mesh.vertices)) for result in map(engine.process, frames)]
-        busy = [index for index, (points, _) in enumerate(sizes) if index and points >= ENOUGH_POINTS]
+        counts = [(len(result.points), len(result.mesh.vertices)) for result in map(engine.process, frames)]
+        busy = [index for index, (points, _) in enumerate(counts) if index and points >= ENOUGH_POINTS]
         if not busy:
             continue
         clouds = (peers.open3d_cloud(frames[at], peers.opencv_mask(frames[at].color), 3.0) for at in busy)
-        voxels = [peers.voxel_size_for(cloud, sizes[at][1]) for cloud, at in zip(clouds, busy, strict=True)]
+        voxels = [peers.voxel_size_for(cloud, counts[at][1]) for cloud, at in zip(clouds, busy, strict=True)]
         ours, theirs = [], []
         for _ in range(5):
             engine = Engine()
@@ -45,6 +45,19 @@ def speed(recordings):
         rows.append((name, len(busy), *np.percentile(ours, [50, 99]), np.median(theirs), ratio, verdict(ratio >= 4)))
     header = "recording", "frames", "median ms", "99th percentile", "OpenCV + Open3D ms", "ratio", "4x"
     show("Engine.process, 1,000 nodes", header, rows)
+
+
+def sizes(_recordings):
+    rows = []
+    for size, nodes in (((320, 240), 100), ((640, 480), 5000), ((1920, 1080), 1000), ((3840, 2160), 10_000)):
+        first, *frames = SyntheticScene(8, size=size, seed=11)
+        engine = Engine(Config(nodes=nodes))
+        growing = timed(engine.process, first)[1]
+        ours = np.median([timed(engine.process, frame)[1] for frame in frames])
+        voxel = peers.voxel_size_for(peers.open3d_cloud(first, peers.opencv_mask(first.color)), nodes)
+        theirs = np.median([timed(peer_frame, frame, voxel)[1] for frame in frames])
+        rows.append((f"{size[0]}x{size[1]}", nodes, growing, ours, theirs, theirs / ours))
+    show("Other sizes, synthetic scene", ("frame", "nodes", "first ms", "median ms", "OpenCV + Open3D", "ratio"), rows)
 
 
 def peer_errors(cloud, vertices, points, distance=None):
@@ -160,7 +173,7 @@ def main(paths: list[Path] = typer.Argument(None), only: list[str] = typer.Optio
     recordings = {path.name: list(open_source(path)) for path in paths or []}
     recordings["synthetic"] = list(SyntheticScene(40, seed=7))
     Engine().warm_up()
-    for benchmark in (speed, error, noise, growth, tracking, memory):
+    for benchmark in (speed, sizes, error, noise, growth, tracking, memory):
         if not only or benchmark.__name__ in only:
             benchmark(recordings)
 

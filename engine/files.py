@@ -43,9 +43,11 @@ def json_fields(path: StrPath, kind: str) -> Iterator[dict[str, Any]]:
         if not isinstance(fields, dict):
             raise ValueError("it must hold one JSON object")
         yield fields
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not {kind}: it is not valid JSON. {error}.") from error
     except KeyError as error:
         raise InputError(f"{path} is not {kind}: it needs the field {error}.") from error
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise InputError(f"{path} is not {kind}: {str(error).rstrip('.')}.") from error
 
 

@@ -54,7 +54,7 @@ class KinectCalibration:
             color, depth = (
                 Camera(*(fields[camera][name] for name in ("fx", "fy", "cx", "cy"))) for camera in ("color", "depth")
             )
-            size = fields["color"].get("width", 640), fields["color"].get("height", 480)
+            size = int(fields["color"].get("width", 640)), int(fields["color"].get("height", 480))
             return cls(
                 color,
                 depth,

@@ -31,7 +31,8 @@ def run_engine(*arguments, env=None, **options):
 
 def assert_refused(done, *words):
     assert done.returncode != 0
-    assert len(done.stderr.strip().splitlines()) == 1, done.stderr
+    lines = [line for line in done.stderr.splitlines() if not line.startswith("Compiling kernels")]
+    assert len(lines) == 1, done.stderr
     for word in words:
         assert word in done.stderr
 

@@ -4,10 +4,11 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from threading import Event, Timer
+from threading import Event
 
 import cv2
 import typer
+from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -19,7 +20,6 @@ from engine.runner import run_source
 from engine.sources.source import Source
 
 INTERRUPTED = 130
-SLOW_START = 2.0  # seconds
 
 
 def run_session(
@@ -55,13 +55,21 @@ def run_session(
         raise typer.Exit(INTERRUPTED)
 
 
+class _CompileNotice(event.Listener):
+    shown = False
+
+    def on_start(self, _event: object) -> None:
+        if not self.shown:
+            typer.echo("Compiling kernels. This happens once, and takes about half a minute.", err=True)
+        self.shown = True
+
+    def on_end(self, _event: object) -> None:
+        pass
+
+
 def _warm_up(engine: Engine) -> None:
-    notice = Timer(SLOW_START, typer.echo, ["Compiling kernels. This happens once."], {"err": True})
-    notice.start()
-    try:
+    with event.install_listener("numba:compile", _CompileNotice()):
         engine.warm_up()
-    finally:
-        notice.cancel()
 
 
 @contextmanager

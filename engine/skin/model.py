@@ -68,7 +68,7 @@ class SkinModel:
             if fields["format"] != FORMAT:
                 raise ValueError(f"its format is {fields['format']!r}")
             if fields["version"] != VERSION:
-                raise ValueError(f"format version {fields['version']} is unknown here. Upgrade gng-engine")
+                raise ValueError(f"format version {fields['version']!r} is unknown here. Upgrade gng-engine")
             skin, background = Mixture(**fields["skin"]), Mixture(**fields["background"])
             return cls(skin, background, fields["prior"], fields.get("credit", ""))
 
