@@ -12,7 +12,6 @@ from engine.gng.vertices import find_border, lift, unfold, vertex_normals
 from engine.jit import kernel
 from engine.mesh import Mesh
 
-FEWEST_FOR_NORMAL = 5  # pixels; the normal of a smaller cell is mostly noise
 CORNERS, TRIANGLE_EDGES = np.arange(3), np.array([[0, 1], [1, 2], [0, 2]])
 PROBES = np.array([[1, 1, 1], [4, 4, 1], [1, 4, 4], [4, 1, 4]]) / np.array([[3], [9], [9], [9]])
 
@@ -28,7 +27,7 @@ def build_mesh(
     zigzag(neighbors, loose, cells.normals, cells.half_sizes, cells.rims)
     candidates = np.concatenate([elected, ribbon_faces(neighbors, loose, cells.rims)])
     faces, sides, edges = stitch(candidates, len(elected), cells.centres, cells.normals, cells.on_rim)
-    kept = _facing_alike(faces, cells.normals * (cells.pixels >= FEWEST_FOR_NORMAL)[:, None])
+    kept = _facing_alike(faces, cells.normals)
     border = find_border(edges, count_uses(sides, kept, len(edges)), len(ids))
     vertices = np.where(border[:, None], cells.rims, cells.centres)
     _drop_webs(surface, sampling, shape, cells, vertices, faces, kept)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from engine.gng.vectors import add_to, area_normal, dot, plus, put, row, scaled, unit
+from engine.gng.vectors import add_to, area_normal, cross, dot, plus, put, row, scaled, unit
 from engine.jit import inlined, kernel
 
 LIFT_RATE = 1.25
 UNFOLD_ROUNDS = 6
-EDGE_ON = 1e-3  # cosine; a face nearer to edge-on could turn away when rounded to float32
+ROUNDING = 1e-6  # of its distance; a face that looks narrower could turn away when rounded to float32
 
 
 @kernel
@@ -46,9 +46,9 @@ def lift(vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray, centres: np.
 @inlined
 def _faces_camera(vertices: np.ndarray, faces: np.ndarray, face: int) -> bool:
     a = row(vertices, faces[face, 0])
-    normal = area_normal(a, row(vertices, faces[face, 1]), row(vertices, faces[face, 2]))
-    toward = dot(normal, a)
-    return toward < 0 and toward * toward > EDGE_ON**2 * dot(normal, normal) * a[2] * a[2]
+    to_b, to_c = plus(row(vertices, faces[face, 1]), a, -1.0), plus(row(vertices, faces[face, 2]), a, -1.0)
+    toward = dot(cross(to_b, to_c), a) / a[2]
+    return toward < 0 and toward * toward > ROUNDING**2 * dot(a, a) * (dot(to_b, to_b) + dot(to_c, to_c))
 
 
 @kernel
