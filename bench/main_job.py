@@ -11,13 +11,14 @@ from scipy.spatial import cKDTree
 
 import peers
 from engine import Config, Engine, Frame, GrowingNeuralGas, SyntheticScene, open_source
-from measures import show, surface_error, timed, verdict
+from measures import surface_error
+from report import show, timed, verdict
 
 ENOUGH_POINTS = 5000  # frames with fewer show nobody, and would flatter both sides
 
 
 def fresh_mesh(frame, mask, nodes):
-    return Engine(Config(nodes=nodes)).process(Frame(frame.color, frame.depth, frame.camera, mask=mask))
+    return Engine(Config(nodes=nodes, backend="cpu")).process(Frame(frame.color, frame.depth, frame.camera, mask=mask))
 
 
 def peer_frame(frame, voxel):
@@ -28,7 +29,7 @@ def peer_frame(frame, voxel):
 def speed(recordings):
     rows = []
     for name, frames in recordings.items():
-        engine = Engine()
+        engine = Engine(Config(backend="cpu"))
         counts = [(len(result.points), len(result.mesh.vertices)) for result in map(engine.process, frames)]
         busy = [index for index, (points, _) in enumerate(counts) if index and points >= ENOUGH_POINTS]
         if not busy:
@@ -37,7 +38,7 @@ def speed(recordings):
         voxels = [peers.voxel_size_for(cloud, counts[at][1]) for cloud, at in zip(clouds, busy, strict=True)]
         ours, theirs = [], []
         for _ in range(5):
-            engine = Engine()
+            engine = Engine(Config(backend="cpu"))
             times = [timed(engine.process, frame)[1] for frame in frames]
             ours += [times[at] for at in busy]
             theirs += [timed(peer_frame, frames[at], voxel)[1] for at, voxel in zip(busy, voxels, strict=True)]
@@ -51,7 +52,7 @@ def sizes(_recordings):
     rows = []
     for size, nodes in (((320, 240), 100), ((640, 480), 5000), ((1920, 1080), 1000), ((3840, 2160), 10_000)):
         first, *frames = SyntheticScene(8, size=size, seed=11)
-        engine = Engine(Config(nodes=nodes))
+        engine = Engine(Config(nodes=nodes, backend="cpu"))
         growing = timed(engine.process, first)[1]
         ours = np.median([timed(engine.process, frame)[1] for frame in frames])
         voxel = peers.voxel_size_for(peers.open3d_cloud(first, peers.opencv_mask(first.color)), nodes)
@@ -69,7 +70,7 @@ def peer_errors(cloud, vertices, points, distance=None):
 def error(recordings):
     rows = []
     for name, frames in recordings.items():
-        engine = Engine()
+        engine = Engine(Config(backend="cpu"))
         shown = [
             (frame, result.mask) for frame in frames if len((result := engine.process(frame)).points) >= ENOUGH_POINTS
         ]
@@ -123,7 +124,7 @@ def growth(_recordings):
         for nodes, goal in ((1000, 2), (10_000, 20)):
             figures = []
             for fit in (
-                lambda x, n: GrowingNeuralGas(max_nodes=n, random_state=0).fit(x).nodes_,
+                lambda x, n: GrowingNeuralGas(max_nodes=n, random_state=0, backend="cpu").fit(x).nodes_,
                 peers.faiss_centres,
             ):
                 runs = [timed(fit, points, nodes) for _ in range(5 if nodes <= 1000 else 3)]
@@ -146,7 +147,7 @@ def growth(_recordings):
 def tracking(recordings):
     rows = []
     for name, frames in recordings.items():
-        engine, ratios, returns, kept, present, ids = Engine(), [], [], [], 0, []
+        engine, ratios, returns, kept, present, ids = Engine(Config(backend="cpu")), [], [], [], 0, []
         for index, frame in enumerate(frames):
             result = engine.process(frame)
             present = present + 1 if len(result.points) >= ENOUGH_POINTS / 5 else 0
@@ -172,7 +173,7 @@ def memory(_recordings):
 def main(paths: list[Path] = typer.Argument(None), only: list[str] = typer.Option([])):  # noqa: B008
     recordings = {path.name: list(open_source(path)) for path in paths or []}
     recordings["synthetic"] = list(SyntheticScene(40, seed=7))
-    Engine().warm_up()
+    Engine(Config(backend="cpu")).warm_up()
     for benchmark in (speed, sizes, error, noise, growth, tracking, memory):
         if not only or benchmark.__name__ in only:
             benchmark(recordings)

@@ -1,22 +1,9 @@
-"""Errors and timings that the benchmarks share. Distances are in millimetres."""
-
-import platform
-from pathlib import Path
-from time import perf_counter
+"""Mesh error, in millimetres."""
 
 import numpy as np
 import open3d as o3d
-import psutil
-from rich.console import Console
-from rich.table import Table
 
 from engine import Mesh
-
-
-def timed(function, *arguments):
-    started = perf_counter()
-    value = function(*arguments)
-    return value, 1000 * (perf_counter() - started)
 
 
 def as_open3d(mesh):
@@ -42,20 +29,3 @@ def surface_error(mesh, points, distance=None):
     else:
         from_mesh = distance(np.asarray(samples.points))
     return 500 * float(to_mesh.mean() + from_mesh.mean())
-
-
-def show(title, header, rows):
-    table = Table(*header, title=title, caption=f"{_processor()}, {psutil.cpu_count()} cores")
-    for row in rows:
-        table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
-    Console(width=130).print(table)
-
-
-def verdict(met):
-    return "met" if met else "MISSED"
-
-
-def _processor():
-    info = Path("/proc/cpuinfo")
-    names = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
-    return names[0].split(": ")[1] if names else platform.processor()

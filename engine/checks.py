@@ -7,6 +7,7 @@ from typing import Any
 from engine.errors import InputError
 
 MAX_PIXELS = 100_000_000
+MAX_STACK_PIXELS = 1_000_000_000
 MAX_NODES = 1_000_000
 
 

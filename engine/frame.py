@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.arrays import as_array, copy_of, on_device, on_host, plain
 from engine.camera import Camera
-from engine.checks import check_image_size, check_number
+from engine.checks import MAX_STACK_PIXELS, check_image_size, check_number
 from engine.errors import InputError
 
 if TYPE_CHECKING:
     from engine.files import StrPath
     from engine.kinect_calibration import KinectCalibration
 
-# Kernels are compiled for contiguous, aligned, writable arrays; any other kind would compile them again.
-PLAIN: Any = ["C", "A", "W"]
 IMPLAUSIBLE_DEPTH = 100.0  # metres
 
 
 class Frame:
     """The engine's input. Arrays that already have the right layout are used without a copy.
+
+    Arrays may also be on a GPU, as CuPy arrays or DLPack tensors. They stay there.
 
     color: (H, W, 3) uint8 RGB.
     depth: (H, W) float metres on the same grid; 0 or NaN where unknown.
@@ -51,9 +52,9 @@ class Frame:
 
     def snapshot(self) -> Frame:
         """A frame with its own copies of the pictures."""
-        depth = None if self.depth is None else self.depth.copy()
+        depth = None if self.depth is None else copy_of(self.depth)
         twin = copy(self)
-        twin.color, twin.depth = self.color.copy(), depth
+        twin.color, twin.depth = copy_of(self.color), depth
         return twin
 
     @classmethod
@@ -69,19 +70,32 @@ class Frame:
         from engine.kinect_calibration import as_calibration
 
         color, calibration = as_color(color), as_calibration(calibration)
-        return cls(color, calibration.register(raw, color.shape[:2]), calibration.color, time=time)
+        return cls(color, calibration.register(on_host(as_array(raw)), color.shape[:2]), calibration.color, time=time)
 
 
 def as_color(color: np.ndarray) -> np.ndarray:
-    color = np.asarray(color)
+    color = as_array(color)
     if color.ndim != 3 or color.shape[2] != 3 or color.dtype != np.uint8:
         raise InputError(f"color must be (H, W, 3) uint8 RGB, not {color.shape} {color.dtype}.")
     check_image_size("color", color.shape[1], color.shape[0])
-    return np.require(color, np.uint8, PLAIN)
+    return plain(color, np.uint8)
+
+
+def as_stack(pictures: np.ndarray) -> np.ndarray:
+    try:
+        pictures = as_array(pictures)
+    except ValueError as error:
+        raise InputError("pictures must all have one size. Pass each size on its own.") from error
+    if pictures.ndim != 4 or pictures.shape[3] != 3 or pictures.dtype != np.uint8 or not pictures.size:
+        raise InputError(f"pictures must be (B, H, W, 3) uint8 RGB, not {pictures.shape} {pictures.dtype}.")
+    check_image_size("Each picture", pictures.shape[2], pictures.shape[1])
+    if pictures.size // 3 > MAX_STACK_PIXELS:
+        raise InputError("pictures hold over 1,000 megapixels together. Pass fewer at a time.")
+    return plain(pictures, np.uint8)
 
 
 def _on_grid(name: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    values = np.asarray(values)
+    values = as_array(values)
     if values.shape != shape:
         raise InputError(f"{name} has shape {values.shape}, but color's is {shape}. Both must be on one pixel grid.")
     return values
@@ -94,15 +108,15 @@ def _as_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
             f"depth is {depth.dtype}, whose unit is unknown. Pass float metres: depth / 1000 for millimetres, "
             "or use Frame.from_disparity for a Kinect v1's raw values."
         )
-    sample = depth[::8, ::8]
+    sample = np.empty(0) if on_device(depth) else depth[::8, ::8]  # a look at the device would cost a wait
     sample = sample[(sample > 0) & (sample < np.inf)]
     if len(sample) and sample.min() > IMPLAUSIBLE_DEPTH:
         raise InputError(f"depth starts at {sample.min():g}, too far for metres. Divide millimetres by 1000.")
-    return np.require(depth, np.float32, PLAIN)
+    return plain(depth, np.float32)
 
 
 def _as_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     mask = _on_grid("mask", mask, shape)
     if mask.dtype != bool and (mask.dtype.kind not in "iuf" or ((mask != 0) & (mask != mask.max())).any()):
         raise InputError("mask must be bool, or hold 0 and one other value. Threshold it first.")
-    return np.require(mask, bool, PLAIN)
+    return plain(mask, bool)

@@ -9,7 +9,7 @@ from engine.backends import select_backend
 from engine.camera import Camera
 from engine.config import Config
 from engine.errors import InputError
-from engine.frame import Frame
+from engine.frame import Frame, as_stack
 from engine.gng.tracker import Tracker
 from engine.result import Result
 from engine.skin.model import SkinModel
@@ -38,11 +38,26 @@ class Engine:
         frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
         pixels = self._backend.upload(frame)
         if frame.mask is None:
-            segment(pixels, frame, self.model, self.config)
+            segment(pixels, frame.color.size // 3, frame.camera, self.model, self.config)
         mask = pixels.mask()
         segmented = perf_counter()
         mesh = self._tracker.follow(pixels, frame)
-        return Result(frame, mask, mesh, self.model, {"mask": segmented - started, "mesh": perf_counter() - segmented})
+        timings = {"mask": segmented - started, "mesh": perf_counter() - segmented}
+        return Result(frame, mask, mesh, self.model, self._backend, timings)
+
+    def segment(self, pictures: np.ndarray) -> np.ndarray:
+        """(B, H, W) bool masks of (B, H, W, 3) uint8 RGB pictures. The tracked mesh is left as it is.
+
+        On CUDA each step takes all pictures in one launch, and device arrays give a CuPy array.
+        """
+        pictures = as_stack(pictures)
+        stack = self._backend.upload_stack(pictures)
+        segment(stack, pictures.shape[1] * pictures.shape[2], None, self.model, self.config)
+        return stack.mask()
+
+    def probability(self, pictures: np.ndarray) -> np.ndarray:
+        """(B, H, W) float32 posterior of skin, for pictures as `segment` takes them."""
+        return self._backend.probability(self.model, as_stack(pictures))
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that a camera's first frame does not wait. Results do not change."""

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.backends.protocol import FARTHEST_DEPTH
+from engine.arrays import on_host
+from engine.backends.protocol import FARTHEST_DEPTH, Backend
 from engine.frame import Frame
 from engine.gng.faces import label_parts
 from engine.mesh import Mesh
@@ -27,18 +28,27 @@ class Region:
 class Result:
     """Later frames, and later changes to the frame's arrays, leave a result as it is."""
 
-    def __init__(self, frame: Frame, mask: np.ndarray, mesh: Mesh, model: SkinModel, timings: dict[str, float]) -> None:
+    def __init__(
+        self, frame: Frame, mask: np.ndarray, mesh: Mesh, model: SkinModel, backend: Backend, timings: dict[str, float]
+    ) -> None:
         self.mask = mask  # (H, W) bool
         self.mesh = mesh
         self.time = frame.time
         self.timings = timings  # seconds, by stage
         self._color, self._camera, self._model = frame.color, frame.camera, model
         self._depth = frame.depth
+        self._backend: Backend | None = backend
+
+    def __getstate__(self) -> dict[str, object]:
+        """A result can go to another process; its backend and device memory cannot."""
+        return vars(self) | {"_backend": None, "_color": on_host(self._color), "_depth": on_host(self._depth)}
 
     @cached_property
     def probability(self) -> np.ndarray:
         """(H, W) float32 posterior of skin, from colour alone."""
-        return self._model.probability(self._color)
+        if self._backend is None:
+            return self._model.probability(self._color)
+        return on_host(self._backend.probability(self._model, self._color))
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -46,7 +56,7 @@ class Result:
         rows, columns = np.nonzero(self.mask)
         if self._depth is None or self._camera is None:
             return np.stack([columns, rows, np.zeros_like(rows)], axis=1).astype(np.float32)
-        depths = self._depth[self.mask]
+        depths = on_host(self._depth)[self.mask]
         known = (depths > 0) & (depths <= FARTHEST_DEPTH)
         return self._camera.unproject(columns[known], rows[known], depths[known]).astype(np.float32)
 

@@ -1,10 +1,15 @@
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from engine import SyntheticScene
+from cuda_harness.compiler import HostCompiler
+from cuda_harness.gpu import HostGpu
+from engine import DeviceError, SyntheticScene
+from engine.backends import select_backend
 from support import need
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -23,7 +28,48 @@ def truth():
     return SyntheticScene().truth(0)
 
 
-@pytest.fixture(params=["cpu"])
+@pytest.fixture(scope="session")
+def host_compiler(tmp_path_factory):
+    need(shutil.which("g++"), "needs g++ to run the CUDA kernels on the host")
+    return HostCompiler(tmp_path_factory.mktemp("kernels"))
+
+
+@pytest.fixture
+def harness(host_compiler, monkeypatch):
+    """A stand-in GPU, which CuPy's name now leads to."""
+    gpu = HostGpu(host_compiler)
+    for name, module in gpu.modules().items():
+        monkeypatch.setitem(sys.modules, name, module)
+    return gpu
+
+
+@pytest.fixture
+def real_gpu():
+    try:
+        select_backend("cuda")
+    except DeviceError as error:
+        pytest.skip(f"needs a GPU. {error}")
+
+
+def _set_up(request):
+    if request.param == "gpu":
+        request.getfixturevalue("real_gpu")
+    elif request.param != "cpu":
+        request.getfixturevalue("harness").backward = request.param == "host-backward"
+    return "cpu" if request.param == "cpu" else "cuda"
+
+
+CUDA = ["host-forward", "host-backward", pytest.param("gpu", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(params=["cpu", *CUDA])
 def backend(request):
-    """The name of each backend in turn."""
-    return request.param
+    """The name of each backend in turn: CUDA on the host with threads in both orders, and on a GPU."""
+    return _set_up(request)
+
+
+@pytest.fixture(params=CUDA)
+def cupy(request):
+    """CuPy or its stand-in, with the CUDA backend ready to use."""
+    _set_up(request)
+    return sys.modules["cupy"]

@@ -58,7 +58,23 @@ def test_clean_up_matches_scipy_labelling(backend, seed, height, width):
 
 
 @pytest.mark.parametrize("dims", [3, 4, 17])
-@pytest.mark.parametrize(("count", "nodes"), [(1, 2), (31, 5), (32, 33), (33, 2), (255, 257), (257, 255), (9000, 700)])
+@pytest.mark.parametrize(
+    ("count", "nodes"),
+    [
+        (0, 2),
+        (1, 2),
+        (31, 5),
+        (32, 33),
+        (33, 2),
+        (127, 255),
+        (128, 256),
+        (129, 257),
+        (255, 1023),
+        (256, 1024),
+        (257, 1025),
+        (9000, 700),
+    ],
+)
 def test_competition_matches_a_k_d_tree(backend, dims, count, nodes):
     rng = np.random.default_rng(count)
     points, nodes = (
@@ -88,11 +104,18 @@ def test_competition_matches_a_k_d_tree(backend, dims, count, nodes):
     np.testing.assert_array_equal(signals.nearest(), first)
 
 
+def test_a_single_node_wins_everything_and_has_no_pairs(backend):
+    signals = select_backend(backend).signals(np.ones((3, 200), np.float32))
+    sums = signals.compete(np.zeros((1, 3), np.float32), np.float32(1), np.float32(1))
+    assert sums.totals.tolist() == [[200, 600, 0, -1, 200, 200, 200]]
+    assert signals.winner_pairs().shape == (0, 2)
+
+
 def test_ties_go_to_the_lower_index(backend):
     rng = np.random.default_rng(0)
     points, nodes = (
         rng.integers(0, 6, (500, 3)).astype(np.float32),
-        rng.integers(0, 6, (90, 3)).astype(np.float32),
+        rng.integers(0, 6, (400, 3)).astype(np.float32),
     )
     ranking = np.argsort(np.square(points[:, None] - nodes).sum(axis=2), kind="stable")
     signals = select_backend(backend).signals(points.T.copy())

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from engine import Camera, Config, Engine, EngineError, Frame, SkinModel, SyntheticScene
 from engine.sources.synthetic.body import Part
@@ -146,3 +147,11 @@ print(compiled() - before)
 def test_bad_input_is_refused_with_its_cause(make, cause):
     with pytest.raises(EngineError, match=cause):
         make()
+
+
+def test_a_stack_gets_the_masks_of_its_single_frames(backend):
+    rng = np.random.default_rng(0)
+    pictures = np.stack([painted(ndimage.gaussian_filter(rng.normal(size=(70, 90)), 1.5) > -0.1) for _ in range(4)])
+    engine = Engine(Config(nodes=3, backend=backend))
+    np.testing.assert_array_equal(engine.segment(pictures), [engine.process(Frame(each)).mask for each in pictures])
+    np.testing.assert_allclose(engine.probability(list(pictures))[3], engine.model.probability(pictures[3]), atol=5e-4)

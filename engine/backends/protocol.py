@@ -80,7 +80,7 @@ class Signals(Protocol):
         """`count` points of weight 1, evenly spread over the total weight W.
 
         Point j is the first whose running weight R has floor(R (count / W) + (1 - phase / 256)) > j,
-        in float64, or else the last.
+        in float64, or else the last. Valid until the next resampling.
         """
 
     def assign(self, nodes: np.ndarray) -> None:
@@ -112,8 +112,8 @@ class Surface(Protocol):
         """float32 depths of grid pixels, 0 where there is no point."""
 
 
-class Pixels(Protocol):
-    """One frame and its mask. Valid until the backend's next upload."""
+class Masking(Protocol):
+    """Pictures of one size and their masks. Valid until the backend's next upload."""
 
     def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
         """Mask the pixels whose posterior is over the threshold and whose depth is in range or unknown."""
@@ -125,10 +125,14 @@ class Pixels(Protocol):
         """Drop small regions, then fill small holes."""
 
     def mask(self) -> np.ndarray:
-        """The (H, W) bool mask, as a host array that is the caller's to keep."""
+        """The (..., H, W) bool masks, as an array that is the caller's to keep."""
+
+
+class Pixels(Masking, Protocol):
+    """One frame. Its mask comes to the host, and is not changed after that."""
 
     def measured(self) -> int:
-        """How many pixels of the mask have a depth; without a depth image, all."""
+        """How many pixels of the mask have a depth; without a depth image, all. Ask for the mask first."""
 
     def surface(self, sampling: Sampling) -> Surface:
         """The mask's points, with depth smoothed and spikes mended. Without a depth image, z is 1."""
@@ -141,5 +145,21 @@ class Backend(Protocol):
     def upload(self, frame: Frame) -> Pixels:
         """Take a frame, with its own mask if it has one."""
 
+    def upload_stack(self, pictures: np.ndarray) -> Masking:
+        """Take (B, H, W, 3) pictures. If they are in the backend's device memory, their masks stay there."""
+
+    def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
+        """The float32 posterior of (..., W, 3) pictures, on the side where a stack's masks would be."""
+
     def signals(self, points: np.ndarray) -> Signals:
         """Take (D, P) float32 points, each of weight 1."""
+
+
+def extent_of(points: np.ndarray) -> float:
+    return float(max(points.max(initial=0), -points.min(initial=0)))
+
+
+def pairs_of(keys: np.ndarray) -> np.ndarray:
+    """(E, 2) pairs from keys that hold the lower index in their high half. A negative key is no pair."""
+    keys = keys[keys >= 0]
+    return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)

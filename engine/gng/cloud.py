@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.arrays import as_array, on_host
 from engine.backends.zorder import z_order
 from engine.errors import InputError
 
@@ -14,7 +15,7 @@ ORDER_BITS = 10
 
 def as_matrix(name: str, values: np.ndarray, dims: int | None = None) -> np.ndarray:
     try:
-        matrix = np.asarray(values)
+        matrix = on_host(as_array(values))
         if matrix.dtype not in (np.float32, np.float64):
             matrix = matrix.astype(np.float64, casting="same_kind" if matrix.dtype.kind == "c" else "unsafe")
     except (TypeError, ValueError) as error:

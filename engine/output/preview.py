@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from engine.arrays import on_host
 from engine.frame import Frame
 from engine.mesh import Mesh
 from engine.result import Result
@@ -23,7 +24,7 @@ def render_preview(frame: Frame, result: Result) -> np.ndarray:
     mask = cv2.cvtColor(result.mask.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)
     vertices = result.mesh.vertices
     on_screen = vertices[:, :2] if frame.depth is None or frame.camera is None else frame.camera.project(vertices)
-    panels = frame.color, mask, _render_mesh(result.mesh, on_screen, size)
+    panels = on_host(frame.color), mask, _render_mesh(result.mesh, on_screen, size)
     return np.hstack([cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels])
 
 

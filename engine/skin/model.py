@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.arrays import on_host
 from engine.checks import check_integer, check_number
 from engine.errors import InputError
 from engine.files import StrPath, json_fields, write_json
@@ -44,7 +45,7 @@ class SkinModel:
 
     def probability(self, rgb: np.ndarray) -> np.ndarray:
         """(H, W) float32 P(skin | colour) of an (H, W, 3) uint8 RGB picture."""
-        rgb = as_color(rgb)
+        rgb = on_host(as_color(rgb))
         colors = rgb.reshape(-1, 3)
         posterior = np.empty(len(colors), np.float32)
         prior_odds = np.float32(np.log(self.prior / (1 - self.prior)))

@@ -1,8 +1,8 @@
 """From colour and depth to a clean skin mask."""
 
-from engine.backends.protocol import CleanUp, Pixels
+from engine.backends.protocol import CleanUp, Masking
+from engine.camera import Camera
 from engine.config import Config
-from engine.frame import Frame
 from engine.skin.model import SkinModel
 
 MAJORITY, ERODE, DILATE = 5, 9, 1  # votes out of a 3x3 square
@@ -12,13 +12,13 @@ LARGEST_HOLE_AREA = 0.0015  # square metres: an open mouth
 DEEPEST_HOLE = 0.025  # metres; what is farther is seen through a gap, as between thumb and finger
 
 
-def segment(pixels: Pixels, frame: Frame, model: SkinModel, config: Config) -> None:
+def segment(pixels: Masking, area: int, camera: Camera | None, model: SkinModel, config: Config) -> None:
+    """Make the mask of each picture, which has `area` pixels."""
     pixels.classify(model, config.threshold, config.depth_range)
     # No closing: it would join fingers.
     for votes in (MAJORITY, ERODE, DILATE):
         pixels.vote(votes)
-    area = frame.color.size // 3
-    per_square_metre = frame.camera.fx * frame.camera.fy if frame.camera else 0.0
+    per_square_metre = camera.fx * camera.fy if camera else 0.0
     pixels.clean(
         CleanUp(
             smallest_region=round(SMALLEST_REGION * area),

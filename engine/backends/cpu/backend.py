@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.arrays import on_host
 from engine.backends.cpu import color_table, masks
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.surface import CpuSurface
 from engine.backends.cpu.workers import Workers
-from engine.backends.protocol import CleanUp, Sampling
+from engine.backends.protocol import CleanUp, Sampling, extent_of
 
 if TYPE_CHECKING:
     from engine.frame import Frame
@@ -29,11 +30,20 @@ class CpuBackend:
         self._workers = Workers(threads)
 
     def upload(self, frame: Frame) -> CpuPixels:
-        return CpuPixels(frame, self._workers)
+        return CpuPixels(self._workers, *map(on_host, (frame.color, frame.depth, frame.mask)))
+
+    def upload_stack(self, pictures: np.ndarray) -> CpuStack:
+        return CpuStack([CpuPixels(self._workers, picture) for picture in on_host(pictures)])
+
+    def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
+        pictures = on_host(pictures)
+        posterior = np.empty(pictures.shape[:-1], np.float32)
+        for index in np.ndindex(pictures.shape[:-3]):
+            posterior[index] = model.probability(pictures[index])
+        return posterior
 
     def signals(self, points: np.ndarray) -> CpuSignals:
-        extent = max(points.max(initial=0), -points.min(initial=0))
-        return CpuSignals(points, np.ones(points.shape[1], np.uint8), float(extent), self._workers)
+        return CpuSignals(points, np.ones(points.shape[1], np.uint8), extent_of(points), self._workers)
 
 
 @lru_cache(maxsize=4)
@@ -42,14 +52,16 @@ def _table(model: SkinModel, threshold: float) -> np.ndarray:
 
 
 class CpuPixels:
-    def __init__(self, frame: Frame, workers: Workers) -> None:
-        self._height, self._width = frame.color.shape[:2]
-        self._color = frame.color.reshape(self._height, -1)
-        self._depth = NO_DEPTH if frame.depth is None else frame.depth
+    def __init__(
+        self, workers: Workers, color: np.ndarray, depth: np.ndarray | None = None, mask: np.ndarray | None = None
+    ) -> None:
+        self._height, self._width = color.shape[:2]
+        self._color = color.reshape(self._height, -1)
+        self._depth = NO_DEPTH if depth is None else depth
         self._workers = workers
         self._mask = np.empty((self._height, self._width), np.uint8)
-        if frame.mask is not None:
-            np.not_equal(frame.mask.view(np.uint8), 0, out=self._mask.view(bool))
+        if mask is not None:
+            np.not_equal(mask.view(np.uint8), 0, out=self._mask.view(bool))
 
     def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
         near, far = map(np.float32, depth_range)
@@ -74,3 +86,23 @@ class CpuPixels:
 
     def surface(self, sampling: Sampling) -> CpuSurface:
         return CpuSurface(self._color, self._depth, self._mask, sampling, self._workers)
+
+
+class CpuStack:
+    def __init__(self, pictures: list[CpuPixels]) -> None:
+        self._pictures = pictures
+
+    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+        for picture in self._pictures:
+            picture.classify(model, threshold, depth_range)
+
+    def vote(self, needed: int) -> None:
+        for picture in self._pictures:
+            picture.vote(needed)
+
+    def clean(self, rules: CleanUp) -> None:
+        for picture in self._pictures:
+            picture.clean(rules)
+
+    def mask(self) -> np.ndarray:
+        return np.stack([picture.mask() for picture in self._pictures])

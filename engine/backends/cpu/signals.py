@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.backends.cpu.winners import build_grid, search
 from engine.backends.cpu.workers import Workers
-from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sums
+from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sums, pairs_of
 from engine.jit import kernel
 
 SEARCH_GRAIN = 24_000  # coordinates; fewer do not repay waking a thread
@@ -50,9 +50,7 @@ class CpuSignals:
     def winner_pairs(self) -> np.ndarray:
         first, second = self.winners
         keys = np.sort(np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second))
-        keys = keys[np.diff(keys, prepend=-1) != 0]
-        keys = keys[keys >= 0]
-        return np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)
+        return pairs_of(keys[np.diff(keys, prepend=-1) != 0])
 
 
 @kernel

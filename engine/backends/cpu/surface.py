@@ -19,7 +19,7 @@ from engine.backends.cpu.relief import (
 )
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.workers import Workers
-from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling, Survey
+from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling, Survey, extent_of
 from engine.backends.zorder import grid_in_z_order
 from engine.jit import inlined, kernel
 
@@ -47,8 +47,7 @@ class CpuSurface:
         camera = sampling.camera
         lens = np.array([1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy], np.float32)
         points, weights = _unproject(self._places, self._relief, weights, lens)
-        extent = max(points.max(initial=0), -points.min(initial=0))
-        self.signals = CpuSignals(points, weights, float(extent), workers)
+        self.signals = CpuSignals(points, weights, extent_of(points), workers)
 
     def survey(self, nodes: int) -> Survey:
         places, winners = self._places, self.signals.winners[0]

@@ -1,0 +1,141 @@
+"""One GPU: finding it, launching kernels on it, and saying what went wrong."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from engine_cuda.sources import options_of, source_of
+
+Array = Any  # a cupy.ndarray
+
+BLOCK = 256
+OWN_DEFINES = {"SEARCH_BLOCK": 128, "NODE_TILE": 1024, "MOST_COMPONENTS": 512}
+INSTALL = 'pip install ".[cuda13]" in the gng-engine folder, or ".[cuda12]" if nvidia-smi shows CUDA 12'
+NO_MEMORY, OLD_DRIVER, NO_DEVICE = 2, 35, 100  # CUDA's status codes
+SCALARS: dict[type, type] = {bool: np.int32, int: np.int32, float: np.float32}
+
+
+def load_cupy(fail: type[Exception]) -> Any:
+    """CuPy, once it is known to have a driver and a device."""
+    try:
+        import cupy
+    except Exception as error:  # a broken install raises more than ImportError
+        absent = isinstance(error, ModuleNotFoundError) and error.name == "cupy"
+        cause = "is not installed" if absent else f"cannot be imported ({_one_line(error)})"
+        raise fail(f"The CUDA backend needs CuPy, which {cause}. Run {INSTALL}.") from error
+    runtime = cupy.cuda.runtime
+    try:
+        status = 0 if runtime.getDeviceCount() else NO_DEVICE
+    except RuntimeError as error:
+        status = getattr(error, "status", -1)
+        if status not in (OLD_DRIVER, NO_DEVICE):
+            raise fail(f"CUDA does not start ({_one_line(error)}). Check that nvidia-smi works.") from error
+    if status == NO_DEVICE:
+        raise fail(
+            "The NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES; in Docker, add --gpus all."
+        )
+    if status == OLD_DRIVER:
+        if version := runtime.driverGetVersion():
+            raise fail(
+                f"The NVIDIA driver has only CUDA {version // 1000}, too old for CuPy. Update it, or run {INSTALL}."
+            )
+        raise fail(
+            "The CUDA backend needs an NVIDIA driver, and none is loaded. Install one, and check it with nvidia-smi."
+        )
+    return cupy
+
+
+def _one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())[:300] or type(error).__name__
+
+
+@contextmanager
+def explained(fail: type[Exception]) -> Iterator[None]:
+    """Turn CUDA's faults into `fail`, with a remedy."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "status", 0) == NO_MEMORY:
+            raise fail(
+                f"The GPU is out of memory ({_one_line(error)}). Close other programs that use it, "
+                "take smaller frames or batches, or use the backend cpu."
+            ) from error
+        raise fail(f"The GPU failed ({_one_line(error)}). Check nvidia-smi, or use the backend cpu.") from error
+
+
+class Device:
+    """The GPU that is current when this is made. Work goes to the caller's current CuPy stream on it.
+
+    `defines` are the engine's constants, and `fail` is the exception for faults that a user can mend.
+    """
+
+    def __init__(self, defines: Mapping[str, float], fail: type[Exception]) -> None:
+        self.cupy, self.fail = load_cupy(fail), fail
+        self.defines = {**OWN_DEFINES, **defines}
+        self.waits = 0  # how often the host has waited for the stream
+        self._kernels: dict[str, Any] = {}
+        with explained(fail):
+            self.id: int = self.cupy.cuda.runtime.getDevice()
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with explained(self.fail), self.cupy.cuda.Device(self.id):
+            yield
+
+    def kernel(self, name: str) -> Any:
+        """The kernel `file.function`, compiled on first use."""
+        if name not in self._kernels:
+            file, function = name.split(".")
+            kernel = self.cupy.RawKernel(source_of(file, self.defines), function, options_of(file))
+            with self.active():
+                try:
+                    kernel.compile()
+                except MemoryError:
+                    raise
+                except Exception as error:  # CuPy's compile errors have no narrower base
+                    raise self.fail(
+                        f"CuPy cannot compile for this GPU ({_one_line(error)}). Run {INSTALL}. "
+                        "GPUs older than Turing need CUDA 12."
+                    ) from error
+            self._kernels[name] = kernel
+        return self._kernels[name]
+
+    def launch(self, name: str, threads: int, *arguments: Any, block: int = BLOCK) -> None:
+        """Run at least `threads` threads. Python's numbers go as int and float; CuPy would send 64 bits."""
+        if threads:
+            kernel = self.kernel(name)
+            typed = tuple(SCALARS[type(value)](value) if type(value) in SCALARS else value for value in arguments)
+            with self.active():
+                kernel((-(-threads // block),), (block,), typed)
+
+    def wait(self) -> None:
+        with self.active():
+            self.cupy.cuda.get_current_stream().synchronize()
+        self.waits += 1
+
+    def empty(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
+        with self.active():
+            return self.cupy.empty(shape, dtype)
+
+    def put(self, values: np.ndarray) -> Array:
+        """A new device copy, for what is sent only once."""
+        values = np.ascontiguousarray(values)
+        array = self.empty(values.shape, values.dtype)
+        if values.size:
+            with self.active():
+                array.set(values)
+            self.wait()
+        return array
+
+    def fetch(self, array: Array) -> np.ndarray:
+        with self.active():
+            return np.asarray(array.get())
+
+    def adopt(self, array: Array) -> Array:
+        """A caller's device array, copied only if kernels could not read it 16 bytes at a time."""
+        if array.device.id != self.id:
+            raise self.fail(f"An array is on GPU {array.device.id}, but the engine is on GPU {self.id}. Move it there.")
+        with self.active():
+            return array if array.flags.c_contiguous and array.data.ptr % 16 == 0 else array.copy(order="C")

@@ -1,0 +1,23 @@
+// Votes and counts on masks of 0 and 1. Pictures of `height` rows may be stacked.
+#include "common.cuh"
+
+extern "C" __global__ void vote(
+    const unsigned char* mask, int pixels, int width, int height, int needed, unsigned char* result) {
+    int pixel = thread_index();
+    if (pixel >= pixels) return;
+    int x = pixel % width, y = pixel / width % height;
+    int left = x > 0, right = x < width - 1, votes = 0;
+    for (int row = -1; row <= 1; ++row) {
+        int at = y + row >= 0 && y + row < height ? pixel + row * width : pixel;
+        votes += mask[at - left] + mask[at] + mask[at + right];
+    }
+    result[pixel] = votes >= needed;
+}
+
+extern "C" __global__ void count_measured(
+    const unsigned char* mask, const float* depth, int has_depth, int pixels, int* count) {
+    int pixel = thread_index();
+    bool measured = pixel < pixels && mask[pixel] && (!has_depth || is_known(depth[pixel]));
+    int in_warp = __popc(__ballot_sync(ALL_LANES, measured));
+    if (lane_index() == 0 && in_warp) atomicAdd(count, in_warp);
+}

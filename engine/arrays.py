@@ -1,0 +1,48 @@
+"""Callers' arrays, on the host or on a GPU. Device arrays are CuPy's, and are typed here as NumPy's."""
+
+from typing import Any
+
+import numpy as np
+
+from engine.errors import DeviceError
+from engine_cuda.device import explained, load_cupy
+
+ON_CUDA = (2, 13)  # DLPack's device types for CUDA and CUDA managed memory
+# Kernels are compiled for contiguous, aligned, writable arrays; any other kind would compile them again.
+PLAIN: Any = ["C", "A", "W"]
+
+
+def on_device(values: Any) -> bool:
+    if isinstance(values, np.ndarray):
+        return False
+    return hasattr(values, "__dlpack_device__") and values.__dlpack_device__()[0] in ON_CUDA
+
+
+def as_array(values: Any) -> np.ndarray:
+    """Without a copy, and on the side where it is."""
+    if on_device(values):
+        cupy = load_cupy(DeviceError)
+        return values if isinstance(values, cupy.ndarray) else cupy.from_dlpack(values)
+    return np.asarray(values)
+
+
+def plain(array: np.ndarray, dtype: Any) -> np.ndarray:
+    """Contiguous and of this dtype; copied only if need be."""
+    if on_device(array):
+        with explained(DeviceError):
+            return array.astype(dtype, order="C", copy=False)
+    return np.require(array, dtype, PLAIN)
+
+
+def copy_of(array: np.ndarray) -> np.ndarray:
+    if on_device(array):
+        with explained(DeviceError):
+            return array.copy()
+    return array.copy()
+
+
+def on_host(array: Any) -> np.ndarray:
+    if on_device(array):
+        with explained(DeviceError):
+            return array.get()
+    return array

@@ -1,0 +1,166 @@
+"""The backend protocol, on the launchers of engine_cuda."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.arrays import on_device
+from engine.backends import protocol
+from engine.backends.protocol import TILE, CleanUp, Sampling, Sums, Survey, extent_of
+from engine.backends.zorder import grid_in_z_order
+from engine.errors import DeviceError
+from engine_cuda import masks
+from engine_cuda.buffers import Buffers
+from engine_cuda.color import ColorModel
+from engine_cuda.device import Array, Device
+from engine_cuda.points import Points
+from engine_cuda.surface import Grid, Surface
+
+if TYPE_CHECKING:
+    from engine.frame import Frame
+    from engine.skin.model import SkinModel
+
+_SHARED = """DEPTH_UNITS FARTHEST_DEPTH TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
+    WEIGHT ERROR UTILITY RIVAL OFFSETS COUNT RIM_COUNT RED RISE_U RISE_V SURVEY_COLUMNS"""
+DEFINES = {name: getattr(protocol, name) for name in _SHARED.split()}
+GRIDS_KEPT = 16
+
+
+class CudaBackend:
+    name = "cuda"
+
+    def __init__(self) -> None:
+        self.device = Device(DEFINES, DeviceError)
+        self.buffers = Buffers(self.device)
+        self._model: tuple[SkinModel, ColorModel] | None = None
+        self._tiles: dict[tuple[int, int], Array] = {}
+        # A GPU counts as working only once it has compiled and run something.
+        self.buffers.download(
+            masks.count_measured(self.buffers, self.buffers.zeros("mask", (1,), np.uint8), self.no_depth)
+        )
+
+    @property
+    def no_depth(self) -> Array:
+        return self.buffers.array("no depth", (0,), np.float32)
+
+    def upload(self, frame: Frame) -> CudaPixels:
+        given = {name: array for name in ("color", "depth", "mask") if (array := getattr(frame, name)) is not None}
+        if "mask" in given and not on_device(given["mask"]):
+            given["mask"] = given["mask"].view(np.uint8) != 0  # a bool's byte may be any value
+        sent = dict(zip(given, self._send(*given.values()), strict=True))
+        return CudaPixels(self, sent["color"], sent.get("depth", self.no_depth), sent.get("mask"))
+
+    def upload_stack(self, pictures: np.ndarray) -> CudaPixels:
+        return CudaPixels(self, self._send(pictures)[0], self.no_depth, stays=on_device(pictures))
+
+    def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
+        """With memory of its own, since a result may ask from another thread."""
+        if on_device(pictures):
+            return self.color_model(model).posterior(self.device.adopt(pictures))
+        return self.device.fetch(self.color_model(model).posterior(self.device.put(pictures)))
+
+    def signals(self, points: np.ndarray) -> CudaSignals:
+        return CudaSignals(Points(Buffers(self.device), self.device.put(points), extent_of(points)))
+
+    def color_model(self, model: SkinModel) -> ColorModel:
+        held = self._model
+        if held is None or held[0] is not model:
+            from engine.skin.lab import LINEAR, TO_RELATIVE_XYZ
+
+            mixtures = []
+            for mixture in (model.skin, model.background):
+                constants, whitening = mixture.whitened()
+                mixtures.append(np.column_stack([mixture.means, whitening[:, [0, 1, 1], [0, 0, 1]], constants]))
+            space = np.concatenate([LINEAR, TO_RELATIVE_XYZ.ravel()])
+            held = self._model = model, ColorModel(self.device, space, mixtures[0], mixtures[1], model.prior)
+        return held[1]
+
+    def tiles(self, shape: tuple[int, int]) -> Array:
+        if shape not in self._tiles:
+            if len(self._tiles) == GRIDS_KEPT:
+                self._tiles.clear()
+            self._tiles[shape] = self.device.put(grid_in_z_order(-(-shape[0] // TILE), -(-shape[1] // TILE)))
+        return self._tiles[shape]
+
+    def _send(self, *arrays: np.ndarray) -> list[Array]:
+        """Those on the host go up together; those on the device stay."""
+        on_host = [array for array in arrays if not on_device(array)]
+        uploaded = iter(self.buffers.upload("frame", *on_host) if on_host else ())
+        return [self.device.adopt(array) if on_device(array) else next(uploaded) for array in arrays]
+
+
+class CudaPixels:
+    def __init__(self, backend: CudaBackend, rgb: Array, depth: Array, mask: Array = None, stays: bool = False) -> None:
+        self._backend, self._buffers, self._rgb, self._depth, self._stays = backend, backend.buffers, rgb, depth, stays
+        self._mask, self._spare = (
+            self._buffers.array(name, rgb.shape[:-1], np.uint8) for name in ("mask", "spare mask")
+        )
+        if mask is not None:
+            self._mask = mask.view(np.uint8)
+        self._measured = 0
+
+    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+        self._backend.color_model(model).classify(self._rgb, threshold, self._depth, depth_range, self._mask)
+
+    def vote(self, needed: int) -> None:
+        masks.vote(self._buffers, self._mask, needed, self._spare)
+        self._mask, self._spare = self._spare, self._mask
+
+    def clean(self, rules: CleanUp) -> None:
+        masks.drop_small_regions(self._buffers, self._mask, rules.smallest_region)
+        limits = rules.largest_hole, rules.largest_hole_at_1m, rules.deepest_hole
+        masks.fill_holes(self._buffers, self._mask, self._depth, *limits)
+
+    def mask(self) -> np.ndarray:
+        if self._stays:
+            with self._backend.device.active():
+                return self._mask.view(bool).copy()
+        # The count rides along, which saves a wait.
+        mask, count = self._buffers.download(self._mask, masks.count_measured(self._buffers, self._mask, self._depth))
+        self._measured = int(count[0])
+        return mask.view(bool)
+
+    def measured(self) -> int:
+        return self._measured
+
+    def surface(self, sampling: Sampling) -> CudaSurface:
+        camera, stride, (height, width) = sampling.camera, sampling.stride, self._mask.shape
+        shape = -(-height // stride), -(-width // stride)
+        lens = 1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy
+        grid = Grid(shape, stride, self._backend.tiles(shape), lens, sampling.step, sampling.bend)
+        return CudaSurface(Surface(self._buffers, self._rgb, self._depth, self._mask, grid))
+
+
+class CudaSurface:
+    def __init__(self, surface: Surface) -> None:
+        self._surface = surface
+        self.signals = CudaSignals(surface.points)
+
+    def survey(self, nodes: int) -> Survey:
+        return Survey(*self._surface.survey(nodes))
+
+    def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self._surface.depth_at(rows, columns)
+
+
+class CudaSignals:
+    def __init__(self, points: Points) -> None:
+        self._points = points
+        self.count, self.extent = points.count, points.extent
+
+    def resampled(self, count: int, phase: int) -> CudaSignals:
+        return CudaSignals(self._points.resampled(count, phase))
+
+    def assign(self, nodes: np.ndarray) -> None:
+        self._points.assign(nodes)
+
+    def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
+        return Sums(*self._points.compete(nodes, offset_scale, square_scale))
+
+    def nearest(self) -> np.ndarray:
+        return self._points.nearest()
+
+    def winner_pairs(self) -> np.ndarray:
+        return protocol.pairs_of(self._points.pair_keys())

@@ -1,0 +1,1 @@
+"""Runs the .cu files on the host, under the real launch code, and is stricter than a GPU."""
