@@ -142,6 +142,9 @@ print(compiled() - before)
         (lambda: Config(depth_range=(2, 1)), "near < far"),
         (lambda: Engine(Config(backend="tpu")), "auto, cpu or cuda"),
         (lambda: Engine().process(COLOR), "Frame"),
+        (lambda: Engine().process(Frame(COLOR, DEPTH, Camera(1e-17, 1e-17, 0, 0))), "intrinsics"),
+        (lambda: Engine().segment(COLOR), "B, H, W, 3"),
+        (lambda: Engine().segment([COLOR, COLOR[1:]]), "one size"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(make, cause):

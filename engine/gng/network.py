@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.backends.protocol import ERROR, OFFSETS, RIM_WEIGHT, RIVAL, UTILITY, WEIGHT, Signals
+from engine.errors import InputError
 from engine.gng.faces import INDEX_MASK
 from engine.jit import kernel
 
@@ -13,6 +14,7 @@ SIGNALS_PER_NODE = 6  # enough to steer a node while the network is still changi
 NEWCOMER = 0.5  # share of all error in the cells to split, above which a new part is still short of nodes
 OVERLOOKED = 30  # times the mean error
 OVERSHOOT = 1.6
+LARGEST_COORDINATE = 1e16  # squared distances must fit in float32
 MOST_ROUNDS = 200
 FACING_APART = -0.25  # cosine between normals that are never joined; the halves of a finger are at about 0
 
@@ -55,6 +57,10 @@ class Network:
 
     def compete(self, signals: Signals) -> Tally:
         reach = signals.extent + float(np.abs(self.nodes).max()) + 1e-6
+        if not reach < LARGEST_COORDINATE:
+            raise InputError(
+                "Points lie too far out to be compared. Check the camera's intrinsics, which are in pixels."
+            )
         headroom = 2.0**61 / (signals.count * RIM_WEIGHT)
         offset_scale = _power_of_two(headroom / reach)
         square_scale = _power_of_two(headroom / (reach * reach * self.nodes.shape[1]))

@@ -23,6 +23,8 @@ def find_neighbors(pairs: np.ndarray, faces: np.ndarray, nodes: int) -> tuple[np
                     break
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        if (neighbors[a, 0] != NONE) + (neighbors[b, 0] != NONE) + (neighbors[c, 0] != NONE) < 2:
+            continue
         for node in (np.uint32(a), np.uint32(b), np.uint32(c)):
             for slot in range(MOST_NEIGHBORS):
                 other = neighbors[node, slot]
