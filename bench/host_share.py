@@ -4,12 +4,12 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 import numpy as np
-from report import show, timed
 
 from engine import Config, Engine, SyntheticScene
 from engine.backends.cpu.backend import CpuBackend, CpuPixels
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.surface import CpuSurface
+from report import show, timed
 
 in_backend = []
 
