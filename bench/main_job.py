@@ -100,15 +100,7 @@ def noise(_recordings):
             )
         ours, *theirs = np.mean(errors, axis=0)
         rows.append((level, ours, *theirs, verdict(ours < min(theirs))))
-    header = (
-        "disparity noise",
-        "engine",
-        "ball pivoting",
-        "Poisson",
-        "filter + pivoting",
-        "filter + Poisson",
-        "below",
-    )
+    header = ("disparity noise", "engine", "ball pivoting", "Poisson", "filter + pivoting", "filter + Poisson", "below")
     show("Error to the true surface in mm, 5% outliers, 500 vertices", header, rows)
 
 
@@ -132,13 +124,7 @@ def growth(_recordings):
                 figures += [np.median([time for _, time in runs]), rms]
             ratio = figures[2] / figures[0]
             rows.append(
-                (
-                    name,
-                    nodes,
-                    *figures,
-                    ratio,
-                    f"{goal}x {verdict(ratio >= goal and figures[1] <= figures[3])}",
-                )
+                (name, nodes, *figures, ratio, f"{goal}x {verdict(ratio >= goal and figures[1] <= figures[3])}")
             )
     header = "cloud", "nodes", "ms", "RMS mm", "faiss ms", "faiss RMS mm", "ratio", "goal"
     show("GrowingNeuralGas.fit, 100,000 points", header, rows)

@@ -23,11 +23,7 @@ def open3d_cloud(frame, mask, farthest=1000.0):
     intrinsics = o3d.camera.PinholeCameraIntrinsic(width, height, camera.fx, camera.fy, camera.cx, camera.cy)
     depth = cv2.copyTo(frame.depth, mask.view(np.uint8))
     pair = o3d.geometry.RGBDImage.create_from_color_and_depth(
-        o3d.geometry.Image(frame.color),
-        o3d.geometry.Image(depth),
-        1.0,
-        farthest,
-        convert_rgb_to_intensity=False,
+        o3d.geometry.Image(frame.color), o3d.geometry.Image(depth), 1.0, farthest, convert_rgb_to_intensity=False
     )
     return o3d.geometry.PointCloud.create_from_rgbd_image(pair, intrinsics)
 

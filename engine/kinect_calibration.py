@@ -56,24 +56,14 @@ class KinectCalibration:
             )
             size = int(fields["color"].get("width", 640)), int(fields["color"].get("height", 480))
             return cls(
-                color,
-                depth,
-                d_off,
-                fields["baseline"],
-                fields["rotation"],
-                fields["translation"],
-                size,
-                str(path),
+                color, depth, d_off, fields["baseline"], fields["rotation"], fields["translation"], size, str(path)
             )
 
     def save(self, path: StrPath) -> None:
         if self.warp is not None:
             raise InputError("A factory calibration holds a per-pixel table, for which the file has no place.")
         width, height = self.color_size
-        cameras = {
-            "color": {**asdict(self.color), "width": width, "height": height},
-            "depth": asdict(self.depth),
-        }
+        cameras = {"color": {**asdict(self.color), "width": width, "height": height}, "depth": asdict(self.depth)}
         pose = {"rotation": self.rotation.tolist(), "translation": self.translation.tolist()}
         write_json(path, {**cameras, "d_off": self.d_off, "baseline": self.baseline, **pose})
 
@@ -133,12 +123,7 @@ def as_calibration(calibration: KinectCalibration | StrPath | None) -> KinectCal
 
 @kernel
 def _splat(
-    raw: np.ndarray,
-    metres: np.ndarray,
-    rays: np.ndarray,
-    shift: np.ndarray,
-    footprint: float,
-    out: np.ndarray,
+    raw: np.ndarray, metres: np.ndarray, rays: np.ndarray, shift: np.ndarray, footprint: float, out: np.ndarray
 ) -> None:
     """Draw each reading as a square of colour pixels; the nearest wins."""
     height, width = out.shape

@@ -44,10 +44,7 @@ def run_source(
         if folder:
             folder.add_preview()
     except BaseException as error:
-        log.ended, log.error = (
-            ("interrupted" if isinstance(error, KeyboardInterrupt) else "failed"),
-            str(error),
-        )
+        log.ended, log.error = (("interrupted" if isinstance(error, KeyboardInterrupt) else "failed"), str(error))
         if folder and begun:
             for step in (lambda: folder.end(log), folder.add_preview):
                 with suppress(OutputError):  # the first fault is the one to report

@@ -102,8 +102,7 @@ def write_recording(folder, frames=3, names=("color/{}.png", "depth/{}.png"), sc
     """A skin disc that moves right, at a depth of 0.5 m plus 1 cm a frame. Without a scale, in float metres."""
     for index in range(frames):
         write_image(
-            folder / names[0].format(index),
-            painted(disc(100 + 4 * index, 120, 50)) if color is None else color,
+            folder / names[0].format(index), painted(disc(100 + 4 * index, 120, 50)) if color is None else color
         )
         metres = np.full(SHAPE, 0.5 + 0.01 * index, np.float32)
         write_image(folder / names[1].format(index), np.rint(metres * scale).astype(np.uint16) if scale else metres)

@@ -86,12 +86,7 @@ def test_competition_matches_a_k_d_tree(backend, dims, count, nodes):
     sums = signals.compete(nodes, SCALE, SCALE)
     distances, winners = cKDTree(nodes).query(points, 2)
     first, squares = winners[:, 0], distances**2
-    columns = [
-        np.ones(count) / SCALE,
-        squares[:, 0],
-        squares[:, 1] - squares[:, 0],
-        *(points - nodes[first]).T,
-    ]
+    columns = [np.ones(count) / SCALE, squares[:, 0], squares[:, 1] - squares[:, 0], *(points - nodes[first]).T]
     expected = np.stack([np.bincount(first, column, len(nodes)) for column in columns], axis=1)
     np.testing.assert_allclose(np.delete(sums.totals, protocol.RIVAL, 1) / SCALE, expected, rtol=1e-4, atol=1e-4)
     np.testing.assert_array_equal(sums.totals[:, protocol.WEIGHT], np.bincount(first, minlength=len(nodes)))
@@ -113,10 +108,7 @@ def test_a_single_node_wins_everything_and_has_no_pairs(backend):
 
 def test_ties_go_to_the_lower_index(backend):
     rng = np.random.default_rng(0)
-    points, nodes = (
-        rng.integers(0, 6, (500, 3)).astype(np.float32),
-        rng.integers(0, 6, (400, 3)).astype(np.float32),
-    )
+    points, nodes = (rng.integers(0, 6, (500, 3)).astype(np.float32), rng.integers(0, 6, (400, 3)).astype(np.float32))
     ranking = np.argsort(np.square(points[:, None] - nodes).sum(axis=2), kind="stable")
     signals = select_backend(backend).signals(points.T.copy())
     signals.compete(nodes, SCALE, SCALE)

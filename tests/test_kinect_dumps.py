@@ -68,10 +68,7 @@ def test_a_given_calibration_wins_over_the_dump_s_own(tmp_path):
     plane = {"dcmos_emitter_distance": 7.5, "dcmos_rcmos_distance": 2.3}
     plane |= {"reference_distance": 120, "reference_pixel_size": 0.1042}
     (folder / "device.json").write_text(json.dumps({"const_shift": 200, "reg_info": {"zero_plane_info": plane}}))
-    (own,), (given,) = (
-        open_source(folder),
-        open_source(folder, calibration=replace(KinectCalibration(), d_off=1048)),
-    )
+    (own,), (given,) = (open_source(folder), open_source(folder, calibration=replace(KinectCalibration(), d_off=1048)))
     assert own.depth[240, 320] == pytest.approx(0.887, abs=0.001)
     assert given.depth[240, 320] == pytest.approx(1)
 

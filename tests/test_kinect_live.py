@@ -26,11 +26,7 @@ BLACK = np.zeros((480, 640, 3), np.uint8)
 def simulator():
     found = next(Path("/usr/lib").glob("*/fakenect/libfreenect.so.0.5"), None)
     need(found, "needs libfreenect's simulator: apt install libfreenect0.5")
-    return lambda dump: {
-        "LD_LIBRARY_PATH": str(found.parent),
-        "FAKENECT_PATH": str(dump),
-        "FAKENECT_LOOP": "0",
-    }
+    return lambda dump: {"LD_LIBRARY_PATH": str(found.parent), "FAKENECT_PATH": str(dump), "FAKENECT_LOOP": "0"}
 
 
 @pytest.fixture

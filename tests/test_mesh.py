@@ -5,19 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from engine import Camera, Config, Engine, Frame, SyntheticScene, open_source
-from support import (
-    CAMERA,
-    SHAPE,
-    SKIN,
-    assert_sound,
-    disc,
-    frame_of,
-    gaps_to,
-    holes,
-    mesh_of,
-    painted,
-    points_on,
-)
+from support import CAMERA, SHAPE, SKIN, assert_sound, disc, frame_of, gaps_to, holes, mesh_of, painted, points_on
 
 ROWS, COLUMNS = np.indices(SHAPE)
 

@@ -106,10 +106,7 @@ def claim_size(path, side):
         (lambda folder: (folder / "depth/1.png").write_bytes(b""), "1.png is not a whole"),
         (lambda folder: write_image(folder / "depth/1.png", np.ones(SHAPE, np.uint8)), "8-bit"),
         (lambda folder: write_image(folder / "color/1.png", np.ones(SHAPE, np.uint8)), "greyscale"),
-        (
-            lambda folder: write_image(folder / "color/1.png", painted(np.ones((9, 9), bool))),
-            "1.png.*one pixel grid",
-        ),
+        (lambda folder: write_image(folder / "color/1.png", painted(np.ones((9, 9), bool))), "1.png.*one pixel grid"),
         (lambda folder: shutil.copy(folder / "color/1.png", folder / "color/01.png"), "both look like"),
         (lambda folder: claim_size(folder / "color/1.png", 10_500), "100 megapixels"),
         (lambda folder: claim_size(folder / "color/1.png", 60_000), "100 megapixels"),

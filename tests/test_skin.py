@@ -58,10 +58,7 @@ def test_a_fitted_model_is_saved_loaded_and_used(tmp_path):
         ({"format": "other"}, "format"),
         ({"prior": 1}, "prior"),
         ({"skin": None}, "not a skin model"),
-        (
-            {"skin": {"weights": [1], "means": [[0, 0]], "covariances": [[[1, 2], [2, 1]]]}},
-            "positive definite",
-        ),
+        ({"skin": {"weights": [1], "means": [[0, 0]], "covariances": [[[1, 2], [2, 1]]]}}, "positive definite"),
     ],
 )
 def test_a_damaged_model_is_named(tmp_path, change, cause):
@@ -105,10 +102,7 @@ def test_specks_go_an_eye_is_filled_and_a_view_through_the_hand_is_not():
 
 def test_default_model_recalls_each_lightness_band(data):
     patches = np.concatenate([cv2.imread(str(path))[..., ::-1] for path in (data / "skin/sfa/skin").iterdir()])
-    found, bands = (
-        SkinModel.default().probability(patches) > 0.55,
-        np.digitize(rgb_to_lab(patches)[..., 0], [40, 60]),
-    )
+    found, bands = (SkinModel.default().probability(patches) > 0.55, np.digitize(rgb_to_lab(patches)[..., 0], [40, 60]))
     assert min(found[bands == band].mean() for band in range(3)) > 0.9
 
 

@@ -146,10 +146,7 @@ class Kinect:
             distances = copy.emitter_distance, copy.color_distance, copy.reference_distance, copy.pixel_size
             if not copy.table or not min(distances) > 0:
                 return None
-            table = np.ctypeslib.as_array(copy.table, (*SHAPE, 2)) / (TABLE_X_SCALE, 1) - (
-                0,
-                copy.start_lines,
-            )
+            table = np.ctypeslib.as_array(copy.table, (*SHAPE, 2)) / (TABLE_X_SCALE, 1) - (0, copy.start_lines)
             return FactoryData(*distances, copy.const_shift, table)
         finally:
             if hasattr(self._library, "freenect_destroy_registration"):

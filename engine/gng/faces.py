@@ -125,12 +125,7 @@ def _is_upright(a: int, b: int, c: int, centres: np.ndarray, normals: np.ndarray
 
 @kernel
 def _ears(
-    keys: np.ndarray,
-    edges: int,
-    taken: np.ndarray,
-    centres: np.ndarray,
-    normals: np.ndarray,
-    on_rim: np.ndarray,
+    keys: np.ndarray, edges: int, taken: np.ndarray, centres: np.ndarray, normals: np.ndarray, on_rim: np.ndarray
 ) -> np.ndarray:
     """Faces across corners of the mesh's border: those of three-sided holes, and those far from the outline."""
     latest = np.full(len(centres), EMPTY, np.int64)

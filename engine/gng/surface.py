@@ -100,11 +100,7 @@ def _aim(vertices: np.ndarray, faces: np.ndarray, on_rim: np.ndarray, lens: Lens
 
 @kernel
 def _judge(
-    suspects: np.ndarray,
-    depths: np.ndarray,
-    seen: np.ndarray,
-    step: tuple[float, float, float],
-    kept: np.ndarray,
+    suspects: np.ndarray, depths: np.ndarray, seen: np.ndarray, step: tuple[float, float, float], kept: np.ndarray
 ) -> None:
     for index, face in enumerate(suspects):
         misses = 0

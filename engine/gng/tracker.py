@@ -59,13 +59,7 @@ class Tracker:
         network = self._network
         tally = network.compete(network.sample(signals, per_node=2))
         leaving = _shift_parts(
-            network.nodes,
-            self._parts,
-            self._part_count,
-            network.weights,
-            tally.weight,
-            tally.pull,
-            farthest_move,
+            network.nodes, self._parts, self._part_count, network.weights, tally.weight, tally.pull, farthest_move
         )
         network.rename(leaving.nonzero()[0])
         self._part_count = 0  # the nodes are about to change

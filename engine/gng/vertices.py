@@ -25,11 +25,7 @@ def lift(vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray, centres: np.
     nearby, normals, corners = np.zeros(vertices.shape), np.zeros(vertices.shape), np.zeros(len(vertices))
     for face in range(len(faces)):
         if kept[face]:
-            a, b, c = (
-                row(vertices, faces[face, 0]),
-                row(vertices, faces[face, 1]),
-                row(vertices, faces[face, 2]),
-            )
+            a, b, c = (row(vertices, faces[face, 0]), row(vertices, faces[face, 1]), row(vertices, faces[face, 2]))
             total, normal = plus(plus(a, b, 1.0), c, 1.0), area_normal(a, b, c)
             for corner in range(3):
                 add_to(nearby, faces[face, corner], total, 1.0)

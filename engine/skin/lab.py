@@ -31,19 +31,7 @@ def _convert(rgb: np.ndarray) -> np.ndarray:
     lab = np.empty((len(rgb), 3), np.float32)
     source, target = rgb.reshape(-1), lab.reshape(-1)
     for pixel in range(len(rgb)):
-        red, green, blue = (
-            LINEAR[source[3 * pixel]],
-            LINEAR[source[3 * pixel + 1]],
-            LINEAR[source[3 * pixel + 2]],
-        )
-        x, y, z = (
-            _response(red, green, blue, 0),
-            _response(red, green, blue, 1),
-            _response(red, green, blue, 2),
-        )
-        target[3 * pixel], target[3 * pixel + 1], target[3 * pixel + 2] = (
-            116 * y - 16,
-            500 * (x - y),
-            200 * (y - z),
-        )
+        red, green, blue = (LINEAR[source[3 * pixel]], LINEAR[source[3 * pixel + 1]], LINEAR[source[3 * pixel + 2]])
+        x, y, z = (_response(red, green, blue, 0), _response(red, green, blue, 1), _response(red, green, blue, 2))
+        target[3 * pixel], target[3 * pixel + 1], target[3 * pixel + 2] = (116 * y - 16, 500 * (x - y), 200 * (y - z))
     return lab

@@ -59,12 +59,7 @@ def _log_sum(terms: np.ndarray) -> np.ndarray:
 
 
 def fit_mixture(
-    samples: np.ndarray,
-    counts: np.ndarray,
-    components: int,
-    *,
-    variance_floor: float = 1.0,
-    rounds: int = 500,
+    samples: np.ndarray, counts: np.ndarray, components: int, *, variance_floor: float = 1.0, rounds: int = 500
 ) -> Mixture:
     """Fit (D, P) samples that occur `counts` times, starting from the peaks of that histogram."""
     samples, shares = samples.astype(np.float64), counts / counts.sum()

@@ -12,10 +12,7 @@ from engine.sources.source import Source
 
 
 def open_source(
-    path: StrPath | None = None,
-    *,
-    device: str | None = None,
-    calibration: KinectCalibration | StrPath | None = None,
+    path: StrPath | None = None, *, device: str | None = None, calibration: KinectCalibration | StrPath | None = None
 ) -> Source:
     """Open a recording folder, a fakenect dump, a picture or a camera. `calibration` wins over its own."""
     if (path is None) == (device is None):

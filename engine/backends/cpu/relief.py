@@ -151,12 +151,7 @@ def _bend(z: np.float32, a: np.float32, b: np.float32, limit: np.float32) -> np.
 
 @kernel
 def weigh(
-    relief: np.ndarray,
-    links: np.ndarray,
-    spans: np.ndarray,
-    step: Step,
-    bend: np.float32,
-    weights: np.ndarray,
+    relief: np.ndarray, links: np.ndarray, spans: np.ndarray, step: Step, bend: np.float32, weights: np.ndarray
 ) -> None:
     for y in range(len(spans)):
         begin, size = spans[y, 0], spans[y, 1] - spans[y, 0]

@@ -144,10 +144,7 @@ def _find_meetings(
     """Triples and pairs. Each 2x2 square is cut into the triangles at its top left and bottom right."""
     for point in range(len(places)):
         owners[places[point, 0] + 1, places[point, 1] + 1] = winners[point]
-    triples, pairs = (
-        np.empty((2 * len(places) + 1, 3), np.int32),
-        np.empty((2 * len(places) + 1, 2), np.int32),
-    )
+    triples, pairs = (np.empty((2 * len(places) + 1, 3), np.int32), np.empty((2 * len(places) + 1, 2), np.int32))
     found, words, marked = flag_row(links.shape[1])
     triple_count, pair_count = np.uint64(0), np.uint64(0)
     for y in range(len(spans)):
