@@ -12,7 +12,7 @@ from scipy.spatial import cKDTree
 from engine import Config, Engine, EngineError, SkinModel, SyntheticScene
 from engine.backends import select_backend
 from engine.gng.cloud import near_order
-from engine.skin.lab import LINEAR, TO_RELATIVE_XYZ
+from engine.skin.lab import LINEAR, STANDARD
 from engine_cuda.buffers import Buffers
 from engine_cuda.device import Device
 from report import show, timed, verdict
@@ -35,17 +35,17 @@ def on_device(device, function, repeats=7):
 def in_array_expressions(cupy, model, linear, rgb):
     """The fused kernel's formula, in float32."""
     red, green, blue = (linear[rgb[..., channel]] for channel in range(3))
-    ratios = (r * red + g * green + b * blue for r, g, b in TO_RELATIVE_XYZ.tolist())
+    ratios = (r * red + g * green + b * blue for r, g, b in STANDARD.matrix.tolist())
     x, y, z = (cupy.where(ratio > 0.008856, cupy.cbrt(ratio), 7.787 * ratio + 16 / 116) for ratio in ratios)
     a, b, scores = 500 * (x - y), 200 * (y - z), []
-    for mixture in (model.skin, model.background):
+    for mixture in (model.classifier.skin, model.classifier.background):
         score = None
-        for c, w, mean in zip(*(values.tolist() for values in (*mixture.whitened(), mixture.means)), strict=True):
+        for c, w, mean in zip(*(values.tolist() for values in (*mixture.whitened, mixture.means)), strict=True):
             da, db = a - mean[0], b - mean[1]
             term = c - (w[0][0] * da) ** 2 - (w[1][0] * da + w[1][1] * db) ** 2
             score = term if score is None else cupy.logaddexp(score, term)
         scores.append(score)
-    return 1 / (1 + cupy.exp(-cupy.logaddexp(scores[0] - scores[1], -60)) * ((1 - model.prior) / model.prior))
+    return 1 / (1 + cupy.exp(-cupy.logaddexp(scores[0] - scores[1], -60)) * float(1 / model.classifier.prior - 1))
 
 
 def color(backend, frames):

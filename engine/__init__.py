@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from engine.mesh import Mesh as Mesh
     from engine.pipeline import Engine as Engine
     from engine.result import Result as Result
+    from engine.skin.examples import Examples as Examples
     from engine.skin.model import SkinModel as SkinModel
+    from engine.skin.recipe import Recipe as Recipe
     from engine.sources.opening import open_source as open_source
     from engine.sources.synthetic.scene import SyntheticScene as SyntheticScene
 
@@ -27,12 +29,14 @@ _HOMES = {
     "DeviceError": "errors",
     "Engine": "pipeline",
     "EngineError": "errors",
+    "Examples": "skin.examples",
     "Frame": "frame",
     "GrowingNeuralGas": "gng.estimator",
     "InputError": "errors",
     "KinectCalibration": "kinect_calibration",
     "Mesh": "mesh",
     "OutputError": "errors",
+    "Recipe": "skin.recipe",
     "Result": "result",
     "SkinModel": "skin.model",
     "SyntheticScene": "sources.synthetic.scene",

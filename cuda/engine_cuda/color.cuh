@@ -5,13 +5,14 @@
 #include "common.cuh"
 
 #ifndef MOST_COMPONENTS
-#define MOST_COMPONENTS 512
+#define MOST_COMPONENTS 256
 #endif
 
-// The table of the colour space: 256 linear levels, then the rows of the matrix to XYZ over white.
-#define SPACE_SIZE (256 + 9)
-// A component: mean a, mean b, whitening w00, w10, w11, and c. Its term is exp(c - |W (x - mean)|^2).
-#define COMPONENT_SIZE 6
+// The table of the colour space: 256 levels of light, the rows of the matrix to XYZ over white, the slope near black.
+#define SPACE_SIZE (256 + 9 + 1)
+// A component: its mean, the rows of the lower triangular W, and c. Its term is exp(c - |W (x - mean)|^2).
+// A mixture on chrominance alone has zeros for lightness.
+#define COMPONENT_SIZE (3 + 6 + 1)
 
 struct Lab {
     float l, a, b;
@@ -22,14 +23,15 @@ __device__ __forceinline__ void share(float* shared, const float* values, int co
     for (int at = threadIdx.x; at < count; at += blockDim.x) shared[at] = values[at];
 }
 
-__device__ __forceinline__ float response(const float* row, float red, float green, float blue) {
+__device__ __forceinline__ float response(const float* space, int axis, float red, float green, float blue) {
+    const float* row = space + 256 + 3 * axis;
     float ratio = row[0] * red + row[1] * green + row[2] * blue;
-    return ratio > 0.008856f ? exp2f(__log2f(ratio) * (1.0f / 3.0f)) : 7.787f * ratio + 16.0f / 116.0f;
+    return ratio > 0.008856f ? exp2f(__log2f(ratio) * (1.0f / 3.0f)) : space[SPACE_SIZE - 1] * ratio + 16.0f / 116.0f;
 }
 
 __device__ __forceinline__ Lab to_lab(const float* space, unsigned red, unsigned green, unsigned blue) {
     float r = space[red], g = space[green], b = space[blue];
-    float x = response(space + 256, r, g, b), y = response(space + 259, r, g, b), z = response(space + 262, r, g, b);
+    float x = response(space, 0, r, g, b), y = response(space, 1, r, g, b), z = response(space, 2, r, g, b);
     Lab lab = {116.0f * y - 16.0f, 500.0f * (x - y), 200.0f * (y - z)};
     return lab;
 }
@@ -47,9 +49,9 @@ __device__ __forceinline__ void log_likelihoods(const float* mixture, int compon
     for (const float* c = mixture; c < mixture + components * COMPONENT_SIZE; c += COMPONENT_SIZE) {
 #pragma unroll
         for (int pixel = 0; pixel < PIXELS; ++pixel) {
-            float da = lab[pixel].a - c[0], db = lab[pixel].b - c[1];
-            float first = c[2] * da, second = c[3] * da + c[4] * db;
-            float term = c[5] - first * first - second * second;
+            float dl = lab[pixel].l - c[0], da = lab[pixel].a - c[1], db = lab[pixel].b - c[2];
+            float first = c[3] * dl, second = c[4] * dl + c[5] * da, third = c[6] * dl + c[7] * da + c[8] * db;
+            float term = c[9] - first * first - second * second - third * third;
             float ratio = __expf(-fabsf(term - greatest[pixel]));
             sum[pixel] = term > greatest[pixel] ? sum[pixel] * ratio + 1.0f : sum[pixel] + ratio;
             greatest[pixel] = fmaxf(greatest[pixel], term);

@@ -1,4 +1,4 @@
-"""Lab and the skin mixtures. Pictures are contiguous (..., 3) device arrays, with any number of leading axes."""
+"""Skin by colour. Pictures are contiguous (..., 3) device arrays, with any number of leading axes."""
 
 import math
 
@@ -9,8 +9,8 @@ from engine_cuda.device import Array, Device
 SPAN = 16  # pixels that a thread of the fused kernels takes
 
 
-class ColorModel:
-    """A colour space and two mixtures on the device; color.cuh describes `space` and the (K, 6) mixtures."""
+class LabMixtures:
+    """A colour space and two mixtures on the device; color.cuh describes `space` and the (K, 10) mixtures."""
 
     def __init__(
         self, device: Device, space: np.ndarray, skin: np.ndarray, background: np.ndarray, prior: float
@@ -51,6 +51,17 @@ class ColorModel:
     def _launch_fused(self, name: str, rgb: Array, *rest: object) -> None:
         pixels = rgb.size // 3
         self._device.launch(name, -(-pixels // SPAN), rgb, pixels, self._space, *self._mixtures, *rest)
+
+
+class ColorTable:
+    """Any model's decisions at one threshold, as one bit for each colour."""
+
+    def __init__(self, device: Device, words: np.ndarray) -> None:
+        self._device, self._table = device, device.put(words.view(np.uint8))
+
+    def classify(self, rgb: Array, depth: Array, depth_range: tuple[float, float], mask: Array) -> None:
+        limits = depth, depth.size > 0, *map(float, depth_range)
+        self._device.launch("table.table_mask", mask.size, rgb, mask.size, self._table, *limits, mask)
 
 
 def _log_odds(probability: float) -> float:

@@ -26,6 +26,10 @@ __device__ __forceinline__ int thread_index() { return blockIdx.x * blockDim.x +
 __device__ __forceinline__ int lane_index() { return threadIdx.x % WARP; }
 
 __device__ __forceinline__ bool is_known(float z) { return z > 0.0f && z <= (float)FARTHEST_DEPTH; }
+// An unknown depth does not count against a pixel.
+__device__ __forceinline__ bool may_be_skin(float z, float nearest, float farthest) {
+    return !((z > 0.0f && z < nearest) || (z > farthest && z < INFINITE));
+}
 __device__ __forceinline__ long long depth_units(float z) { return (long long)(z * (float)DEPTH_UNITS); }
 
 // Whole numbers add up alike in any order, and two's complement lets the unsigned atomic take signed ones.

@@ -11,7 +11,7 @@ from engine_cuda.sources import options_of, source_of
 Array = Any  # a cupy.ndarray
 
 BLOCK = 256
-OWN_DEFINES = {"SEARCH_BLOCK": 128, "NODE_TILE": 1024, "MOST_COMPONENTS": 512}
+OWN_DEFINES = {"SEARCH_BLOCK": 128, "NODE_TILE": 1024, "MOST_COMPONENTS": 256}
 INSTALL = 'pip install ".[cuda13]" in the gng-engine folder, or ".[cuda12]" if nvidia-smi shows CUDA 12'
 NO_MEMORY, OLD_DRIVER, NO_DEVICE = 2, 35, 100  # CUDA's status codes
 SCALARS: dict[type, type] = {bool: np.int32, int: np.int32, float: np.float32}

@@ -9,7 +9,7 @@ extern "C" __global__ void mixture_likelihood(
     __syncthreads();
     int pixel = thread_index();
     if (pixel >= pixels) return;
-    Lab color = {0.0f, lab[3 * (size_t)pixel + 1], lab[3 * (size_t)pixel + 2]};
+    Lab color = {lab[3 * (size_t)pixel], lab[3 * (size_t)pixel + 1], lab[3 * (size_t)pixel + 2]};
     float of_skin, of_background;
     log_likelihoods<1>(components, skin_components, &color, &of_skin);
     log_likelihoods<1>(components + skin_components * COMPONENT_SIZE, background_components, &color, &of_background);

@@ -67,7 +67,7 @@ extern "C" __global__ void skin_posterior(
     }
 }
 
-// `depth` is read only where the colour is skin. An unknown depth does not count against a pixel.
+// `depth` is read only where the colour is skin.
 extern "C" __global__ void skin_mask(
     const unsigned char* rgb, int pixels, const float* space, const float* mixtures, int skin_components,
     int background_components, float prior_log_odds, float least_log_odds, const float* depth, int has_depth,
@@ -79,11 +79,7 @@ extern "C" __global__ void skin_mask(
 #pragma unroll
     for (int at = 0; at < SPAN; ++at) {
         if (at < pixels - first) {
-            bool skin = odds[at] > least_log_odds;
-            if (skin && has_depth) {
-                float z = depth[first + at];
-                skin = !((z > 0.0f && z < nearest) || (z > farthest && z < INFINITE));
-            }
+            bool skin = odds[at] > least_log_odds && (!has_depth || may_be_skin(depth[first + at], nearest, farthest));
             words[at / 4] |= (unsigned)skin << 8 * (at % 4);
             if (pixels - first < SPAN) mask[first + at] = skin;
         }

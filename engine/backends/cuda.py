@@ -6,25 +6,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.arrays import on_device
+from engine.arrays import on_device, on_host
 from engine.backends import protocol
 from engine.backends.protocol import TILE, CleanUp, Sampling, Sums, Survey, extent_of
 from engine.backends.zorder import grid_in_z_order
 from engine.errors import DeviceError
+from engine.skin.classifiers.gaussians import Mixtures
+from engine.skin.lab import PAPER, STANDARD
 from engine_cuda import masks
 from engine_cuda.buffers import Buffers
-from engine_cuda.color import ColorModel
+from engine_cuda.color import ColorTable, LabMixtures
 from engine_cuda.device import Array, Device
 from engine_cuda.points import Points
 from engine_cuda.surface import Grid, Surface
 
 if TYPE_CHECKING:
     from engine.frame import Frame
+    from engine.skin.mixture import Mixture
     from engine.skin.model import SkinModel
 
 _SHARED = """DEPTH_UNITS FARTHEST_DEPTH TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
     WEIGHT ERROR UTILITY RIVAL OFFSETS COUNT RIM_COUNT RED RISE_U RISE_V SURVEY_COLUMNS"""
 DEFINES = {name: getattr(protocol, name) for name in _SHARED.split()}
+LAB_RECIPES = {"lab": STANDARD, "lab-paper": PAPER}
 GRIDS_KEPT = 16
 
 
@@ -34,7 +38,8 @@ class CudaBackend:
     def __init__(self) -> None:
         self.device = Device(DEFINES, DeviceError)
         self.buffers = Buffers(self.device)
-        self._model: tuple[SkinModel, ColorModel] | None = None
+        self._mixtures: tuple[SkinModel, LabMixtures] | None = None
+        self._table: tuple[np.ndarray, ColorTable] | None = None
         self._tiles: dict[tuple[int, int], Array] = {}
         # A GPU counts as working only once it has compiled and run something.
         self.buffers.download(
@@ -57,25 +62,33 @@ class CudaBackend:
 
     def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
         """With memory of its own, since a result may ask from another thread."""
+        mixtures = self.lab_mixtures(model)
+        if mixtures is None:  # other models have only their decisions on the device
+            posterior = model.probability_of(on_host(pictures).reshape(-1, 3)).reshape(pictures.shape[:-1])
+            return self.device.put(posterior) if on_device(pictures) else posterior
         if on_device(pictures):
-            return self.color_model(model).posterior(self.device.adopt(pictures))
-        return self.device.fetch(self.color_model(model).posterior(self.device.put(pictures)))
+            return mixtures.posterior(self.device.adopt(pictures))
+        return self.device.fetch(mixtures.posterior(self.device.put(pictures)))
 
     def signals(self, points: np.ndarray) -> CudaSignals:
         return CudaSignals(Points(Buffers(self.device), self.device.put(points), extent_of(points)))
 
-    def color_model(self, model: SkinModel) -> ColorModel:
-        held = self._model
+    def lab_mixtures(self, model: SkinModel) -> LabMixtures | None:
+        """The model as the fused kernel takes it, if it is a mixture in Lab."""
+        classifier, held = model.classifier, self._mixtures
+        recipe = LAB_RECIPES.get(classifier.space.name)
+        if recipe is None or not isinstance(classifier, Mixtures):
+            return None
         if held is None or held[0] is not model:
-            from engine.skin.lab import LINEAR, TO_RELATIVE_XYZ
-
-            mixtures = []
-            for mixture in (model.skin, model.background):
-                constants, whitening = mixture.whitened()
-                mixtures.append(np.column_stack([mixture.means, whitening[:, [0, 1, 1], [0, 0, 1]], constants]))
-            space = np.concatenate([LINEAR, TO_RELATIVE_XYZ.ravel()])
-            held = self._model = model, ColorModel(self.device, space, mixtures[0], mixtures[1], model.prior)
+            space = np.concatenate([recipe.levels, recipe.matrix.ravel(), [recipe.slope]])
+            skin, background = _components(classifier.skin), _components(classifier.background)
+            held = self._mixtures = model, LabMixtures(self.device, space, skin, background, float(classifier.prior))
         return held[1]
+
+    def color_table(self, words: np.ndarray) -> ColorTable:
+        if self._table is None or self._table[0] is not words:
+            self._table = words, ColorTable(self.device, words)
+        return self._table[1]
 
     def tiles(self, shape: tuple[int, int]) -> Array:
         if shape not in self._tiles:
@@ -91,6 +104,13 @@ class CudaBackend:
         return [self.device.adopt(array) if on_device(array) else next(uploaded) for array in arrays]
 
 
+def _components(mixture: Mixture) -> np.ndarray:
+    constants, whitening = mixture.whitened
+    lightness = (3 - mixture.means.shape[1], 0)
+    triangles = np.pad(whitening, ((0, 0), lightness, lightness))[:, *np.tril_indices(3)]
+    return np.column_stack([np.pad(mixture.means, ((0, 0), lightness)), triangles, constants])
+
+
 class CudaPixels:
     def __init__(self, backend: CudaBackend, rgb: Array, depth: Array, mask: Array = None, stays: bool = False) -> None:
         self._backend, self._buffers, self._rgb, self._depth, self._stays = backend, backend.buffers, rgb, depth, stays
@@ -102,7 +122,10 @@ class CudaPixels:
         self._measured = 0
 
     def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
-        self._backend.color_model(model).classify(self._rgb, threshold, self._depth, depth_range, self._mask)
+        if mixtures := self._backend.lab_mixtures(model):
+            mixtures.classify(self._rgb, threshold, self._depth, depth_range, self._mask)
+        else:
+            self._backend.color_table(model.table(threshold)).classify(self._rgb, self._depth, depth_range, self._mask)
 
     def vote(self, needed: int) -> None:
         masks.vote(self._buffers, self._mask, needed, self._spare)

@@ -1,12 +1,16 @@
 """The `engine` command. Each subcommand imports the engine only when it runs, so that help is quick."""
 
 import logging
+import os
 import sys
 
 import typer
 
+from engine.cli.compare import compare
 from engine.cli.demo import demo
+from engine.cli.evaluate import evaluate
 from engine.cli.run import run
+from engine.cli.train import train
 from engine.errors import EngineError
 
 app = typer.Typer(
@@ -15,12 +19,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(demo)
-app.command()(run)
+for command in (demo, run, train, evaluate, compare):
+    app.command()(command)
 
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets our one message
     try:
         app(prog_name="engine")
     except EngineError as error:

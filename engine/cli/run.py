@@ -17,7 +17,7 @@ def run(
     nodes: options.Nodes = Config.nodes,
     seed: options.Seed = Config.seed,
     backend: options.Backend = Config.backend,
-    model: Annotated[Path | None, Option(help="A skin model, in place of the default.")] = None,
+    model: options.Model = None,
     calibration: Annotated[Path | None, Option(help="A Kinect v1 calibration, or Open3D intrinsics.")] = None,
     near: Annotated[float, Option(help="Drop skin nearer than this, in metres.")] = Config.depth_range[0],
     far: Annotated[float, Option(help="Drop skin farther than this, in metres.")] = Config.depth_range[1],

@@ -6,12 +6,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Event
 
-import cv2
 import typer
 from numba.core import event
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from engine.cli.terminal import progress_bar
 from engine.config import Config
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
@@ -30,7 +28,6 @@ def run_session(
     limit: int | None = None,
     live: bool = False,
 ) -> None:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a bad file gets our one message
     folder = None if out is None else RunFolder(out, overwrite)
     engine = Engine(config)
     if live:  # a camera's frames do not wait
@@ -39,10 +36,7 @@ def run_session(
         if not live:
             _warm_up(engine)
         total = min(filter(None, (source.length, limit)), default=None)
-        console = Console(stderr=True)
-        columns = BarColumn(), MofNCompleteColumn(), "frames", TimeElapsedColumn()
-        progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-        with closing(RunLog(engine, source)) as log, _ctrl_c() as interrupted, progress:
+        with closing(RunLog(engine, source)) as log, _ctrl_c() as interrupted, progress_bar("frames") as progress:
             task = progress.add_task("", total=total)
 
             def after_frame() -> bool:

@@ -5,13 +5,13 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from engine.errors import InputError, OutputError
 from engine.files import PARTIAL_SUFFIX, json_fields, write_whole, writing
 from engine.frame import Frame
 from engine.output.ply import encode_ply
+from engine.output.png import encode_png
 from engine.output.preview import render_preview
 from engine.output.run_log import FORMAT, RunLog
 from engine.result import Result
@@ -55,7 +55,7 @@ class RunFolder:
         mesh, mask = self.path / f"meshes/{number:06}.ply", self.path / f"masks/{number:06}.png"
         try:
             write_whole(mesh, [encode_ply(result.mesh)])
-            write_whole(mask, [_encode_png(result.mask.view(np.uint8) * np.uint8(255))])
+            write_whole(mask, [encode_png(result.mask.view(np.uint8) * np.uint8(255))])
         except BaseException:
             mesh.unlink(missing_ok=True)
             raise
@@ -66,7 +66,7 @@ class RunFolder:
     def add_preview(self) -> None:
         """Picture the frame with the most skin."""
         if self._fullest is not None:
-            write_whole(self.path / "preview.png", [_encode_png(render_preview(*self._fullest[1:])[..., ::-1])])
+            write_whole(self.path / "preview.png", [encode_png(render_preview(*self._fullest[1:]))])
 
     def end(self, log: RunLog) -> None:
         try:
@@ -80,7 +80,3 @@ class RunFolder:
 
 def _padded_summary(log: RunLog) -> bytes:
     return json.dumps(log.summary(), indent=2).encode().ljust(SUMMARY_ROOM)
-
-
-def _encode_png(picture: np.ndarray) -> bytes:
-    return cv2.imencode(".png", picture)[1].tobytes()

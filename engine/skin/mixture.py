@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from engine.errors import InputError
+MOST_BY_BIC = 12
+TOLERANCE = 1e-4  # gain in mean log-likelihood that ends EM
+ROUNDS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,20 +19,18 @@ class Mixture:
     covariances: np.ndarray  # (K, D, D)
 
     def __post_init__(self) -> None:
-        for name in ("weights", "means", "covariances"):
-            values = np.array(getattr(self, name), np.float64)
-            if not np.isfinite(values).all():
-                raise InputError(f"a mixture's {name} must be finite")
-            values.flags.writeable = False  # tables baked from a model must stay true
-            object.__setattr__(self, name, values)
         shape = self.means.shape
         if len(shape) != 2 or self.weights.shape != shape[:1] or self.covariances.shape != (*shape, shape[1]):
-            raise InputError("a mixture needs K weights, K means of D values and K covariances of D x D")
+            raise ValueError("a mixture needs K weights, K means of D values and K covariances of D x D")
         if not len(self.weights) or (self.weights <= 0).any() or abs(self.weights.sum() - 1) > 1e-3:
-            raise InputError("a mixture's weights must be positive and add up to 1")
+            raise ValueError("a mixture's weights must be positive and add up to 1")
         if (np.linalg.eigvalsh(self.covariances) <= 0).any():
-            raise InputError("a mixture's covariances must be positive definite")
+            raise ValueError("a mixture's covariances must be positive definite")
 
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.weights, self.means, self.covariances
+
+    @cached_property
     def whitened(self) -> tuple[np.ndarray, np.ndarray]:
         """(K,) c and lower triangular (K, D, D) W, where a component's term is exp(c - |W (x - mean)|^2)."""
         lower = np.linalg.cholesky(self.covariances)
@@ -39,7 +40,7 @@ class Mixture:
     def log_terms(self, samples: np.ndarray) -> np.ndarray:
         """(K, P) logarithms of weight times density, in the dtype of the (D, P) samples."""
         terms = np.empty((len(self.weights), samples.shape[1]), samples.dtype)
-        parameters = (values.astype(samples.dtype) for values in (*self.whitened(), self.means))
+        parameters = (values.astype(samples.dtype) for values in (*self.whitened, self.means))
         for term, constant, whitening, mean in zip(terms, *parameters, strict=True):
             offsets = samples - mean[:, None]
             term[:] = constant
@@ -49,46 +50,67 @@ class Mixture:
 
     def log_density(self, samples: np.ndarray) -> np.ndarray:
         """(P,) values for (D, P) samples."""
-        return _log_sum(self.log_terms(samples))
+        return _normalise(self.log_terms(samples))
 
 
-def _log_sum(terms: np.ndarray) -> np.ndarray:
+def _normalise(terms: np.ndarray) -> np.ndarray:
+    """Turn (K, P) logarithms into shares that add up to 1, in place. Returns the logarithm of each sum."""
     largest = terms.max(axis=0)
-    # The floor keeps exp away from subnormal numbers, which are slow.
-    return largest + np.log(np.exp(np.maximum(terms - largest, -60)).sum(axis=0))
+    terms -= largest
+    np.exp(np.maximum(terms, -60, out=terms), out=terms)  # the floor avoids subnormal numbers, which are slow
+    total = terms.sum(axis=0)
+    terms /= total
+    return largest + np.log(total)
 
 
-def fit_mixture(
-    samples: np.ndarray, counts: np.ndarray, components: int, *, variance_floor: float = 1.0, rounds: int = 500
-) -> Mixture:
-    """Fit (D, P) samples that occur `counts` times, starting from the peaks of that histogram."""
-    samples, shares = samples.astype(np.float64), counts / counts.sum()
-    claims = _claims_of_peaks(samples, shares, components)
-    likelihood = -np.inf
-    for _ in range(rounds):
-        mixture = _maximise(samples, claims * shares, variance_floor)
-        terms = mixture.log_terms(samples)
-        density = _log_sum(terms)
-        claims = np.exp(terms - density)
-        previous, likelihood = likelihood, float(density @ shares)
-        if likelihood - previous < 1e-6:
+def fit_mixture(samples: np.ndarray, counts: np.ndarray, components: int, floor: np.ndarray) -> Mixture:
+    """Fit (D, P) samples that occur `counts` times, from the peaks of that histogram. `floor` adds to each variance.
+
+    A log-density is linear in 1, x and x x', so both steps of EM are one matrix product with those terms.
+    """
+    shares, dims = counts / counts.sum(), len(samples)
+    centre, scale = samples @ shares, np.sqrt(floor)
+    scaled = (samples - centre[:, None]) / scale[:, None]
+    rows, columns = np.triu_indices(dims)
+    terms = np.vstack([np.ones(len(shares)), scaled, scaled[rows] * scaled[columns]])
+    weighted = np.ascontiguousarray((terms * shares).T)
+    claims, likelihood = _claims_of_peaks(scaled, shares, components), -np.inf
+    for _ in range(ROUNDS):
+        moments = claims @ weighted
+        moments = moments[moments[:, 0] > 1e-12]
+        weights, moments = moments[:, 0], moments[:, 1:] / moments[:, :1]
+        means, covariances = moments[:, :dims], np.empty((len(weights), dims, dims))
+        covariances[:, rows, columns] = covariances[:, columns, rows] = moments[:, dims:]
+        covariances += np.eye(dims) - means[:, :, None] * means[:, None]
+
+        precisions = np.linalg.inv(covariances)
+        linear = np.einsum("kij,kj->ki", precisions, means)
+        constant = np.log(weights) - (np.linalg.slogdet(covariances)[1] + (linear * means).sum(axis=1)) / 2
+        square = precisions[:, rows, columns] * np.where(rows == columns, -0.5, -1)
+        claims = np.column_stack([constant, linear, square]) @ terms
+        previous, likelihood = likelihood, float(_normalise(claims) @ shares)
+        if likelihood - previous < TOLERANCE:
             break
-    return mixture
+    return Mixture(weights / weights.sum(), means * scale + centre, covariances * np.outer(scale, scale))
+
+
+def fit_by_bic(samples: np.ndarray, counts: np.ndarray, floor: np.ndarray) -> Mixture:
+    """The mixture with the least Bayesian information criterion."""
+    free_per_component = (len(samples) + 1) * (len(samples) + 2) / 2
+
+    def criterion(mixture: Mixture) -> float:
+        penalty = len(mixture.weights) * free_per_component * np.log(counts.sum())
+        return float(penalty - 2 * mixture.log_density(samples) @ counts)
+
+    return min((fit_mixture(samples, counts, size, floor) for size in range(1, MOST_BY_BIC + 1)), key=criterion)
 
 
 def _claims_of_peaks(samples: np.ndarray, shares: np.ndarray, components: int) -> np.ndarray:
     """(K, P) nearest-peak memberships. Each peak is the sample both most common and far from the others."""
-    squares: list[np.ndarray] = []
-    for _ in range(components):
-        peak = np.argmax(shares * np.min(squares, axis=0) if squares else shares)
-        squares.append(np.square(samples - samples[:, peak, None]).sum(axis=0))
-    return np.argmin(squares, axis=0) == np.arange(components)[:, None]
-
-
-def _maximise(samples: np.ndarray, masses: np.ndarray, variance_floor: float) -> Mixture:
-    masses = masses[masses.sum(axis=1) > 1e-12]
-    weights = masses.sum(axis=1)
-    means = masses @ samples.T / weights[:, None]
-    offsets = samples - means[:, :, None]
-    covariances = (offsets * masses[:, None]) @ offsets.transpose(0, 2, 1) / weights[:, None, None]
-    return Mixture(weights / weights.sum(), means, covariances + variance_floor * np.eye(len(samples)))
+    nearest, squares = np.zeros(len(shares), int), np.full(len(shares), np.inf)
+    for component in range(components):
+        peak = np.argmax(shares * squares if component else shares)
+        to_peak = np.square(samples - samples[:, peak, None]).sum(axis=0)
+        nearest[to_peak < squares] = component
+        np.minimum(squares, to_peak, out=squares)
+    return (nearest == np.arange(components)[:, None]).astype(np.float64)

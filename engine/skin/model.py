@@ -1,20 +1,26 @@
-"""The skin model: a skin and a background mixture on (a*, b*)."""
+"""A skin model: any kind of classifier, in any colour space."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from engine.arrays import on_host
-from engine.checks import check_integer, check_number
+from engine.backends.cpu import color_table
+from engine.checks import check_number
 from engine.errors import InputError
 from engine.files import StrPath, json_fields, write_json
 from engine.frame import as_color
-from engine.skin.lab import rgb_to_lab
-from engine.skin.mixture import Mixture, fit_mixture
+from engine.skin.classifiers import CLASSIFIERS
+from engine.skin.classifiers.base import THRESHOLD, Classifier
+from engine.skin.examples import ColorCounts, Examples
+from engine.skin.recipe import Recipe
+from engine.skin.spaces import Space
+from engine.skin.table import bake
 
 FORMAT, VERSION = "gng-engine skin model", 1
 CHUNK = 16_384  # pixels whose intermediate values fit in the cache
@@ -22,15 +28,13 @@ CHUNK = 16_384  # pixels whose intermediate values fit in the cache
 
 @dataclass(frozen=True, eq=False)
 class SkinModel:
-    skin: Mixture
-    background: Mixture
-    prior: float = 0.5  # P(skin) before the colour is known
+    kind: str
+    classifier: Classifier
     credit: str = ""
+    _tables: dict[float, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        check_number("prior", self.prior, 0, 1)
-        if self.skin.means.shape[1] != 2 or self.background.means.shape[1] != 2:
-            raise InputError("its mixtures must have the two dimensions a* and b*")
+    def __str__(self) -> str:
+        return f"{self.kind} in {self.classifier.space}"
 
     @staticmethod
     @cache
@@ -38,30 +42,58 @@ class SkinModel:
         return SkinModel.load(Path(__file__).with_name("default_model.json"))
 
     @classmethod
-    def fit(cls, skin: np.ndarray, background: np.ndarray, components: int = 5, prior: float = 0.5) -> SkinModel:
-        """Fit to two (P, 3) uint8 arrays of RGB examples."""
-        check_integer("components", components, 1, 256)
-        return cls(_fit_colors(skin, components), _fit_colors(background, components), prior)
+    def fit(cls, skin: np.ndarray | None = None, background: np.ndarray | None = None, **settings: Any) -> SkinModel:
+        """Fit to (P, 3) uint8 RGB examples. `settings` are the fields of Recipe."""
+        return cls.from_examples(Examples(ColorCounts(skin), ColorCounts(background)), Recipe(**settings))
+
+    @classmethod
+    def from_examples(cls, examples: Examples, recipe: Recipe) -> SkinModel:
+        if not examples.skin and recipe.bounds is None:
+            raise InputError("The examples hold no skin pixels. Check the masks or labels.")
+        if not examples.background and recipe.needs_background:
+            raise InputError(
+                f"A model of the kind {recipe.kind} also needs examples of what is not skin. Add some, "
+                "or choose a kind that learns from skin alone, such as one-class or ellipse."
+            )
+        space = Space(recipe.space, recipe.lightness, recipe.is_polar)
+        return cls(recipe.kind, CLASSIFIERS[recipe.kind].fit(examples, space, recipe))
 
     def probability(self, rgb: np.ndarray) -> np.ndarray:
         """(H, W) float32 P(skin | colour) of an (H, W, 3) uint8 RGB picture."""
         rgb = on_host(as_color(rgb))
-        colors = rgb.reshape(-1, 3)
-        posterior = np.empty(len(colors), np.float32)
-        prior_odds = np.float32(np.log(self.prior / (1 - self.prior)))
+        return self.probability_of(rgb.reshape(-1, 3)).reshape(rgb.shape[:2])
+
+    def probability_of(self, colors: np.ndarray) -> np.ndarray:
+        """(P,) values for (P, 3) uint8 colours."""
+        posterior, classifier = np.empty(len(colors), np.float32), self.classifier
         for start in range(0, len(colors), CHUNK):
-            chroma = np.ascontiguousarray(rgb_to_lab(colors[start : start + CHUNK])[:, 1:].T)
-            odds = self.skin.log_density(chroma) - self.background.log_density(chroma) + prior_odds
-            posterior[start : start + CHUNK] = 1 / (1 + np.exp(np.clip(-odds, -60, 60)))
-        return posterior.reshape(rgb.shape[:2])
+            posterior[start : start + CHUNK] = classifier.probability(
+                classifier.space.convert(colors[start : start + CHUNK])
+            )
+        return posterior
+
+    def classify(self, rgb: np.ndarray, threshold: float = THRESHOLD) -> np.ndarray:
+        """(H, W) bool `probability(rgb) > threshold`, from the baked table, with no clean-up."""
+        return color_table.look_up(self.table(threshold), on_host(as_color(rgb)))
+
+    def table(self, threshold: float) -> np.ndarray:
+        """One bit for each 24-bit colour. The latest is kept."""
+        table = self._tables.get(threshold)
+        if table is None:
+            check_number("threshold", threshold, 0, 1)
+            self._tables.clear()
+            table = self._tables[threshold] = bake(self.probability_of, threshold)
+        return table
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_tables": {}}
 
     def save(self, path: StrPath) -> None:
-        mixtures = {
-            name: {field: values.tolist() for field, values in vars(mixture).items()}
-            for name, mixture in (("skin", self.skin), ("background", self.background))
-        }
+        space = self.classifier.space
         header = {"format": FORMAT, "version": VERSION, "credit": self.credit}
-        write_json(path, {**header, "prior": float(self.prior), **mixtures})
+        design = {"kind": self.kind, "space": space.name, "lightness": space.lightness}
+        parameters = {name: values.tolist() for name, values in self.classifier.parameters().items()}
+        write_json(path, header | design | {"parameters": parameters})
 
     @classmethod
     def load(cls, path: StrPath) -> SkinModel:
@@ -70,15 +102,8 @@ class SkinModel:
                 raise ValueError(f"its format is {fields['format']!r}")
             if fields["version"] != VERSION:
                 raise ValueError(f"format version {fields['version']!r} is unknown here. Upgrade gng-engine")
-            skin, background = Mixture(**fields["skin"]), Mixture(**fields["background"])
-            return cls(skin, background, fields["prior"], fields.get("credit", ""))
-
-
-def _fit_colors(colors: np.ndarray, components: int) -> Mixture:
-    colors = np.asarray(colors)
-    if colors.ndim != 2 or colors.shape[1] != 3 or colors.dtype != np.uint8 or not len(colors):
-        raise InputError(f"Examples must be (P, 3) uint8 RGB with P > 0, not {colors.shape} {colors.dtype}.")
-    bins = np.rint(rgb_to_lab(colors)[:, 1:]).astype(np.int64) + 128
-    histogram = np.bincount(bins[:, 0] * 256 + bins[:, 1])
-    filled = np.flatnonzero(histogram)
-    return fit_mixture(np.stack(np.divmod(filled, 256)) - 128, histogram[filled], components)
+            if not isinstance(fields["lightness"], bool):
+                raise ValueError("lightness must be true or false")
+            recipe = Recipe(fields["kind"], fields["space"], fields["lightness"])
+            space = Space(recipe.space, recipe.lightness, recipe.is_polar)
+            return cls(recipe.kind, CLASSIFIERS[recipe.kind](space, **fields["parameters"]), fields.get("credit", ""))

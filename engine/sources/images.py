@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from PIL import Image
 
 from engine.checks import check_image_size
 from engine.errors import InputError
-from engine.files import read_bytes
+from engine.files import read_bytes, reading
 from engine.frame import Frame
 from engine.sources.source import Source
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm"}
+SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm", ".pbm", ".gif"}
 
 
 def read_color(path: Path) -> np.ndarray:
@@ -35,22 +36,40 @@ def read_depth(path: Path) -> np.ndarray:
     return depth
 
 
-def _decode(path: Path, flags: int) -> np.ndarray:
+def list_pictures(folder: Path, may_be_empty: bool = False) -> list[Path]:
+    with reading(folder):
+        found = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+    if not (found or may_be_empty):
+        raise InputError(f"{folder} holds no pictures. Give the folder that has them; subfolders are not searched.")
+    return found
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[Image.Image, bytes]]:
+    """A picture whose size has been checked but whose pixels are not yet decoded, and the file's bytes."""
     content = read_bytes(path)
-    damaged = InputError(f"{path} is not a whole PNG, JPEG, TIFF, WebP, BMP or PNM picture. Copy or save it again.")
     try:
-        # OpenCV cannot tell a picture's size without taking its memory.
-        with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(content)) as header:
-            size = header.size
+        with warnings.catch_warnings(action="ignore"):
+            picture = Image.open(BytesIO(content))
+        check_image_size(str(path), *picture.size)
+        yield picture, content
+    except InputError:
+        raise
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} is over the limit of 100 megapixels. Scale it down.") from error
-    except (OSError, ValueError) as error:
-        raise damaged from error
-    check_image_size(str(path), *size)
-    picture = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-    if picture is None:
-        raise damaged
-    return picture
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(
+            f"{path} is not a whole PNG, JPEG, TIFF, WebP, BMP or PNM picture. Copy or save it again."
+        ) from error
+
+
+def _decode(path: Path, flags: int) -> np.ndarray:
+    """OpenCV decodes faster than Pillow, but cannot tell a picture's size without taking its memory."""
+    with opened(path) as (_, content):
+        picture = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+        if picture is None:
+            raise ValueError("OpenCV cannot decode it")
+        return picture
 
 
 class SingleImage(Source):

@@ -10,7 +10,7 @@ from engine.errors import InputError
 from engine.files import StrPath, json_fields
 from engine.frame import Frame
 from engine.kinect_calibration import KinectCalibration
-from engine.sources.images import SUFFIXES, read_color, read_depth
+from engine.sources.images import list_pictures, read_color, read_depth
 from engine.sources.intrinsics import Intrinsics
 from engine.sources.source import Source
 
@@ -67,15 +67,14 @@ def _find_pictures(folder: Path) -> tuple[dict[Key, Path], dict[Key, Path]]:
     colors: dict[Key, Path] = {}
     depths: dict[Key, Path] = {}
     for place in subfolders if len(subfolders) > 1 else [folder, *subfolders]:
-        for path in sorted(place.iterdir()):
-            if path.suffix.lower() in SUFFIXES and not path.name.startswith("."):
-                is_depth = DEPTH_NAME.search(path.stem) if place == folder else place.name.lower() == "depth"
-                other = (depths if is_depth else colors).setdefault(_moment(path.stem), path)
-                if other != path:
-                    raise InputError(
-                        f"{other} and {path} both look like the {'depth' if is_depth else 'colour'} picture of one "
-                        "frame. Move one away; if it is the depth picture, put 'depth' in its name."
-                    )
+        for path in list_pictures(place, may_be_empty=True):
+            is_depth = DEPTH_NAME.search(path.stem) if place == folder else place.name.lower() == "depth"
+            other = (depths if is_depth else colors).setdefault(_moment(path.stem), path)
+            if other != path:
+                raise InputError(
+                    f"{other} and {path} both look like the {'depth' if is_depth else 'colour'} picture of one "
+                    "frame. Move one away; if it is the depth picture, put 'depth' in its name."
+                )
     return colors, depths
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.arrays import on_host
 from engine.backends.cpu import color_table, masks
+from engine.backends.cpu.color_table import NO_DEPTH
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.surface import CpuSurface
 from engine.backends.cpu.workers import Workers
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from engine.frame import Frame
     from engine.skin.model import SkinModel
 
-NO_DEPTH = np.empty((0, 0), np.float32)
 LOOK_UP_GRAIN = 150_000  # pixels; fewer do not repay waking a thread
 VOTE_GRAIN = 2_000_000
 
@@ -46,11 +45,6 @@ class CpuBackend:
         return CpuSignals(points, np.ones(points.shape[1], np.uint8), extent_of(points), self._workers)
 
 
-@lru_cache(maxsize=4)
-def _table(model: SkinModel, threshold: float) -> np.ndarray:
-    return color_table.bake(model.probability, threshold)
-
-
 class CpuPixels:
     def __init__(
         self, workers: Workers, color: np.ndarray, depth: np.ndarray | None = None, mask: np.ndarray | None = None
@@ -65,7 +59,7 @@ class CpuPixels:
 
     def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
         near, far = map(np.float32, depth_range)
-        arguments = _table(model, threshold), self._color, self._depth, near, far, self._mask
+        arguments = model.table(threshold), self._color, self._depth, near, far, self._mask
         self._workers.run(color_table.classify, self._height, LOOK_UP_GRAIN // self._width + 1, *arguments)
 
     def vote(self, needed: int) -> None:

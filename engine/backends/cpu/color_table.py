@@ -1,36 +1,17 @@
-"""A skin model's decisions, baked into one bit for each 24-bit colour."""
-
-from collections.abc import Callable
+"""Looking colours up in a model's baked table."""
 
 import numpy as np
 
 from engine.jit import inlined, kernel
 
-CELL = 4  # colours along each side of a cell; a cell's 64 bits lie together, which the cache likes
-CELLS = 256 // CELL
-DOUBT = 0.02  # a cell is worked out colour by colour when its corners come this near the threshold
+NO_DEPTH = np.empty((0, 0), np.float32)
 
 
-def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float) -> np.ndarray:
-    """The table of `probability(rgb) > threshold`, for a function that is smooth within a cell."""
-    levels = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
-    lowest = highest = probability(_lattice(levels).reshape(1, -1, 3)).reshape((CELLS + 1,) * 3)
-    for _ in range(3):
-        lowest = np.moveaxis(np.minimum(lowest[1:], lowest[:-1]), 0, -1)
-        highest = np.moveaxis(np.maximum(highest[1:], highest[:-1]), 0, -1)
-    table = np.zeros((CELLS, CELLS, CELLS, 8), np.uint8)
-    table[lowest > threshold] = 255
-    margin = DOUBT + (highest - lowest) / 2
-    doubtful = (lowest - margin <= threshold) & (highest + margin > threshold)
-    if doubtful.any():
-        corners = (np.argwhere(doubtful) * CELL).astype(np.uint8)
-        colors = corners[:, None] + _lattice(np.arange(CELL, dtype=np.uint8)).reshape(-1, 3)
-        table[doubtful] = np.packbits(probability(colors) > threshold, axis=1, bitorder="little")
-    return table.reshape(-1).view("<u4")
-
-
-def _lattice(levels: np.ndarray) -> np.ndarray:
-    return np.stack(np.meshgrid(levels, levels, levels, indexing="ij"), axis=-1)
+def look_up(table: np.ndarray, rgb: np.ndarray) -> np.ndarray:
+    """(H, W) bool decisions for a contiguous (H, W, 3) picture."""
+    mask = np.empty(rgb.shape[:2], np.uint8)
+    classify(table, rgb.reshape(len(rgb), -1), NO_DEPTH, np.float32(0), np.float32(0), mask, 0, len(rgb))
+    return mask.view(bool)
 
 
 @inlined

@@ -1,0 +1,1 @@
+"""Scoring and comparing skin models."""

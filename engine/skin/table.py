@@ -1,0 +1,34 @@
+"""Any model's decisions, baked into one bit for each 24-bit colour.
+
+A colour's bit is numbered by the top six bits of red, green and blue, and then by their low two. So similar colours
+lie together, which the cache likes.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+CELL = 4  # colours along each side of a cell
+CELLS = 256 // CELL
+DOUBT = 0.02  # a cell is worked out colour by colour when its corners come this near the threshold
+
+
+def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float) -> np.ndarray:
+    """The uint32 words of `probability(colors) > threshold`. An island that misses every cell corner is lost."""
+    levels = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
+    lowest = highest = probability(_lattice(levels)).reshape((CELLS + 1,) * 3)
+    for _ in range(3):
+        lowest = np.moveaxis(np.minimum(lowest[1:], lowest[:-1]), 0, -1)
+        highest = np.moveaxis(np.maximum(highest[1:], highest[:-1]), 0, -1)
+    table = np.zeros((CELLS, CELLS, CELLS, 8), np.uint8)
+    table[lowest > threshold] = 255
+    margin = DOUBT + (highest - lowest) / 2
+    doubtful = (lowest - margin <= threshold) & (highest + margin > threshold)
+    colors = (np.argwhere(doubtful) * CELL).astype(np.uint8)[:, None] + _lattice(np.arange(CELL, dtype=np.uint8))
+    decisions = probability(colors.reshape(-1, 3)) > threshold
+    table[doubtful] = np.packbits(decisions, bitorder="little").reshape(-1, 8)
+    return table.reshape(-1).view("<u4")
+
+
+def _lattice(levels: np.ndarray) -> np.ndarray:
+    return np.stack(np.meshgrid(levels, levels, levels, indexing="ij"), axis=-1).reshape(-1, 3)
