@@ -1,6 +1,7 @@
 """The CUDA backend against float64 references and the CPU backend, on the host and on a GPU."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,6 @@ from sklearn.mixture import GaussianMixture
 from engine import Config, Engine, Frame, GrowingNeuralGas, SkinModel, SyntheticScene
 from engine.backends import select_backend
 from engine.backends.protocol import CleanUp, Sampling
-from engine.skin.mixture import Mixture
 from support import CAMERA, assert_same_mesh, disc, painted
 
 BACKENDS = ("cpu", "cuda")
@@ -28,11 +28,11 @@ def scores(mixture, chroma):
 def test_colour_kernels_match_scikit_image_and_scikit_learn(cupy, pixels):
     rgb = np.random.default_rng(pixels).integers(0, 256, (pixels + 1, 3), np.uint8)
     rgb[:2] = np.uint8([[0] * 3, [255] * 3])[: len(rgb)]
-    default = SkinModel.default()
-    model, lab = SkinModel(default.skin, default.background, prior=0.3), rgb2lab(rgb)
-    skin, background = (scores(mixture, lab[:, 1:])[:pixels] for mixture in (model.skin, model.background))
+    default, lab = SkinModel.default().classifier, rgb2lab(rgb)
+    model = SkinModel("mixture", replace(default, prior=0.3))
+    skin, background = (scores(mixture, lab[:, 1:])[:pixels] for mixture in (default.skin, default.background))
     posterior = 1 / (1 + np.exp(background - skin) * 0.7 / 0.3)
-    on_device, colors = select_backend("cuda").color_model(model), cupy.asarray(rgb[:pixels])
+    on_device, colors = select_backend("cuda").lab_mixtures(model), cupy.asarray(rgb[:pixels])
     np.testing.assert_allclose(on_device.lab(colors).get(), lab[:pixels], atol=2e-3)
     for ours, reference in zip(
         on_device.likelihoods(on_device.lab(colors)), (skin, background, posterior), strict=True
@@ -46,7 +46,7 @@ def test_colour_kernels_match_scikit_image_and_scikit_learn(cupy, pixels):
 
 @pytest.mark.usefixtures("cupy")
 def test_colours_far_from_both_mixtures_go_to_the_nearer():
-    narrow = SkinModel(*(Mixture([1], [[a, 0]], [np.eye(2) * 0.01]) for a in (5, -5)))
+    narrow = SkinModel.fit(np.uint8([(140, 128, 128)]), np.uint8([(116, 128, 128)]))
     pictures = np.uint8([[[(255, 0, 0), (0, 255, 0)]]])
     np.testing.assert_allclose(
         Engine(Config(backend="cuda", model=narrow)).probability(pictures), [[[1, 0]]], atol=1e-6

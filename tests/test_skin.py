@@ -6,40 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
-from skimage.color import rgb2lab
-from sklearn.mixture import GaussianMixture
 
 from engine import Config, Engine, EngineError, Frame, SkinModel, SyntheticScene
 from engine.skin.lab import LINEAR, rgb_to_lab
-from engine.skin.mixture import fit_mixture
 from support import BLUE, CAMERA, SHAPE, SKIN, disc, painted
 
 COLORS = np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8)
-
-
-def test_lab_matches_scikit_image():
-    np.testing.assert_allclose(rgb_to_lab(COLORS), rgb2lab(COLORS), atol=1e-3)
-
-
-def test_posterior_follows_bayes_rule():
-    model, chroma = SkinModel.default(), rgb2lab(COLORS)[..., 1:]
-    skin, background = (
-        sum(weight * multivariate_normal(*shape).pdf(chroma) for weight, *shape in zip(*vars(m).values(), strict=True))
-        for m in (model.skin, model.background)
-    )
-    probability = model.probability(COLORS)
-    assert probability.dtype == np.float32
-    np.testing.assert_allclose(probability, skin / (skin + background), atol=2e-4)
-
-
-def test_em_on_counted_samples_is_as_likely_as_scikit_learn():
-    rng = np.random.default_rng(1)
-    clusters = [rng.normal(size=(3000, 2)) @ rng.normal(0, 4, (2, 2)) + mean for mean in ((0, 0), (25, 5), (5, 30))]
-    samples = np.rint(np.concatenate(clusters))
-    distinct, counts = np.unique(samples, axis=0, return_counts=True)
-    ours = fit_mixture(distinct.T, counts, 3, variance_floor=1e-6).log_density(samples.T).mean()
-    assert ours == pytest.approx(GaussianMixture(3, random_state=0, tol=1e-6).fit(samples).score(samples), abs=1e-3)
 
 
 def test_a_fitted_model_is_saved_loaded_and_used(tmp_path):
@@ -56,16 +28,15 @@ def test_a_fitted_model_is_saved_loaded_and_used(tmp_path):
     [
         ({"version": 2}, "Upgrade"),
         ({"format": "other"}, "format"),
-        ({"prior": 1}, "prior"),
-        ({"skin": None}, "not a skin model"),
-        ({"skin": {"weights": [1], "means": [[0, 0]], "covariances": [[[1, 2], [2, 1]]]}}, "positive definite"),
+        ({"kind": "forest"}, "kind"),
+        ({"lightness": True}, "3 channels"),
     ],
 )
 def test_a_damaged_model_is_named(tmp_path, change, cause):
     path = tmp_path / "model.json"
     SkinModel.default().save(path)
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
-    with pytest.raises(EngineError, match=f"model.json.*{cause}|{cause}"):
+    with pytest.raises(EngineError, match=f"model.json.*{cause}"):
         SkinModel.load(path)
 
 

@@ -17,7 +17,7 @@ CREDIT = (
     "doi 10.24432/C5T30C, CC BY 4.0) and to samples of the mixtures of M. Jones and J. Rehg (1999)."
 )
 SAMPLES = 200_000  # from each source, for each class
-DARKEST = 0.15  # share of the light left to the darkest copy of a skin colour
+DARKEST = 0.08  # share of the light left to the darkest copy of a skin colour
 
 
 def sample_published(table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -45,7 +45,7 @@ def main(uci: Path, jones_rehg: Path, out: Path) -> None:
         )
         for label, name in ((1, "skin"), (2, "nonskin"))
     )
-    replace(SkinModel.fit(darken(skin, rng), background), credit=CREDIT).save(out)
+    replace(SkinModel.fit(darken(skin, rng), background, components=8), credit=CREDIT).save(out)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def evaluate(
     scored = SkinModel.default() if model is None else SkinModel.load(model)
     pictures = MaskedPictures(images, masks, skin)
     with report or nullcontext(), progress_bar("pictures") as progress:
-        keep = report and (lambda name, errors: report.add(f"errors/{name}.png", encode_png(errors)))
+        keep = (lambda name, errors: report.add(f"errors/{name}.png", encode_png(errors))) if report else None
         evaluation = evaluate(scored, progress.track(pictures, len(pictures)), threshold, keep)
         pooled, means = evaluation.pooled.values(), evaluation.means()
         if report:

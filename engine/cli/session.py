@@ -54,7 +54,7 @@ class _CompileNotice(event.Listener):
 
     def on_start(self, _event: object) -> None:
         if not self.shown:
-            typer.echo("Compiling kernels. This happens once, and takes about half a minute.", err=True)
+            typer.echo("Compiling kernels. This happens once, and takes up to a minute.", err=True)
         self.shown = True
 
     def on_end(self, _event: object) -> None:

@@ -1,8 +1,8 @@
 """A table with a row for each pixel, such as UCI's."""
 
 import csv
-import re
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,6 @@ from engine.skin.examples import Examples
 
 CHANNELS = {"r": 0, "red": 0, "g": 1, "green": 1, "b": 2, "blue": 2}
 LABEL_NAMES = {"label", "class", "skin", "y", "target"}
-LEVEL = re.compile(r"(\d{1,3})([.,]0*)?")
 
 
 def read_table(path: Path, channels: str | None = None, skin_label: str = "1") -> Examples:
@@ -28,12 +27,12 @@ def read_table(path: Path, channels: str | None = None, skin_label: str = "1") -
         lines = Counter(line.strip() for line in file)  # in order of first appearance
     if any("\0" in line for line in lines):
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
-    rows = [(line, fields, times) for line, times in lines.items() if any(fields := _fields(line)) and line[0] != "#"]
+    rows = [(line, fields, times) for line, times in lines.items() if any(fields := _fields(line))]
     # Titles and the header come before the first row that is mostly numbers.
     start = next((at for at, (_, fields, _) in enumerate(rows) if sum(map(_is_level, fields)) >= 2), None)
     if start is None:
         raise InputError(f"{path} has no row of whole numbers from 0 to 255. Give one pixel in each row.")
-    header = [name.lower() for name in rows[start - 1][1]] if start else []
+    header = [name.lower().lstrip("# ") for name in rows[start - 1][1]] if start else []
     width = len(header) if _named(header) else max(len(rows[start][1]), 3)
     columns, label = _columns(path, header, width, channels)
 
@@ -74,8 +73,14 @@ def _is_level(field: str) -> bool:
     return 0 <= _level(field) <= 255
 
 
+@lru_cache(maxsize=1024)
 def _level(field: str) -> int:
-    return int(match[1]) if (match := LEVEL.fullmatch(field)) else -1
+    """A whole number, however it is spelled, or -1."""
+    try:
+        value = float(field.replace(",", "."))
+    except ValueError:
+        return -1
+    return int(value) if value.is_integer() else -1
 
 
 def _plain(label: str) -> str:

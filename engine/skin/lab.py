@@ -55,7 +55,7 @@ def _convert(light: np.ndarray, matrix: np.ndarray, slope: float) -> np.ndarray:
         r, g, b, out = matrix[row, 0], matrix[row, 1], matrix[row, 2], lab[row]
         for pixel in range(len(out)):
             out[pixel] = _response(r * red[pixel] + g * green[pixel] + b * blue[pixel], slope)
-    for pixel in range(lab.shape[1]):
+    for pixel in range(len(red)):
         x, y, z = lab[0, pixel], lab[1, pixel], lab[2, pixel]
         lab[0, pixel], lab[1, pixel], lab[2, pixel] = 116 * y - 16, 500 * (x - y), 200 * (y - z)
     return lab

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.arrays import on_host
 from engine.backends.cpu import color_table
+from engine.backends.cpu.workers import Workers
 from engine.checks import check_number
 from engine.errors import InputError
 from engine.files import StrPath, json_fields, write_json
@@ -24,6 +25,7 @@ from engine.skin.table import bake
 
 FORMAT, VERSION = "gng-engine skin model", 1
 CHUNK = 16_384  # pixels whose intermediate values fit in the cache
+_WORKERS = Workers()
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ class SkinModel:
 
     def classify(self, rgb: np.ndarray, threshold: float = THRESHOLD) -> np.ndarray:
         """(H, W) bool `probability(rgb) > threshold`, from the baked table, with no clean-up."""
-        return color_table.look_up(self.table(threshold), on_host(as_color(rgb)))
+        return color_table.look_up(_WORKERS, self.table(threshold), on_host(as_color(rgb))).view(bool)
 
     def table(self, threshold: float) -> np.ndarray:
         """One bit for each 24-bit colour. The latest is kept."""

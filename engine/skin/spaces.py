@@ -78,8 +78,9 @@ def _yiq(colors: np.ndarray) -> np.ndarray:
     return _mixed(TO_YIQ, _rgb(colors))
 
 
+Definition = tuple[Callable[[np.ndarray], np.ndarray], tuple[tuple[str, float, float], ...]]
 _LAB = ("L*", 0, 100), ("a*", -110, 110), ("b*", -110, 110)
-_SPACES: dict[str, tuple[Callable[[np.ndarray], np.ndarray], tuple[tuple[str, float, float], ...]]] = {
+_SPACES: dict[str, Definition] = {
     "rgb": (_rgb, (("R", 0, 256), ("G", 0, 256), ("B", 0, 256))),
     "nrgb": (_normalised_rgb, (("I", 0, 256), ("r", 0, 1), ("g", 0, 1))),
     "hsv": (_hsv_cone, (("V", 0, 1), ("S cos H", -1, 1), ("S sin H", -1, 1))),
@@ -113,11 +114,11 @@ class Space:
 
     @property
     def channels(self) -> list[Channel]:
-        return [Channel(*channel) for channel in (_POLAR if self.polar else _SPACES[self.name])[1][self._used]]
+        return list(map(Channel._make, self._definition[1][self._used]))
 
     def convert(self, colors: np.ndarray) -> np.ndarray:
         """(D, P) float32 channels of (P, 3) uint8 RGB."""
-        return (_POLAR if self.polar else _SPACES[self.name])[0](colors)[self._used]
+        return self._definition[0](colors)[self._used]
 
     def unit(self, features: np.ndarray) -> np.ndarray:
         """(D, P) channels, each scaled to run from 0 to 1."""
@@ -134,6 +135,10 @@ class Space:
         for places in np.clip(self.unit(features) * bins, 0, bins - 1).astype(np.int32):
             flat = flat * bins + places
         return flat
+
+    @property
+    def _definition(self) -> Definition:
+        return _POLAR if self.polar else _SPACES[self.name]
 
     @property
     def _used(self) -> slice:

@@ -10,11 +10,12 @@ import numpy as np
 
 CELL = 4  # colours along each side of a cell
 CELLS = 256 // CELL
+CELLS_AT_ONCE = 8192
 DOUBT = 0.02  # a cell is worked out colour by colour when its corners come this near the threshold
 
 
 def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float) -> np.ndarray:
-    """The uint32 words of `probability(colors) > threshold`. An island that misses every cell corner is lost."""
+    """The uint32 words of `probability(colors) > threshold`. Cells far from the boundary are judged by their corners."""
     levels = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
     lowest = highest = probability(_lattice(levels)).reshape((CELLS + 1,) * 3)
     for _ in range(3):
@@ -24,9 +25,15 @@ def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float) -> n
     table[lowest > threshold] = 255
     margin = DOUBT + (highest - lowest) / 2
     doubtful = (lowest - margin <= threshold) & (highest + margin > threshold)
-    colors = (np.argwhere(doubtful) * CELL).astype(np.uint8)[:, None] + _lattice(np.arange(CELL, dtype=np.uint8))
-    decisions = probability(colors.reshape(-1, 3)) > threshold
-    table[doubtful] = np.packbits(decisions, bitorder="little").reshape(-1, 8)
+    if (
+        min((lowest > threshold).sum(), (highest <= threshold).sum())
+        <= ((lowest <= threshold) & (highest > threshold)).sum()
+    ):
+        doubtful[:] = True  # one class is so thin that parts of it may pass between the corners
+    within = _lattice(np.arange(CELL, dtype=np.uint8))
+    for cells in np.array_split(np.argwhere(doubtful), doubtful.sum() // CELLS_AT_ONCE + 1):
+        colors = (cells * CELL).astype(np.uint8)[:, None] + within
+        table[*cells.T] = np.packbits(probability(colors.reshape(-1, 3)) > threshold, bitorder="little").reshape(-1, 8)
     return table.reshape(-1).view("<u4")
 
 

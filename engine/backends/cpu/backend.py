@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from engine.frame import Frame
     from engine.skin.model import SkinModel
 
-LOOK_UP_GRAIN = 150_000  # pixels; fewer do not repay waking a thread
-VOTE_GRAIN = 2_000_000
+VOTE_GRAIN = 2_000_000  # pixels; fewer do not repay waking a thread
 
 
 class CpuBackend:
@@ -58,9 +57,7 @@ class CpuPixels:
             np.not_equal(mask.view(np.uint8), 0, out=self._mask.view(bool))
 
     def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
-        near, far = map(np.float32, depth_range)
-        arguments = model.table(threshold), self._color, self._depth, near, far, self._mask
-        self._workers.run(color_table.classify, self._height, LOOK_UP_GRAIN // self._width + 1, *arguments)
+        self._mask = color_table.look_up(self._workers, model.table(threshold), self._color, self._depth, depth_range)
 
     def vote(self, needed: int) -> None:
         voters, self._mask = self._mask, np.empty_like(self._mask)

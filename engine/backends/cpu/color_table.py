@@ -2,16 +2,27 @@
 
 import numpy as np
 
+from engine.backends.cpu.workers import Workers
 from engine.jit import inlined, kernel
 
 NO_DEPTH = np.empty((0, 0), np.float32)
+GRAIN = 150_000  # pixels; fewer do not repay waking a thread
 
 
-def look_up(table: np.ndarray, rgb: np.ndarray) -> np.ndarray:
-    """(H, W) bool decisions for a contiguous (H, W, 3) picture."""
-    mask = np.empty(rgb.shape[:2], np.uint8)
-    classify(table, rgb.reshape(len(rgb), -1), NO_DEPTH, np.float32(0), np.float32(0), mask, 0, len(rgb))
-    return mask.view(bool)
+def look_up(
+    workers: Workers,
+    table: np.ndarray,
+    color: np.ndarray,
+    depth: np.ndarray = NO_DEPTH,
+    depth_range: tuple[float, float] = (0, 0),
+) -> np.ndarray:
+    """The (H, W) uint8 mask of a contiguous (H, W, 3) or (H, 3 W) picture."""
+    color = color.reshape(len(color), -1)
+    mask = np.empty((len(color), color.shape[1] // 3), np.uint8)
+    workers.run(
+        _classify, len(mask), GRAIN // mask.shape[1] + 1, table, color, depth, *map(np.float32, depth_range), mask
+    )
+    return mask
 
 
 @inlined
@@ -21,7 +32,7 @@ def _bit_of(red: int, green: int, blue: int) -> np.uint32:
 
 
 @kernel
-def classify(
+def _classify(
     table: np.ndarray,
     color: np.ndarray,
     depth: np.ndarray,
