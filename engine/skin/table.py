@@ -15,7 +15,7 @@ DOUBT = 0.02  # a cell is worked out colour by colour when its corners come this
 
 
 def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float) -> np.ndarray:
-    """The uint32 words of `probability(colors) > threshold`. Cells far from the boundary are judged by their corners."""
+    """The uint32 words of `probability(colors) > threshold`. Cells far from the boundary go by their corners."""
     levels = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
     lowest = highest = probability(_lattice(levels)).reshape((CELLS + 1,) * 3)
     for _ in range(3):
