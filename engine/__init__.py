@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from engine.background.model import BackgroundModel as BackgroundModel
     from engine.camera import Camera as Camera
     from engine.config import Config as Config
     from engine.errors import DeviceError as DeviceError
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `engine --help` does not wait for Numba.
 _HOMES = {
+    "BackgroundModel": "background.model",
     "Camera": "camera",
     "Config": "config",
     "DeviceError": "errors",

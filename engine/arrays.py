@@ -46,3 +46,11 @@ def on_host(array: Any) -> np.ndarray:
         with explained(DeviceError):
             return array.get()
     return array
+
+
+def thinned(picture: np.ndarray, step: int) -> np.ndarray:
+    """The middle pixel of each whole square of this side, as a contiguous host array."""
+    height, width = (side // step * step for side in picture.shape[:2])
+    if on_device(picture):
+        return on_host(plain(picture[step // 2 : height : step, step // 2 : width : step], picture.dtype))
+    return picture[step // 2 : height : step].take(np.arange(step // 2, width, step), axis=1)

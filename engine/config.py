@@ -19,6 +19,7 @@ class Config:
     backend: str = "auto"  # auto, cpu or cuda
     seed: int = 0
     model: SkinModel | StrPath | None = None  # a model or its file; None is the default model
+    adapt: bool = True  # fit the mask to the room; if not, colour and the depth range alone decide
     threshold: float = 0.55  # a pixel is skin when its posterior is greater
     depth_range: tuple[float, float] = (0.1, 3.0)  # metres; skin measured outside it is dropped
     threads: int | None = None  # None is one a core, up to four

@@ -13,7 +13,8 @@ from engine.frame import Frame, as_stack
 from engine.gng.tracker import Tracker
 from engine.result import Result
 from engine.skin.model import SkinModel
-from engine.skin.segmentation import segment
+from engine.skin.scene.room import Room
+from engine.skin.segmentation import segment, tidy
 
 
 class Engine:
@@ -24,6 +25,7 @@ class Engine:
         model = SkinModel.default() if config.model is None else config.model
         self.model = model if isinstance(model, SkinModel) else SkinModel.load(model)
         self._backend = select_backend(config.backend, config.threads)
+        self._room = Room(self.model)
         self._tracker = Tracker(config.nodes, config.seed)
 
     @property
@@ -36,23 +38,27 @@ class Engine:
             raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
         started = perf_counter()
         frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
+        model, scenery = self.model, None
+        if frame.mask is None and self.config.adapt:
+            scenery, model = self._room.observe(frame), self._room.model
         pixels = self._backend.upload(frame)
         if frame.mask is None:
-            segment(pixels, frame.color.size // 3, frame.camera, self.model, self.config)
+            segment(pixels, frame, model, self.config, scenery)
         mask = pixels.mask()
         segmented = perf_counter()
         mesh = self._tracker.follow(pixels, frame)
         timings = {"mask": segmented - started, "mesh": perf_counter() - segmented}
-        return Result(frame, mask, mesh, self.model, self._backend, timings)
+        return Result(frame, mask, mesh, model, self._backend, timings)
 
     def segment(self, pictures: np.ndarray) -> np.ndarray:
-        """(B, H, W) bool masks of (B, H, W, 3) uint8 RGB pictures. The tracked mesh is left as it is.
+        """(B, H, W) bool masks of (B, H, W, 3) uint8 RGB pictures, by the fixed model. Tracking is left as it is.
 
         On CUDA each step takes all pictures in one launch, and device arrays give a CuPy array.
         """
         pictures = as_stack(pictures)
         stack = self._backend.upload_stack(pictures)
-        segment(stack, pictures.shape[1] * pictures.shape[2], None, self.model, self.config)
+        stack.classify(self.model, self.config.threshold, self.config.depth_range)
+        tidy(stack, pictures.shape[1] * pictures.shape[2], None)
         return stack.mask()
 
     def probability(self, pictures: np.ndarray) -> np.ndarray:

@@ -33,6 +33,18 @@ def fill_holes(buffers: Buffers, mask: Array, depth: Array, largest: int, larges
     launch("regions.fill_holes", pixels, pixels, parents, tallies, has_depth, *limits, mask)
 
 
+def clear_scenery(
+    buffers: Buffers, mask: Array, depth: Array, cells: np.ndarray, step: int, slack: float, slack_growth: float
+) -> None:
+    (sent,) = buffers.upload("scenery", cells)
+    picture = depth, depth.size > 0, mask.shape[1], mask.size
+    buffers.device.launch("scenery.clear_scenery", mask.size, sent, *cells.shape, step, *picture, slack, slack_growth, mask)
+
+
+def subtract_background(buffers: Buffers, rgb: Array, mask: Array, gaussians: Array, settings: tuple[float, ...]) -> None:
+    buffers.device.launch("background.subtract_background", mask.size, rgb, *mask.shape[::-1], *map(float, settings), gaussians, mask)
+
+
 def _label(buffers: Buffers, mask: Array, value: int, tally_rows: int) -> tuple[Array, Array]:
     """Regions of ones touch at corners, and regions of zeros do not."""
     launch, pixels, (height, width) = buffers.device.launch, mask.size, mask.shape[-2:]

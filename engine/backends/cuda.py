@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.arrays import on_device, on_host
 from engine.backends import protocol
-from engine.backends.protocol import TILE, CleanUp, Sampling, Sums, Survey, extent_of
+from engine.backends.protocol import GAUSSIANS, TILE, CleanUp, Learning, Sampling, Scenery, Sums, Survey, extent_of
 from engine.backends.zorder import grid_in_z_order
 from engine.errors import DeviceError
 from engine.skin.classifiers.gaussians import Mixtures
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from engine.skin.mixture import Mixture
     from engine.skin.model import SkinModel
 
-_SHARED = """DEPTH_UNITS FARTHEST_DEPTH TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
+_SHARED = """DEPTH_UNITS FARTHEST_DEPTH GAUSSIANS TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
     WEIGHT ERROR UTILITY RIVAL OFFSETS COUNT RIM_COUNT RED RISE_U RISE_V SURVEY_COLUMNS"""
 DEFINES = {name: getattr(protocol, name) for name in _SHARED.split()}
 LAB_RECIPES = {"lab": STANDARD, "lab-paper": PAPER}
@@ -69,6 +69,9 @@ class CudaBackend:
         if on_device(pictures):
             return mixtures.posterior(self.device.adopt(pictures))
         return self.device.fetch(mixtures.posterior(self.device.put(pictures)))
+
+    def background(self, height: int, width: int) -> Array:
+        return Buffers(self.device).zeros("gaussians", (GAUSSIANS, 5, height, width), np.float32)
 
     def signals(self, points: np.ndarray) -> CudaSignals:
         return CudaSignals(Points(Buffers(self.device), self.device.put(points), extent_of(points)))
@@ -144,6 +147,12 @@ class CudaPixels:
         mask, count = self._buffers.download(self._mask, masks.count_measured(self._buffers, self._mask, self._depth))
         self._measured = int(count[0])
         return mask.view(bool)
+
+    def clear(self, scenery: Scenery) -> None:
+        masks.clear_scenery(self._buffers, self._mask, self._depth, *scenery)
+
+    def subtract(self, background: Array, learning: Learning) -> None:
+        masks.subtract_background(self._buffers, self._rgb, self._mask, background, learning)
 
     def measured(self) -> int:
         return self._measured

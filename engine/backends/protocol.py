@@ -7,7 +7,7 @@ mask and node-sized arrays cross to the host. All sums are whole numbers, so the
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,6 +27,8 @@ DEPTH_UNITS = 65536  # to the metre, in a survey
 FARTHEST_DEPTH = 1000.0  # metres; a greater reading counts as unknown
 BEND_REACH, BEND_STEP, BENT_WEIGHT = 4, 2, 15
 RIM_WEIGHT = 24  # of a point that lacks a link to one of its four neighbours; nothing is heavier
+MAJORITY, ERODE, DILATE = 5, 9, 1  # votes out of a 3x3 square
+GAUSSIANS = 4  # the most that a pixel of the background has
 TILE = 8  # a surface's points are listed by tiles of this side; tiles and their pixels in Z order
 
 
@@ -37,6 +39,37 @@ class CleanUp(NamedTuple):
     largest_hole: int  # pixels; the limit for filling a hole with no depth around it
     largest_hole_at_1m: float  # pixels; the limit for other holes, falling with depth squared
     deepest_hole: float  # metres between the mean depths of a hole and of its left and right edges
+
+
+class Learning(NamedTuple):
+    """One frame's settings for the background's Gaussians. Variances are of the distance over all channels."""
+
+    rate: float
+    gain_red: float  # from the light that the Gaussians are kept in to the frame's
+    gain_green: float
+    gain_blue: float
+    match: float  # variances within which a colour matches
+    least_variance: float
+    most_variance: float
+    new_variance: float
+    background_weight: float  # a Gaussian is background if those ranked before it weigh no more
+    prunes: bool  # drop the last of a full set, and any whose weight and rank are below a new one's
+    # Each gain is multiplied by 1 + the sum of these times u, v, u^2 - 1/3, v^2 - 1/3 and u v, but at least 0.1.
+    # u and v run from -1 to 1 over the picture.
+    across: float
+    down: float
+    bow_across: float
+    bow_down: float
+    twist: float
+
+
+class Scenery(NamedTuple):
+    """What is known not to be skin, in cells of `step` pixels. The last row and column also take what is left over."""
+
+    cells: np.ndarray  # float32: 0 for none, its depth, or negative where it covers any depth
+    step: int
+    slack: float  # a pixel shows a cell's surface if their depths differ by < slack + slack_growth z^2
+    slack_growth: float
 
 
 class Sampling(NamedTuple):
@@ -131,6 +164,12 @@ class Masking(Protocol):
 class Pixels(Masking, Protocol):
     """One frame. Its mask comes to the host, and is not changed after that."""
 
+    def clear(self, scenery: Scenery) -> None:
+        """Take the pixels that show scenery out of the mask."""
+
+    def subtract(self, background: Any, learning: Learning) -> None:
+        """Update the background, except with foreground under the mask. The mask becomes the foreground."""
+
     def measured(self) -> int:
         """How many pixels of the mask have a depth; without a depth image, all. Ask for the mask first."""
 
@@ -150,6 +189,9 @@ class Backend(Protocol):
 
     def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
         """The float32 posterior of (..., W, 3) pictures, on the side where a stack's masks would be."""
+
+    def background(self, height: int, width: int) -> Any:
+        """Gaussians for each pixel, of which there are none yet."""
 
     def signals(self, points: np.ndarray) -> Signals:
         """Take (D, P) float32 points, each of weight 1."""

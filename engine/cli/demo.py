@@ -12,6 +12,8 @@ def demo(
     out: options.Out = None,
     frames: Annotated[int, Option(min=1, help="How many frames to render.")] = 60,
     tone: Annotated[float, Option(min=0, max=1, help="Skin tone, from darkest to lightest.")] = 0.6,
+    light: Annotated[str, Option(metavar="neutral|warm|blue|dim", help="The scene's light.")] = "neutral",
+    adapt: options.Adapt = Config.adapt,
     nodes: options.Nodes = Config.nodes,
     seed: options.Seed = Config.seed,
     backend: options.Backend = Config.backend,
@@ -21,5 +23,5 @@ def demo(
     from engine.cli.session import run_session
     from engine.sources.synthetic.scene import SyntheticScene
 
-    config = Config(nodes=nodes, backend=backend, seed=seed)
-    run_session(config, lambda: SyntheticScene(frames, tone, seed=seed), out, overwrite)
+    config = Config(nodes=nodes, backend=backend, seed=seed, adapt=adapt)
+    run_session(config, lambda: SyntheticScene(frames, tone, light=light, seed=seed), out, overwrite)

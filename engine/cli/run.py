@@ -18,6 +18,7 @@ def run(
     seed: options.Seed = Config.seed,
     backend: options.Backend = Config.backend,
     model: options.Model = None,
+    adapt: options.Adapt = Config.adapt,
     calibration: Annotated[Path | None, Option(help="A Kinect v1 calibration, or Open3D intrinsics.")] = None,
     near: Annotated[float, Option(help="Drop skin nearer than this, in metres.")] = Config.depth_range[0],
     far: Annotated[float, Option(help="Drop skin farther than this, in metres.")] = Config.depth_range[1],
@@ -27,7 +28,7 @@ def run(
     from engine.cli.session import run_session
     from engine.sources.opening import open_source
 
-    config = Config(nodes=nodes, backend=backend, seed=seed, model=model, depth_range=(near, far))
+    config = Config(nodes=nodes, backend=backend, seed=seed, model=model, adapt=adapt, depth_range=(near, far))
     run_session(
         config,
         lambda: open_source(source, device=device, calibration=calibration),

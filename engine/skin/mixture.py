@@ -63,7 +63,7 @@ def _normalise(terms: np.ndarray) -> np.ndarray:
     return largest + np.log(total)
 
 
-def fit_mixture(samples: np.ndarray, counts: np.ndarray, components: int, floor: np.ndarray) -> Mixture:
+def fit_mixture(samples: np.ndarray, counts: np.ndarray, components: int, floor: np.ndarray, rounds: int = ROUNDS) -> Mixture:
     """Fit (D, P) samples that occur `counts` times, from the peaks of that histogram. `floor` adds to each variance.
 
     A log-density is linear in 1, x and x x', so both steps of EM are one matrix product with those terms.
@@ -75,7 +75,7 @@ def fit_mixture(samples: np.ndarray, counts: np.ndarray, components: int, floor:
     terms = np.vstack([np.ones(len(shares)), scaled, scaled[rows] * scaled[columns]])
     weighted = np.ascontiguousarray((terms * shares).T)
     claims, likelihood = _claims_of_peaks(scaled, shares, components), -np.inf
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         moments = claims @ weighted
         moments = moments[moments[:, 0] > 1e-12]
         weights, moments = moments[:, 0], moments[:, 1:] / moments[:, :1]

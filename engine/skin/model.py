@@ -33,6 +33,7 @@ class SkinModel:
     kind: str
     classifier: Classifier
     credit: str = ""
+    smooth: bool = False  # no feature of it is narrower than a cell of the baked table
     _tables: dict[float, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def __str__(self) -> str:
@@ -84,7 +85,7 @@ class SkinModel:
         if table is None:
             check_number("threshold", threshold, 0, 1)
             self._tables.clear()
-            table = self._tables[threshold] = bake(self.probability_of, threshold)
+            table = self._tables[threshold] = bake(self.probability_of, threshold, self.smooth)
         return table
 
     def __getstate__(self) -> dict[str, Any]:

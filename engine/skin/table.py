@@ -14,7 +14,7 @@ CELLS_AT_ONCE = 8192
 DOUBT = 0.02  # a cell is worked out colour by colour when its corners come this near the threshold
 
 
-def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float) -> np.ndarray:
+def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float, smooth: bool) -> np.ndarray:
     """The uint32 words of `probability(colors) > threshold`. Cells far from the boundary go by their corners."""
     levels = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
     lowest = highest = probability(_lattice(levels)).reshape((CELLS + 1,) * 3)
@@ -25,10 +25,8 @@ def bake(probability: Callable[[np.ndarray], np.ndarray], threshold: float) -> n
     table[lowest > threshold] = 255
     margin = DOUBT + (highest - lowest) / 2
     doubtful = (lowest - margin <= threshold) & (highest + margin > threshold)
-    if (
-        min((lowest > threshold).sum(), (highest <= threshold).sum())
-        <= ((lowest <= threshold) & (highest > threshold)).sum()
-    ):
+    skin, other = np.count_nonzero(lowest > threshold), np.count_nonzero(highest <= threshold)
+    if not smooth and min(skin, other) <= lowest.size - skin - other:
         doubtful[:] = True  # one class is so thin that parts of it may pass between the corners
     within = _lattice(np.arange(CELL, dtype=np.uint8))
     for cells in np.array_split(np.argwhere(doubtful), doubtful.sum() // CELLS_AT_ONCE + 1):

@@ -8,11 +8,12 @@ import numpy as np
 
 from engine.arrays import on_host
 from engine.backends.cpu import color_table, masks
+from engine.backends.cpu.background import CpuBackground
 from engine.backends.cpu.color_table import NO_DEPTH
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.surface import CpuSurface
 from engine.backends.cpu.workers import Workers
-from engine.backends.protocol import CleanUp, Sampling, extent_of
+from engine.backends.protocol import CleanUp, Learning, Sampling, Scenery, extent_of
 
 if TYPE_CHECKING:
     from engine.frame import Frame
@@ -39,6 +40,9 @@ class CpuBackend:
         for index in np.ndindex(pictures.shape[:-3]):
             posterior[index] = model.probability(pictures[index])
         return posterior
+
+    def background(self, height: int, width: int) -> CpuBackground:
+        return CpuBackground(height, width)
 
     def signals(self, points: np.ndarray) -> CpuSignals:
         return CpuSignals(points, np.ones(points.shape[1], np.uint8), extent_of(points), self._workers)
@@ -69,6 +73,13 @@ class CpuPixels:
 
     def mask(self) -> np.ndarray:
         return self._mask.view(bool)
+
+    def clear(self, scenery: Scenery) -> None:
+        slack = np.float32(scenery.slack), np.float32(scenery.slack_growth)
+        masks.clear_scenery(self._mask, self._depth, scenery.cells, scenery.step, *slack)
+
+    def subtract(self, background: CpuBackground, learning: Learning) -> None:
+        background.subtract(self._workers, self._color, self._mask, learning)
 
     def measured(self) -> int:
         if self._depth is NO_DEPTH:

@@ -24,6 +24,8 @@ WALL = 2.0  # metres
 TONES = np.array([(74, 48, 36), (124, 82, 60), (178, 126, 96), (216, 166, 136), (244, 204, 182)])  # sRGB
 HAIR, SHIRT, PAINT = (24, 24, 28), (40, 84, 140), (186, 196, 202)
 CLUTTER = np.array([(52, 120, 84), (60, 90, 170), (225, 228, 232), (70, 74, 84), (96, 170, 190), (130, 96, 180)])
+# Linear R, G and B; warm and blue are a tungsten lamp and open shade to a camera set between them.
+LIGHTS = {"neutral": (1, 1, 1), "warm": (1, 0.7, 0.38), "blue": (0.4, 0.6, 1), "dim": (0.12, 0.12, 0.12)}
 COLOR_NOISE = 1.2  # 8-bit levels
 OUTLIER_REACH = 0.15  # metres
 _ENCODED = np.interp(np.linspace(0, 1, 1 << 14), LINEAR, np.arange(256)).astype(np.float32)
@@ -63,6 +65,7 @@ class SyntheticScene(Source):
     outliers: float = 0.0  # share of the pixels whose depth is off by up to 15 cm
     size: tuple[int, int] = (640, 480)
     seed: int = 0
+    light: str = "neutral"  # one of LIGHTS
 
     def __post_init__(self) -> None:
         check_integer("frames", self.frames, 1)
@@ -71,6 +74,8 @@ class SyntheticScene(Source):
         for name in ("tone", "outliers"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}.")
+        if self.light not in LIGHTS:
+            raise InputError(f"light must be one of {', '.join(LIGHTS)}, not {self.light!r}.")
         check_image_size("The scene", *self.size)
         self.name, self.length, self.calibration = "synthetic scene", self.frames, "exact"
         width, height = self.size
@@ -78,7 +83,8 @@ class SyntheticScene(Source):
         self.camera = Camera(focal, focal, (width - 1) / 2, (height - 1) / 2)
         rng = np.random.default_rng(self.seed)
         self._phases = rng.uniform(0, 2 * np.pi, (3, 5))
-        self._wall_color, self._wall_depth = _cluttered_wall(width, height, rng)
+        wall, self._wall_depth = _cluttered_wall(width, height, rng)
+        self._wall_color = _encoded(LINEAR[wall.astype(int)] * LIGHTS[self.light])
 
     def __iter__(self) -> Iterator[Frame]:
         for index in range(self.frames):
@@ -108,9 +114,9 @@ class SyntheticScene(Source):
 
     def _photograph(self, parts: np.ndarray, shade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         skin = [round(np.interp(self.tone, np.linspace(0, 1, len(TONES)), channel)) for channel in TONES.T]
-        albedo = LINEAR[np.array([PAINT, skin, skin, skin, HAIR, SHIRT])]
+        albedo = LINEAR[np.array([PAINT, skin, skin, skin, HAIR, SHIRT])] * LIGHTS[self.light]
         color, person = self._wall_color.copy(), parts != Part.BACKGROUND
-        color[person] = _ENCODED[(albedo[parts[person]] * shade[person, None] * (len(_ENCODED) - 1)).astype(int)]
+        color[person] = _encoded(albedo[parts[person]] * shade[person, None])
         color += COLOR_NOISE * rng.standard_normal(color.shape, np.float32) + 0.5
         return color.clip(0, 255).astype(np.uint8)
 
@@ -125,6 +131,10 @@ class SyntheticScene(Source):
             wild = rng.random(depth.shape) < self.outliers
             measured[wild] += rng.uniform(-OUTLIER_REACH, OUTLIER_REACH, np.count_nonzero(wild))
         return measured
+
+
+def _encoded(light: np.ndarray) -> np.ndarray:
+    return _ENCODED[(light * (len(_ENCODED) - 1)).astype(int)]
 
 
 def _cluttered_wall(width: int, height: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

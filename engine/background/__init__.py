@@ -1,0 +1,1 @@
+"""Telling what moves from what stays, before a fixed camera."""

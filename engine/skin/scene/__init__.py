@@ -1,0 +1,1 @@
+"""Fitting the mask to the room in front of the camera."""

@@ -1,0 +1,61 @@
+"""A frame at a size that the host can think about."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from engine.arrays import thinned
+from engine.backends.protocol import FARTHEST_DEPTH
+from engine.camera import Camera
+from engine.frame import Frame
+from engine.skin.lab import lab_planes
+
+CELLS = 160 * 120
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    frame: Frame
+
+    @cached_property
+    def step(self) -> int:
+        """Pixels along the side of a cell."""
+        height, width = self.frame.color.shape[:2]
+        return min(max(round(math.sqrt(height * width / CELLS)), 1), height, width)
+
+    @cached_property
+    def rgb(self) -> np.ndarray:
+        return thinned(self.frame.color, self.step)
+
+    @property
+    def smoothed(self) -> np.ndarray:
+        """With less of the sensor's noise, which would pass for motion."""
+        return cv2.blur(self.rgb, (3, 3))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rgb.shape[0], self.rgb.shape[1]
+
+    @cached_property
+    def lab(self) -> np.ndarray:
+        """(3, h w)"""
+        return lab_planes(self.rgb.reshape(-1, 3))
+
+    @cached_property
+    def depth(self) -> np.ndarray:
+        """(h, w) metres; 0 where unknown, which without a depth picture is everywhere."""
+        if self.frame.depth is None:
+            return np.zeros(self.shape, np.float32)
+        depth = thinned(self.frame.depth, self.step)
+        return np.where((depth > 0) & (depth <= FARTHEST_DEPTH), depth, 0)
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """(h, w) square metres that each cell covers, seen from the front."""
+        camera = self.frame.camera or Camera(1, 1, 0, 0)
+        return np.square(self.depth * self.step, dtype=float) / (camera.fx * camera.fy)

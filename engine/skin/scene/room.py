@@ -1,0 +1,96 @@
+"""Keeping the study of a scene up to date, and applying it to each frame."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from engine.backends.protocol import MAJORITY, Scenery
+from engine.background.model import BackgroundModel
+from engine.frame import Frame
+from engine.skin.model import SkinModel
+from engine.skin.scene.cues import grown
+from engine.skin.scene.glimpse import Glimpse
+from engine.skin.scene.study import Study, study
+from engine.skin.scene.surfaces import THICKNESS, THICKNESS_GROWTH, thickness
+
+REFRESH_EVERY = 600  # frames, when nothing calls for it sooner
+SOONEST, LATEST = 4, 120  # frames before motion starts a study; the wait doubles while it finds nobody
+MOTION = 0.005  # of the picture
+LIGHT_CHANGE, LIGHT_JUMP = 1.15, 1.3  # ratios in any channel since the last study
+SLACK = 1.5  # times a plane's thickness
+
+
+class Room:
+    """Studies are scheduled by frame count, so that runs repeat."""
+
+    def __init__(self, fixed: SkinModel) -> None:
+        self._fixed = fixed
+        self._kind: object = None
+
+    @property
+    def model(self) -> SkinModel:
+        return self._study.model
+
+    def observe(self, frame: Frame) -> Scenery | None:
+        """Take in a frame, and say where its scenery is. `model` is then the one to use for it."""
+        glimpse, kind = Glimpse(frame), (frame.color.shape, frame.depth is None, frame.camera)
+        moving = self._find_motion(glimpse) if kind == self._kind else None
+        if moving is None:  # another scene
+            self._kind, self._wait = kind, SOONEST
+            self._background = BackgroundModel(backend="cpu")
+            self._held = np.ones(glimpse.shape, bool)
+            self._background.subtract(Frame(glimpse.smoothed, mask=self._held))
+            moving = ~self._held
+            self._begin(glimpse, moving, moving)
+            self._advance(at_once=True)
+        else:
+            self._age += 1
+            gains = self._background.light.gains / self._gains
+            light = max(gains.max(), 1 / gains.min())
+            if light > LIGHT_JUMP or (self._steps is None and self._is_due(light, moving)):
+                self._begin(glimpse, moving, self._study.alive)
+            self._advance(at_once=light > LIGHT_JUMP)
+        return self._scenery(glimpse, moving)
+
+    def _find_motion(self, glimpse: Glimpse) -> np.ndarray | None:
+        """None after a cut. Nothing is learnt where the background differs, so what comes to rest never joins it."""
+        pixels = self._background.subtract(Frame(glimpse.smoothed, mask=self._held))
+        pixels.vote(MAJORITY)
+        return None if self._background.scene_changed else pixels.mask()
+
+    def _is_due(self, light: float, moving: np.ndarray) -> bool:
+        if light > LIGHT_CHANGE or self._age >= REFRESH_EVERY:
+            return True
+        if self._study.saw_skin_move or self._age < self._wait or np.count_nonzero(moving) < MOTION * moving.size:
+            return False
+        self._wait = min(2 * self._wait, LATEST)
+        return True
+
+    def _begin(self, glimpse: Glimpse, moving: np.ndarray, was_alive: np.ndarray) -> None:
+        self._steps: Generator[None, None, Study] | None = study(glimpse, self._fixed, moving, was_alive)
+        self._age, self._gains, self._studied = 0, self._background.light.gains.copy(), (glimpse.depth, moving)
+
+    def _advance(self, at_once: bool) -> None:
+        try:
+            while self._steps is not None:
+                next(self._steps)
+                if not at_once:
+                    return
+        except StopIteration as finished:
+            self._study: Study = finished.value
+            self._steps, (depth, moving) = None, self._studied
+            self._lookalikes = np.flatnonzero(self._study.lookalikes & ~moving)
+            self._their_depth = depth.take(self._lookalikes)
+
+    def _scenery(self, glimpse: Glimpse, moving: np.ndarray) -> Scenery | None:
+        cells = self._study.surfaces
+        if len(self._lookalikes):
+            if glimpse.frame.depth is not None:  # a hand may have the very colour of what is behind it
+                then, now = self._their_depth, glimpse.depth.take(self._lookalikes)
+                moving = moving.copy()
+                moving.flat[self._lookalikes[(now > 0) & (now < then - 3 * thickness(then))]] = True
+            cells = cells.copy()
+            cells.flat[self._lookalikes[~grown(moving).take(self._lookalikes)]] = -1
+        elif not cells.any():
+            return None
+        return Scenery(cells, glimpse.step, SLACK * THICKNESS, SLACK * THICKNESS_GROWTH)
