@@ -48,7 +48,10 @@ def score(apply, frames, truths):
         found, ms = timed(apply, rgb)
         times.append(ms)
         if (truth := truths.get(index)) is not None:
-            counts[index] = (found & (truth == MOVING)).sum(), ((found != (truth == MOVING)) & ~np.isin(truth, UNSCORED)).sum()
+            counts[index] = (
+                (found & (truth == MOVING)).sum(),
+                ((found != (truth == MOVING)) & ~np.isin(truth, UNSCORED)).sum(),
+            )
     return counts, np.median(times)
 
 

@@ -68,9 +68,16 @@ def main(data: Path, ablate: bool = False, every: int = typer.Option(1, help="Ta
     rooms = json.loads((data / "rgbd/scenes.json").read_text())
     takes = [list(open_source(data / "rgbd" / room["source"]))[: room["frame"] + 1 or None] for room in rooms]
     hgr = MaskedPictures(data / "skin/hgr/images", data / "skin/hgr/masks", "black")
-    photos = [hgr[at] for at in range(0, len(hgr), every)], list(MaskedPictures(*(data / "skin/pratheepan" / kind for kind in ("images", "masks"))))
+    photos = (
+        [hgr[at] for at in range(0, len(hgr), every)],
+        list(MaskedPictures(*(data / "skin/pratheepan" / kind for kind in ("images", "masks")))),
+    )
     tones = np.linspace(0, 1, 5)
-    scenes = [SyntheticScene(tone=tone, light=light, seed=seed).truth(0) for seed, tone in enumerate(tones) for light in LIGHTS]
+    scenes = [
+        SyntheticScene(tone=tone, light=light, seed=seed).truth(0)
+        for seed, tone in enumerate(tones)
+        for light in LIGHTS
+    ]
     waving = [SyntheticScene(seed=3).truth(index) for index in range(20)]
     variants = {"defaults": (True, nullcontext), "--no-adapt": (False, nullcontext)}
     variants |= {f"without {name}": (True, cut) for name, cut in WITHOUT.items() if ablate}
@@ -78,15 +85,29 @@ def main(data: Path, ablate: bool = False, every: int = typer.Option(1, help="Ta
     for name, (adapt, cut) in variants.items():
         with cut():
             shares = [holding(room, last_mask(frames, adapt)) for room, frames in zip(rooms, takes, strict=True)]
-            overlaps = ([overlap(last_mask([Frame(rgb)], adapt), skin) for _, rgb, skin in pictures] for pictures in photos)
+            overlaps = (
+                [overlap(last_mask([Frame(rgb)], adapt), skin) for _, rgb, skin in pictures] for pictures in photos
+            )
             f1 = [np.mean([2 * iou / (1 + iou) for iou in each]) for each in overlaps]
             worst = min(overlap(last_mask([truth.frame], adapt), truth.mask) for truth in scenes)
             door = overlap(last_mask(with_door(waving), adapt), waving[-1].mask)
         held = sum(covered >= 0.75 and inside >= 0.9 for covered, inside in shares)
         rows.append((name, held, *(f"{value:.3f}" for value in (np.mean(shares, axis=0)[1], *f1, worst, door))))
         if name == "defaults":
-            show("Rooms", ("room", "points covered", "mask inside"), [(r["source"], *map(float, s)) for r, s in zip(rooms, shares, strict=True)])
-            goals = ("goals", verdict(held == len(rooms)), "", verdict(f1[0] >= 0.97), verdict(f1[1] >= 0.76), verdict(worst >= 0.9), "")
+            show(
+                "Rooms",
+                ("room", "points covered", "mask inside"),
+                [(r["source"], *map(float, s)) for r, s in zip(rooms, shares, strict=True)],
+            )
+            goals = (
+                "goals",
+                verdict(held == len(rooms)),
+                "",
+                verdict(f1[0] >= 0.97),
+                verdict(f1[1] >= 0.76),
+                verdict(worst >= 0.9),
+                "",
+            )
     header = "", "rooms that hold", "mask inside", "HGR F1", "Pratheepan F1", "synthetic worst IoU", "panel IoU"
     show("Masks", header, [goals, *rows])
 

@@ -38,13 +38,15 @@ class Engine:
             raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
         started = perf_counter()
         frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
-        model, scenery = self.model, None
-        if frame.mask is None and self.config.adapt:
+        model, scenery, adapts = self.model, None, frame.mask is None and self.config.adapt
+        if adapts:
             scenery, model = self._room.observe(frame), self._room.model
         pixels = self._backend.upload(frame)
         if frame.mask is None:
             segment(pixels, frame, model, self.config, scenery)
         mask = pixels.mask()
+        if adapts:
+            self._room.hold(mask)
         segmented = perf_counter()
         mesh = self._tracker.follow(pixels, frame)
         timings = {"mask": segmented - started, "mesh": perf_counter() - segmented}

@@ -145,3 +145,13 @@ def test_three_cells_meet_in_one_triple(backend):
     assert survey.triples.tolist() in ([[0, 1, 2]], [[1, 2, 0]], [[2, 0, 1]])
     assert np.unique(np.sort(survey.pairs), axis=0).tolist() == [[0, 1], [0, 2], [1, 2]]
     np.testing.assert_array_equal(survey.sums[:, protocol.COUNT], np.bincount(surface.signals.nearest()))
+
+
+def test_scenery_is_cleared_by_cell_and_by_depth(backend):
+    depth = np.tile(np.float32([1, 1.05, 0, 2.02, 2, 2.2, 2]), (4, 1))
+    pixels = select_backend(backend).upload(frame_of(np.ones((4, 7), bool), depth))
+    pixels.clear(protocol.Scenery(np.float32([[1, 2]]), 3, 0.01, 0.01))
+    assert pixels.mask().astype(int).tolist() == [[0, 1, 1, 0, 0, 1, 0]] * 4
+    pixels = holding(backend, np.ones((5, 4), bool))
+    pixels.clear(protocol.Scenery(np.float32([[0, -1], [1, 0]]), 2, 0.01, 0.01))
+    assert pixels.mask().astype(int).tolist() == [[1, 1, 0, 0]] * 2 + [[1, 1, 1, 1]] * 3

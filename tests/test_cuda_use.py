@@ -12,7 +12,7 @@ from engine import Config, DeviceError, Engine, Frame, SyntheticScene
 from engine.output.run_log import RunLog
 from support import CAMERA, assert_refused, disc, need, painted, run_engine
 
-CUDA = Config(nodes=100, backend="cuda")
+CUDA = Config(nodes=100, backend="cuda", adapt=False)
 COLOR, DEPTH = painted(disc(160, 120, 50)), np.ones((240, 320), np.float32)
 
 
@@ -91,6 +91,16 @@ def test_device_arrays_make_no_trip_through_the_host(harness):
     harness.log.clear()
     engine.process(frame)
     assert [size for size, _ in events(harness, "upload") + events(harness, "download") if size > 30_000] == [320 * 240]
+
+
+def test_adapting_adds_only_thumbnails_to_a_steady_frame_s_traffic(harness):
+    engine, frame = Engine(Config(nodes=100, backend="cuda")), SyntheticScene().truth(0).frame
+    for _ in range(2):
+        harness.log.clear()
+        engine.process(Frame(harness.asarray(frame.color), harness.asarray(frame.depth), frame.camera))
+    assert [
+        size for size, _ in events(harness, "upload") + events(harness, "download") if size > 160 * 120 * 4 + 256
+    ] == [640 * 480]
 
 
 def test_many_pictures_take_as_many_launches_as_one(harness):

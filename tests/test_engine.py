@@ -92,7 +92,11 @@ def test_array_layout_does_not_matter(backend, view):
 
 
 def test_a_result_outlives_later_frames_and_reused_buffers(backend):
-    color, depth, engine = COLOR.copy(), DEPTH.astype(np.float32), Engine(Config(nodes=100, backend=backend))
+    color, depth, engine = (
+        COLOR.copy(),
+        DEPTH.astype(np.float32),
+        Engine(Config(nodes=100, backend=backend, adapt=False)),
+    )
     result = engine.process(Frame(color, depth, CAMERA, time=2))
     mask, vertices = result.mask.copy(), result.mesh.vertices.copy()
     color[:], depth[:] = painted(disc(60, 60, 30)), 2
@@ -142,7 +146,7 @@ print(compiled() - before)
         (lambda: Config(depth_range=(2, 1)), "near < far"),
         (lambda: Engine(Config(backend="tpu")), "auto, cpu or cuda"),
         (lambda: Engine().process(COLOR), "Frame"),
-        (lambda: Engine().process(Frame(COLOR, DEPTH, Camera(1e-17, 1e-17, 0, 0))), "intrinsics"),
+        (lambda: mesh_of(frame_of(DEPTH > 0, camera=Camera(1e-17, 1e-17, 0, 0))), "intrinsics"),
         (lambda: Engine().segment(COLOR), "B, H, W, 3"),
         (lambda: Engine().segment([COLOR, COLOR[1:]]), "one size"),
     ],
@@ -155,6 +159,6 @@ def test_bad_input_is_refused_with_its_cause(make, cause):
 def test_a_stack_gets_the_masks_of_its_single_frames(backend):
     rng = np.random.default_rng(0)
     pictures = np.stack([painted(ndimage.gaussian_filter(rng.normal(size=(70, 90)), 1.5) > -0.1) for _ in range(4)])
-    engine = Engine(Config(nodes=3, backend=backend))
+    engine = Engine(Config(nodes=3, backend=backend, adapt=False))
     np.testing.assert_array_equal(engine.segment(pictures), [engine.process(Frame(each)).mask for each in pictures])
     np.testing.assert_allclose(engine.probability(list(pictures))[3], engine.model.probability(pictures[3]), atol=5e-4)

@@ -58,14 +58,14 @@ def test_skin_survives_a_ramp_to_a_quarter_of_the_brightness(skin):
 
 def test_depth_range_drops_measured_skin_and_keeps_unmeasured():
     depth = np.ones(SHAPE, np.float32) * np.repeat(np.float32([0.05, 1, 4, 0, np.nan]), 64)
-    mask = Engine().process(Frame(painted(np.ones(SHAPE, bool)), depth, CAMERA)).mask
+    mask = Engine(Config(adapt=False)).process(Frame(painted(np.ones(SHAPE, bool)), depth, CAMERA)).mask
     assert mask[120, 32::64].tolist() == [False, True, False, True, True]
 
 
 def test_specks_go_an_eye_is_filled_and_a_view_through_the_hand_is_not():
     eye, gap = disc(130, 120, 4), disc(170, 120, 4)
     skin = (disc(150, 120, 60) | disc(20, 20, 2)) & ~eye & ~gap
-    mask = Engine().process(Frame(painted(skin), np.where(gap, 1.5, 0.7), CAMERA)).mask
+    mask = Engine(Config(adapt=False)).process(Frame(painted(skin), np.where(gap, 1.5, 0.7), CAMERA)).mask
     assert mask[eye].all()
     assert not mask[120, 170]
     assert not mask[20, 20]

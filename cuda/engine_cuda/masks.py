@@ -38,11 +38,17 @@ def clear_scenery(
 ) -> None:
     (sent,) = buffers.upload("scenery", cells)
     picture = depth, depth.size > 0, mask.shape[1], mask.size
-    buffers.device.launch("scenery.clear_scenery", mask.size, sent, *cells.shape, step, *picture, slack, slack_growth, mask)
+    buffers.device.launch(
+        "scenery.clear_scenery", mask.size, sent, *cells.shape, step, *picture, slack, slack_growth, mask
+    )
 
 
-def subtract_background(buffers: Buffers, rgb: Array, mask: Array, gaussians: Array, settings: tuple[float, ...]) -> None:
-    buffers.device.launch("background.subtract_background", mask.size, rgb, *mask.shape[::-1], *map(float, settings), gaussians, mask)
+def subtract_background(
+    buffers: Buffers, rgb: Array, mask: Array, gaussians: Array, settings: tuple[float, ...]
+) -> None:
+    buffers.device.launch(
+        "background.subtract_background", mask.size, rgb, *mask.shape[::-1], *map(float, settings), gaussians, mask
+    )
 
 
 def _label(buffers: Buffers, mask: Array, value: int, tally_rows: int) -> tuple[Array, Array]:

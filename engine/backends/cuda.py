@@ -22,7 +22,6 @@ from engine_cuda.surface import Grid, Surface
 
 if TYPE_CHECKING:
     from engine.frame import Frame
-    from engine.skin.mixture import Mixture
     from engine.skin.model import SkinModel
 
 _SHARED = """DEPTH_UNITS FARTHEST_DEPTH GAUSSIANS TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
@@ -84,7 +83,7 @@ class CudaBackend:
             return None
         if held is None or held[0] is not model:
             space = np.concatenate([recipe.levels, recipe.matrix.ravel(), [recipe.slope]])
-            skin, background = _components(classifier.skin), _components(classifier.background)
+            skin, background = classifier.skin.rows, classifier.background.rows
             held = self._mixtures = model, LabMixtures(self.device, space, skin, background, float(classifier.prior))
         return held[1]
 
@@ -105,13 +104,6 @@ class CudaBackend:
         on_host = [array for array in arrays if not on_device(array)]
         uploaded = iter(self.buffers.upload("frame", *on_host) if on_host else ())
         return [self.device.adopt(array) if on_device(array) else next(uploaded) for array in arrays]
-
-
-def _components(mixture: Mixture) -> np.ndarray:
-    constants, whitening = mixture.whitened
-    lightness = (3 - mixture.means.shape[1], 0)
-    triangles = np.pad(whitening, ((0, 0), lightness, lightness))[:, *np.tril_indices(3)]
-    return np.column_stack([np.pad(mixture.means, ((0, 0), lightness)), triangles, constants])
 
 
 class CudaPixels:

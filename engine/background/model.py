@@ -69,9 +69,8 @@ class BackgroundModel:
         pixels = self._backend.upload(frame)
         if frame.mask is None:
             pixels.classify(SkinModel.default(), THRESHOLD, (0, 0))
-        variances = LEAST_VARIANCE, MOST_VARIANCE, NEW_VARIANCE
-        prunes = self._seen % PRUNE_EVERY == 0
-        pixels.subtract(self._gaussians, Learning(rate, *self.light.gains.tolist(), MATCH, *variances, BACKGROUND_WEIGHT, prunes, *self.light.shape.tolist()))
+        rule = MATCH, LEAST_VARIANCE, MOST_VARIANCE, NEW_VARIANCE, BACKGROUND_WEIGHT, self._seen % PRUNE_EVERY == 0
+        pixels.subtract(self._gaussians, Learning._make((rate, *self.light.gains, *rule, *self.light.shape)))
         return pixels
 
     def _baseline(self, rgb: np.ndarray) -> np.ndarray:

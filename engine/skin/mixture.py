@@ -7,6 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.jit import kernel
+
+FAINTEST = np.float32(-60)  # a floor on logarithms that keeps exp from subnormal numbers, which are slow
 MOST_BY_BIC = 12
 TOLERANCE = 1e-4  # gain in mean log-likelihood that ends EM
 ROUNDS = 200
@@ -37,33 +40,60 @@ class Mixture:
         log_volume = np.log(np.diagonal(lower, axis1=1, axis2=2) * np.sqrt(2 * np.pi)).sum(axis=1)
         return np.log(self.weights) - log_volume, np.linalg.inv(lower) / np.sqrt(2)
 
-    def log_terms(self, samples: np.ndarray) -> np.ndarray:
-        """(K, P) logarithms of weight times density, in the dtype of the (D, P) samples."""
-        terms = np.empty((len(self.weights), samples.shape[1]), samples.dtype)
-        parameters = (values.astype(samples.dtype) for values in (*self.whitened, self.means))
-        for term, constant, whitening, mean in zip(terms, *parameters, strict=True):
-            offsets = samples - mean[:, None]
-            term[:] = constant
-            for axis, row in enumerate(whitening):
-                term -= np.square(sum(row[at] * offsets[at] for at in range(axis + 1)))
-        return terms
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """(K, 10) float32: each mean, the rows of its W and its c, padded in front to three dimensions."""
+        (constants, whitening), unused = self.whitened, (3 - self.means.shape[1], 0)
+        triangles = np.pad(whitening, ((0, 0), unused, unused))[:, *np.tril_indices(3)]
+        return np.column_stack([np.pad(self.means, ((0, 0), unused)), triangles, constants]).astype(
+            np.float32, order="C"
+        )
+
+    def claims(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For (D, P) samples, D <= 3: each component's (K, P) term over the greatest, and that one's logarithm."""
+        terms, largest = _relative_terms(np.require(samples, np.float32, ["C", "W"]), self.rows)
+        return np.exp(terms, out=terms), largest
 
     def log_density(self, samples: np.ndarray) -> np.ndarray:
-        """(P,) values for (D, P) samples."""
-        return _normalise(self.log_terms(samples))
+        """(P,) float32 values."""
+        claims, largest = self.claims(samples)
+        return largest + np.log(claims.sum(axis=0))
+
+
+@kernel
+def _relative_terms(samples: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    dims, count = len(samples), len(samples[0])
+    x, y, z = samples[max(dims - 3, 0)], samples[max(dims - 2, 0)], samples[dims - 1]
+    terms, largest = np.empty((len(rows), count), np.float32), np.full(count, -np.inf, np.float32)
+    for component in range(len(rows)):
+        mx, my, mz, xx, yx, yy, zx, zy, zz, constant = rows[component]
+        out = terms[component]
+        for at in range(count):
+            dx, dy, dz = x[at] - mx, y[at] - my, z[at] - mz
+            first, second, third = xx * dx, yx * dx + yy * dy, zx * dx + zy * dy + zz * dz
+            out[at] = term = constant - first * first - second * second - third * third
+            largest[at] = term if term > largest[at] else largest[at]
+    for component in range(len(rows)):
+        out = terms[component]
+        for at in range(count):
+            gap = out[at] - largest[at]
+            out[at] = gap if gap > FAINTEST else FAINTEST
+    return terms, largest
 
 
 def _normalise(terms: np.ndarray) -> np.ndarray:
     """Turn (K, P) logarithms into shares that add up to 1, in place. Returns the logarithm of each sum."""
     largest = terms.max(axis=0)
     terms -= largest
-    np.exp(np.maximum(terms, -60, out=terms), out=terms)  # the floor avoids subnormal numbers, which are slow
+    np.exp(np.maximum(terms, FAINTEST, out=terms), out=terms)
     total = terms.sum(axis=0)
     terms /= total
     return largest + np.log(total)
 
 
-def fit_mixture(samples: np.ndarray, counts: np.ndarray, components: int, floor: np.ndarray, rounds: int = ROUNDS) -> Mixture:
+def fit_mixture(
+    samples: np.ndarray, counts: np.ndarray, components: int, floor: np.ndarray, rounds: int = ROUNDS
+) -> Mixture:
     """Fit (D, P) samples that occur `counts` times, from the peaks of that histogram. `floor` adds to each variance.
 
     A log-density is linear in 1, x and x x', so both steps of EM are one matrix product with those terms.

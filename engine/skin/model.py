@@ -24,7 +24,7 @@ from engine.skin.spaces import Space
 from engine.skin.table import bake
 
 FORMAT, VERSION = "gng-engine skin model", 1
-CHUNK = 16_384  # pixels whose intermediate values fit in the cache
+CHUNK = 8192  # pixels whose intermediate values fit in the cache
 _WORKERS = Workers()
 
 

@@ -65,7 +65,10 @@ def _subtract(
             pace = rate / grown if usual else ZERO
             variance = variance + pace * (square - variance)
             variance = least_variance if usual & (variance < least_variance) else variance
-            variances[x], weights[x] = (most_variance if variance > most_variance else variance), (grown if usual else weight)
+            variances[x], weights[x] = (
+                (most_variance if variance > most_variance else variance),
+                (grown if usual else weight),
+            )
             reds[x], greens[x], blues[x] = r + pace * dr / gain_r, g + pace * dg / gain_g, b + pace * db / gain_b
             unusual[x] = not usual
         out = mask[y]
@@ -78,7 +81,9 @@ def _subtract(
 
 
 @inlined
-def _revise(first: np.ndarray, later: np.ndarray, y: int, x: int, rgb: tuple, gains: tuple, held: bool, settings: tuple) -> bool:
+def _revise(
+    first: np.ndarray, later: np.ndarray, y: int, x: int, rgb: tuple, gains: tuple, held: bool, settings: tuple
+) -> bool:
     """The whole rule for one pixel. True if it is foreground."""
     rate, _, _, _, match, least_variance, most_variance, new_variance, background, prunes = settings[:10]
     values = stack_memory(VALUES, np.float32)
@@ -111,14 +116,18 @@ def _revise(first: np.ndarray, later: np.ndarray, y: int, x: int, rgb: tuple, ga
         values[matched + VARIANCE] = min(max(variance, least_variance), most_variance)
         for channel in range(3):
             mean = values[matched + MEAN + channel]
-            values[matched + MEAN + channel] = mean + pace * _offset(rgb[channel], mean, gains[channel]) / gains[channel]
+            values[matched + MEAN + channel] = (
+                mean + pace * _offset(rgb[channel], mean, gains[channel]) / gains[channel]
+            )
     else:
         values[last], values[last + VARIANCE] = rate, new_variance
         for channel in range(3):
             values[last + MEAN + channel] = rgb[channel] / gains[channel]
     # Rank is weight over sigma; only the Gaussian that has gained can be out of place.
     at = matched if matched >= 0 else last
-    while at > 0 and values[at] ** 2 * values[at - FIELDS + VARIANCE] >= values[at - FIELDS] ** 2 * values[at + VARIANCE]:
+    while (
+        at > 0 and values[at] ** 2 * values[at - FIELDS + VARIANCE] >= values[at - FIELDS] ** 2 * values[at + VARIANCE]
+    ):
         for field in range(at, at + FIELDS):
             values[field], values[field - FIELDS] = values[field - FIELDS], values[field]
         at -= FIELDS
@@ -133,5 +142,7 @@ def _revise(first: np.ndarray, later: np.ndarray, y: int, x: int, rgb: tuple, ga
     for field in range(FIELDS):
         first[y, field, x] = values[field]
     for field in range(FIELDS, VALUES):
-        later[y, x, field - FIELDS] = values[field] / rest if field % FIELDS == WEIGHT and rest > ZERO else values[field]
+        later[y, x, field - FIELDS] = (
+            values[field] / rest if field % FIELDS == WEIGHT and rest > ZERO else values[field]
+        )
     return bool(foreground)

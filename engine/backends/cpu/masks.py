@@ -139,10 +139,10 @@ def clear_scenery(
     for y in range(height):
         if y % step == 0 and y // step < rows:
             for column in range(columns):
-                cell, x = cells[y // step, column], np.uint64(column * step)
-                while x < np.uint64(width if column == columns - 1 else (column + 1) * step):
-                    along[x] = cell
-                    x += np.uint64(1)
+                cell, at = cells[y // step, column], np.uint64(column * step)
+                while at < np.uint64(width if column == columns - 1 else (column + 1) * step):
+                    along[at] = cell
+                    at += np.uint64(1)
         row, z = mask[y], depth[y] if len(depth) else no_depth
         for x in range(width):
             cell = along[x]

@@ -13,7 +13,7 @@ THINNEST_BODY = 0.024  # metres from the outline; every hand, arm and face has a
 SMALLEST_FLAT, LARGEST_LIMB = 0.02, 0.15  # square metres: more than an open hand, and more than an arm
 BEHIND = 0.6  # metres
 BORDER, BOTTOM_SHARE = 0.04, 0.1  # of the picture's side; arms come in from below, so that edge counts less
-BORDER_WEIGHT = 3.5
+BORDER_WEIGHT = 3.0
 FLOOR = np.array([4.0, 1.0, 1.0]) ** 2
 
 
@@ -31,7 +31,7 @@ def find_bodies(glimpse: Glimpse, cells: np.ndarray) -> np.ndarray:
 
 
 def find_boards(glimpse: Glimpse, bodies: np.ndarray, sure: np.ndarray) -> np.ndarray:
-    """The bodies that are too flat to be one. With nothing rounder in view, a small one gets the benefit of the doubt."""
+    """The bodies that are too flat to be one. With nothing rounder in view, a small one is let through."""
     pieces, boards = label_surfaces(glimpse, bodies), np.zeros_like(bodies)
     area = totals(pieces, glimpse.areas)
     for piece in np.unique(pieces[bodies & (area > SMALLEST_FLAT)]):
@@ -72,8 +72,7 @@ def on_the_border(glimpse: Glimpse, likely: np.ndarray) -> np.ndarray:
     inward = np.minimum(np.minimum(rows, height - 1 - rows) / height, np.minimum(columns, width - 1 - columns) / width)
     border = ((inward < BORDER) * np.where(rows > 0.9 * height, BOTTOM_SHARE, 1)).ravel()
     some = glimpse.lab[:, ::7].astype(float)
-    terms = fit_mixture(some, np.ones(some.shape[1]), 10, FLOOR, rounds=15).log_terms(glimpse.lab)
-    claims = np.exp(np.maximum(terms - terms.max(axis=0), -30))
+    claims, _ = fit_mixture(some, np.ones(some.shape[1]), 10, FLOOR, rounds=15).claims(glimpse.lab)
     claims /= claims.sum(axis=0)
     share = (np.minimum(claims @ border / claims.sum(axis=1) / border.mean(), 1.2) @ claims).reshape(glimpse.shape)
     # Only the difference among skin-like colours counts, so a picture that is all skin stays so.

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from engine.arrays import on_host
+from engine.arrays import on_host, thinned
 from engine.skin.scene.glimpse import Glimpse
 
 CASCADE = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
@@ -19,11 +19,13 @@ def find_faces(glimpse: Glimpse) -> list[np.ndarray]:
     """For each face, the (h, w) bool cells of its cheeks and nose, which hold the least hair."""
     if not hasattr(_detectors, "frontal"):
         _detectors.frontal = cv2.CascadeClassifier(str(CASCADE))
-    grey = cv2.cvtColor(on_host(glimpse.frame.color), cv2.COLOR_RGB2GRAY)
-    scale = min((PIXELS / grey.size) ** 0.5, 1)
-    if min(grey.shape) * scale < 24:
+    color = glimpse.frame.color
+    scale = min((3 * PIXELS / color.size) ** 0.5, 1)
+    if min(color.shape[:2]) * scale < 24:
         return []
-    small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    step = max(int(0.5 / scale), 1)  # so that a large picture on a GPU is not fetched whole
+    grey = cv2.cvtColor(thinned(color, step) if step > 1 else on_host(color), cv2.COLOR_RGB2GRAY)
+    small = cv2.resize(grey, None, fx=scale * step, fy=scale * step, interpolation=cv2.INTER_AREA)
     rows, columns = (np.indices(glimpse.shape) + 0.5) * glimpse.step * scale
     faces = []
     for left, top, side, _ in sorted(map(tuple, _detectors.frontal.detectMultiScale(small, 1.15, 3))):

@@ -13,8 +13,9 @@ from engine.skin.scene.glimpse import Glimpse
 from engine.skin.scene.light import relit
 from engine.skin.spaces import Space
 
-COMPONENTS = 3, 8  # of skin and of background
-GENERAL_SHARES = 0.04, 0.1  # kept for the default model, so that a newcomer's skin is still found
+SKIN_COMPONENTS, BACKGROUND_COMPONENTS = 2, 8
+GENERAL_SKIN, GENERAL_BACKGROUND = 0.04, 0.1  # shares kept for the default model, so that a newcomer is still found
+TYPICAL = 0.2  # share of the skin whose colours are too unusual to count as its own
 ENOUGH_CELLS = 20
 DRAWN, ROUNDS = 2000, 12
 NARROWEST = np.array([6.0, 1.5, 1.5])  # sigma in L*, a* and b*: room for a hand to turn in the light
@@ -24,7 +25,7 @@ SPACE = Space("lab", lightness=True)
 
 @cache
 def _general_colors() -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each mixture of the default model, its weights and (K, S, 3) RGB colours of each component at any lightness."""
+    """For each default mixture, its weights and (K, S, 3) RGB colours of each component at any lightness."""
     default, normal = SkinModel.default().classifier, np.random.default_rng(0).normal(size=(200, 2))
     assert isinstance(default, Mixtures)
     drawn = []
@@ -46,17 +47,36 @@ def general_mixtures(gains: np.ndarray) -> list[Mixture]:
     return mixtures
 
 
-def refit(glimpse: Glimpse, belief: np.ndarray, general: list[Mixture], gains: np.ndarray) -> Mixtures:
+def refit(
+    glimpse: Glimpse, belief: np.ndarray, ruled_out: np.ndarray, general: list[Mixture], gains: np.ndarray
+) -> Mixtures:
     """`belief` is each cell's probability of being skin. Doubtful cells count for little on either side."""
-    floor, mixtures = NARROWEST**2 / gains[1] ** (2 / 3), []  # Lab shrinks with the cube root of the light
-    for share, components, usual, kept in zip((belief, 1 - belief), COMPONENTS, general, GENERAL_SHARES, strict=True):
-        running = np.square(share, dtype=float).cumsum()
-        if running[-1] < ENOUGH_CELLS:
-            mixtures.append(usual)
-            continue
-        drawn = glimpse.lab[:, running.searchsorted((np.arange(DRAWN) + 0.5) / DRAWN * running[-1])].astype(float)
-        own = fit_mixture(drawn, np.ones(DRAWN), components, floor, ROUNDS)
-        kept = kept if not mixtures or mixtures[0] is not general[0] else 0.5  # no skin seen: trust the room less
-        weights = np.concatenate([own.weights * (1 - kept), usual.weights * kept])
-        mixtures.append(Mixture(weights, np.vstack([own.means, usual.means]), np.vstack([own.covariances, usual.covariances])))
-    return Mixtures.of(SPACE, mixtures[0], mixtures[1], PRIOR)
+    floor = NARROWEST**2 / gains[1] ** (2 / 3)  # Lab shrinks with the cube root of the light
+    weights, doubts = np.square(belief.ravel()), np.square(1 - belief.ravel())
+    skin = _fit(glimpse, weights, SKIN_COMPONENTS, floor)
+    if skin is None:
+        return Mixtures.of(
+            SPACE, general[0], _blend(_fit(glimpse, doubts, BACKGROUND_COMPONENTS, floor), general[1], 0.5), PRIOR
+        )
+    # Where scenery has the skin's very colour, geometry must remove it: colour could only remove both.
+    density = skin.log_density(glimpse.lab)
+    alike = density > np.quantile(density, TYPICAL, weights=weights, method="inverted_cdf")
+    background = _fit(glimpse, np.where(alike & ruled_out.ravel(), 0, doubts), BACKGROUND_COMPONENTS, floor)
+    return Mixtures.of(
+        SPACE, _blend(skin, general[0], GENERAL_SKIN), _blend(background, general[1], GENERAL_BACKGROUND), PRIOR
+    )
+
+
+def _fit(glimpse: Glimpse, weights: np.ndarray, components: int, floor: np.ndarray) -> Mixture | None:
+    running = weights.cumsum(dtype=float)
+    if running[-1] < ENOUGH_CELLS:
+        return None
+    drawn = glimpse.lab[:, running.searchsorted((np.arange(DRAWN) + 0.5) / DRAWN * running[-1])]
+    return fit_mixture(drawn.astype(float), np.ones(DRAWN), components, floor, ROUNDS)
+
+
+def _blend(own: Mixture | None, general: Mixture, share: float) -> Mixture:
+    if own is None:
+        return general
+    weights = np.concatenate([own.weights * (1 - share), general.weights * share])
+    return Mixture(weights, np.vstack([own.means, general.means]), np.vstack([own.covariances, general.covariances]))

@@ -4,6 +4,7 @@ from collections.abc import Generator
 
 import numpy as np
 
+from engine.arrays import thinned
 from engine.backends.protocol import MAJORITY, Scenery
 from engine.background.model import BackgroundModel
 from engine.frame import Frame
@@ -36,11 +37,10 @@ class Room:
         glimpse, kind = Glimpse(frame), (frame.color.shape, frame.depth is None, frame.camera)
         moving = self._find_motion(glimpse) if kind == self._kind else None
         if moving is None:  # another scene
-            self._kind, self._wait = kind, SOONEST
+            self._kind, self._step, self._wait = kind, glimpse.step, SOONEST
             self._background = BackgroundModel(backend="cpu")
-            self._held = np.ones(glimpse.shape, bool)
+            self._held = moving = np.zeros(glimpse.shape, bool)
             self._background.subtract(Frame(glimpse.smoothed, mask=self._held))
-            moving = ~self._held
             self._begin(glimpse, moving, moving)
             self._advance(at_once=True)
         else:
@@ -52,8 +52,12 @@ class Room:
             self._advance(at_once=light > LIGHT_JUMP)
         return self._scenery(glimpse, moving)
 
+    def hold(self, mask: np.ndarray) -> None:
+        """Keep the observed frame's skin out of the background, however long it rests."""
+        self._held = grown(thinned(mask, self._step), 2)
+
     def _find_motion(self, glimpse: Glimpse) -> np.ndarray | None:
-        """None after a cut. Nothing is learnt where the background differs, so what comes to rest never joins it."""
+        """None after a cut."""
         pixels = self._background.subtract(Frame(glimpse.smoothed, mask=self._held))
         pixels.vote(MAJORITY)
         return None if self._background.scene_changed else pixels.mask()

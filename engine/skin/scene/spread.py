@@ -6,8 +6,8 @@ from engine.jit import kernel
 from engine.skin.scene.glimpse import Glimpse
 from engine.skin.scene.surfaces import continuous
 
-REACH = 20.0  # cells, over an even surface
-EDGE = np.array([6.0, 3.0, 3.0], np.float32)  # a step in L*, a* or b* that lets about a third through
+REACH = 10.0  # cells, over an even surface
+EDGE = np.array([10.0, 4.0, 4.0], np.float32)  # a step in L*, a* or b* that lets about a third through
 SWEEPS = 2
 
 
@@ -16,29 +16,31 @@ class Spreader:
 
     def __init__(self, glimpse: Glimpse) -> None:
         lab = glimpse.lab.reshape(3, *glimpse.shape) / EDGE[:, None, None]
-        self._across, self._down = (
+        across, down = (
             np.exp(-1 / REACH - np.square(np.diff(lab, axis=axis + 1)).sum(axis=0)) * continuous(glimpse, axis)
             for axis in (1, 0)
         )
+        self._across, self._down = across.T.copy(), down
+        self._weights = self._gather(np.ones(glimpse.shape))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        """At each cell, the mean of the values that reach it."""
+        return self._gather(values) / self._weights
+
+    def _gather(self, values: np.ndarray) -> np.ndarray:
         values = values.astype(np.float32)
-        _sweep(values, self._across, self._down)
+        for _ in range(SWEEPS):
+            values = _sweep(_sweep(values, self._down).T.copy(), self._across).T.copy()
         return values
 
 
 @kernel
-def _sweep(values: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
-    height, width = values.shape
-    for _ in range(SWEEPS):
-        for y in range(height):
-            for x in range(1, width):
-                values[y, x] += across[y, x - 1] * (values[y, x - 1] - values[y, x])
-            for x in range(width - 2, -1, -1):
-                values[y, x] += across[y, x] * (values[y, x + 1] - values[y, x])
-        for y in range(1, height):
-            for x in range(width):
-                values[y, x] += down[y - 1, x] * (values[y - 1, x] - values[y, x])
-        for y in range(height - 2, -1, -1):
-            for x in range(width):
-                values[y, x] += down[y, x] * (values[y + 1, x] - values[y, x])
+def _sweep(values: np.ndarray, passing: np.ndarray) -> np.ndarray:
+    """Add to each row what comes from above and from below, through the gaps between rows."""
+    from_above, from_below = values.copy(), np.zeros_like(values)
+    for y in range(len(passing)):
+        up = len(passing) - 1 - y
+        for x in range(len(values[0])):
+            from_above[y + 1, x] += passing[y, x] * from_above[y, x]
+            from_below[up, x] = passing[up, x] * (from_below[up + 1, x] + values[up + 1, x])
+    return from_above + from_below

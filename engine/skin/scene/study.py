@@ -19,8 +19,8 @@ from engine.skin.scene.surfaces import find_planes, label_surfaces, totals
 ROUNDS = 2
 SURE = 6.0  # log-odds; no colour says more
 CONFIDENT = 1.5
-CAUTION = -1.0  # most of a room is not skin
-ANCHOR = 0.5  # weight of the fixed model in each round, against drift
+CAUTION = -1.3  # most of a room is not skin
+ANCHOR = 0.6  # weight of the fixed model in each round, against drift
 CAST_GAIN = 3  # times as much confident skin that a correction of the light must reveal
 ALIVE = 0.02  # share of motion that must reach a cell along its surface
 MOVING_SKIN = 0.003  # of the picture
@@ -66,13 +66,13 @@ def study(
         bodies, surfaces = bodies & ~boards, np.where(boards, glimpse.depth, surfaces)
         behind = cues.far_behind(glimpse, bodies & sure if (bodies & sure).any() else bodies) * ~sure
         near = bodies & (behind == 0)
-        bias += cues.RULED_OUT * ((on_plane | boards) & ~bodies) + behind
+        bias += cues.RULED_OUT * ((on_plane | boards) & ~cues.grown(bodies)) + behind
         bias += cues.wrong_size(glimpse, likely & ~sure, bodies) + cues.out_of_sight(glimpse, likely, near) * ~sure
         doubt += cues.unmeasured(glimpse, near) * ~sure
         shaped = near & (odds > CONFIDENT)
     else:
         bias += cues.left_behind(likely, alive, spread(faces) > ALIVE)
-        if not sure.any():
+        if not faces.any():
             doubt += cues.on_the_border(glimpse, likely)
     # Beside a face, the rest must earn its place by having that face's colours, or a body's shape or motion.
     elsewhere = faces.any() & ~sure & ~shaped
@@ -83,7 +83,7 @@ def study(
         general, belief = general_mixtures(gains), logistic(spread(odds + bias + doubt + cues.STRONG * elsewhere))
         for _ in range(ROUNDS):
             yield
-            model = SkinModel("mixture", refit(glimpse, belief, general, gains), smooth=True)
+            model = SkinModel("mixture", refit(glimpse, belief, bias <= cues.RULED_OUT, general, gains), smooth=True)
             own = _odds(model, glimpse.rgb)
             belief = logistic(spread(own + ANCHOR * odds + bias + doubt))
     scenery = ~cues.grown(spread(own + bias) > NOT_SKIN)

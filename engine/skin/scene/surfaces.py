@@ -27,9 +27,9 @@ def continuous(glimpse: Glimpse, axis: int) -> np.ndarray:
 def label_surfaces(glimpse: Glimpse, cells: np.ndarray) -> np.ndarray:
     """(h, w) numbers of the connected pieces of `cells`, cut at depth steps."""
     index, edges = np.arange(cells.size, dtype=np.int32).reshape(cells.shape), []
-    for axis, (a, b) in enumerate(((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:]))):
-        joined = cells[a] & cells[b] & continuous(glimpse, axis)
-        edges.append(np.column_stack([index[a][joined], index[b][joined]]))
+    for axis, step in enumerate((cells.shape[1], 1)):
+        joined = np.delete(cells, 0, axis) & np.delete(cells, -1, axis) & continuous(glimpse, axis)
+        edges.append(np.delete(index, -1, axis)[joined][:, None] + np.array([0, step], np.int32))
     return label_parts(np.concatenate(edges), cells.size)[0].reshape(cells.shape)
 
 
@@ -55,7 +55,9 @@ def find_planes(glimpse: Glimpse) -> tuple[np.ndarray, np.ndarray]:
         pool = np.argwhere(free)
         voters = tuple(rng.choice(pool, VOTERS).T)
         # Three cells near each other are likely to be on one surface.
-        trios = rng.choice(pool, (GUESSES, 1)) + rng.integers(-depth.shape[0] // 8 - 1, depth.shape[0] // 8 + 2, (GUESSES, 3, 2))
+        trios = rng.choice(pool, (GUESSES, 1)) + rng.integers(
+            -depth.shape[0] // 8 - 1, depth.shape[0] // 8 + 2, (GUESSES, 3, 2)
+        )
         corners = tuple(np.clip(trios, 0, np.array(depth.shape) - 1).transpose(2, 0, 1))
         guesses = (np.linalg.pinv(places[corners]) @ nearness[corners][..., None])[..., 0]
         agreeing = np.abs(guesses @ places[voters].T - nearness[voters]) < slack[voters]
