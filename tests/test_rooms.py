@@ -129,6 +129,16 @@ def test_without_depth_a_still_panel_goes_and_a_hand_that_rests_for_a_minute_sta
     assert mask[PANEL & ~disc(250, 50, 36)].mean() < 0.05
 
 
+def test_without_depth_a_still_hand_and_forearm_stay_while_other_skin_moves():
+    scene, still = SyntheticScene(size=SMALL), SyntheticScene(size=SMALL).truth(0)
+    left = still.parts == Part.LEFT_HAND
+    frames = [
+        Frame(np.where(np.arange(320)[:, None] > 195, still.frame.color, scene.truth(at).frame.color))
+        for at in range(20)
+    ]
+    assert masks(frames)[-1][left].mean() > 0.9
+
+
 def test_skin_that_has_been_still_from_the_start_stays():
     truth = SyntheticScene(size=SMALL).truth(0)
     for frame in (truth.frame, Frame(truth.frame.color)):

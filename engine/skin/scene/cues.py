@@ -1,4 +1,4 @@
-"""Evidence for and against skin that does not come from a colour table. Each cue is (h, w) log-odds."""
+"""Evidence for and against skin that does not come from a colour table. Each cue is (h, w) log-odds, or cells."""
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ SMALLEST_FLAT, LARGEST_LIMB = 0.02, 0.15  # square metres: more than an open han
 BEHIND = 0.6  # metres
 BORDER, BOTTOM_SHARE = 0.04, 0.1  # of the picture's side; arms come in from below, so that edge counts less
 BORDER_WEIGHT = 3.0
+UNSHADED = 2.0  # standard deviation of L* over a painted panel
 FLOOR = np.array([4.0, 1.0, 1.0]) ** 2
 
 
@@ -79,6 +80,16 @@ def on_the_border(glimpse: Glimpse, likely: np.ndarray) -> np.ndarray:
     return -BORDER_WEIGHT * np.maximum(share - (np.quantile(share[likely], 0.1) if likely.any() else 0), 0)
 
 
-def left_behind(likely: np.ndarray, alive: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Once some skin has moved, what has its colour but no face and has never moved is furniture."""
-    return RULED_OUT * (likely & ~alive & ~faces) * alive.any()
+def left_behind(glimpse: Glimpse, pieces: np.ndarray, likely: np.ndarray, living: np.ndarray) -> np.ndarray:
+    """Once some skin has moved, a piece that never has is furniture, unless it could be a hand at rest.
+
+    Such a hand is about as large as the rest of the skin, is shaded, and does not hang from the picture's top or sides.
+    """
+    size, lightness = totals(pieces, likely).clip(1), glimpse.lab[0].reshape(glimpse.shape)
+    shading = totals(pieces, np.square(lightness - totals(pieces, lightness) / size)) / size
+    edge = np.ones(glimpse.shape, bool)
+    edge[1:, 1:-1] = False
+    furniture = (
+        (size > 1.5 * living.sum()) | (totals(pieces, edge) > np.sqrt(size)) | ((shading < UNSHADED**2) & (size > 20))
+    )
+    return likely & ~living & furniture

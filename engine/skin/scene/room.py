@@ -11,12 +11,14 @@ from engine.frame import Frame
 from engine.skin.model import SkinModel
 from engine.skin.scene.cues import grown
 from engine.skin.scene.glimpse import Glimpse
+from engine.skin.scene.light import relit
 from engine.skin.scene.study import Study, study
 from engine.skin.scene.surfaces import THICKNESS, THICKNESS_GROWTH, thickness
 
 REFRESH_EVERY = 600  # frames, when nothing calls for it sooner
-SOONEST, LATEST = 4, 120  # frames before motion starts a study; the wait doubles while it finds nobody
+SOONEST, LATEST = 4, 120  # frames before motion starts a study; the wait doubles with each such study
 MOTION = 0.005  # of the picture
+CLEARLY_SKIN = 0.85
 LIGHT_CHANGE, LIGHT_JUMP = 1.15, 1.3  # ratios in any channel since the last study
 SLACK = 1.5  # times a plane's thickness
 
@@ -41,14 +43,14 @@ class Room:
             self._background = BackgroundModel(backend="cpu")
             self._held = moving = np.zeros(glimpse.shape, bool)
             self._background.subtract(Frame(glimpse.smoothed, mask=self._held))
-            self._begin(glimpse, moving, moving)
+            self._begin(glimpse, moving, None)
             self._advance(at_once=True)
         else:
             self._age += 1
             gains = self._background.light.gains / self._gains
             light = max(gains.max(), 1 / gains.min())
-            if light > LIGHT_JUMP or (self._steps is None and self._is_due(light, moving)):
-                self._begin(glimpse, moving, self._study.alive)
+            if light > LIGHT_JUMP or (self._steps is None and self._is_due(glimpse, light, moving)):
+                self._begin(glimpse, moving, self._study)
             self._advance(at_once=light > LIGHT_JUMP)
         return self._scenery(glimpse, moving)
 
@@ -62,17 +64,25 @@ class Room:
         pixels.vote(MAJORITY)
         return None if self._background.scene_changed else pixels.mask()
 
-    def _is_due(self, light: float, moving: np.ndarray) -> bool:
+    def _is_due(self, glimpse: Glimpse, light: float, moving: np.ndarray) -> bool:
         if light > LIGHT_CHANGE or self._age >= REFRESH_EVERY:
             return True
-        if self._study.saw_skin_move or self._age < self._wait or np.count_nonzero(moving) < MOTION * moving.size:
+        if self._age < self._wait or self._age % SOONEST or np.count_nonzero(moving) < MOTION * moving.size:
+            return False
+        if self._study.saw_skin_move and not self._misses_skin(glimpse, moving):
             return False
         self._wait = min(2 * self._wait, LATEST)
         return True
 
-    def _begin(self, glimpse: Glimpse, moving: np.ndarray, was_alive: np.ndarray) -> None:
-        self._steps: Generator[None, None, Study] | None = study(glimpse, self._fixed, moving, was_alive)
-        self._age, self._gains, self._studied = 0, self._background.light.gains.copy(), (glimpse.depth, moving)
+    def _misses_skin(self, glimpse: Glimpse, moving: np.ndarray) -> bool:
+        """Does something move that is clearly skin to the fixed model, but not to ours? It may be a newcomer."""
+        colors = glimpse.rgb[moving][::8]
+        clear = self._fixed.probability_of(relit(colors, self._study.gains)) > CLEARLY_SKIN
+        return bool(8 * np.count_nonzero(self.model.probability_of(colors[clear]) < 0.5) > 2 * MOTION * moving.size)
+
+    def _begin(self, glimpse: Glimpse, moving: np.ndarray, earlier: Study | None) -> None:
+        self._steps: Generator[None, None, Study] | None = study(glimpse, self._fixed, moving, earlier)
+        self._age, self._gains, self._studied_depth = 0, self._background.light.gains.copy(), glimpse.depth
 
     def _advance(self, at_once: bool) -> None:
         try:
@@ -82,9 +92,9 @@ class Room:
                     return
         except StopIteration as finished:
             self._study: Study = finished.value
-            self._steps, (depth, moving) = None, self._studied
-            self._lookalikes = np.flatnonzero(self._study.lookalikes & ~moving)
-            self._their_depth = depth.take(self._lookalikes)
+            self._steps = None
+            self._lookalikes = np.flatnonzero(self._study.lookalikes)
+            self._their_depth = self._studied_depth.take(self._lookalikes)
 
     def _scenery(self, glimpse: Glimpse, moving: np.ndarray) -> Scenery | None:
         cells = self._study.surfaces

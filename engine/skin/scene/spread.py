@@ -9,6 +9,7 @@ from engine.skin.scene.surfaces import continuous
 REACH = 10.0  # cells, over an even surface
 EDGE = np.array([10.0, 4.0, 4.0], np.float32)  # a step in L*, a* or b* that lets about a third through
 SWEEPS = 2
+JOINED = 0.3
 
 
 class Spreader:
@@ -21,6 +22,7 @@ class Spreader:
             for axis in (1, 0)
         )
         self._across, self._down = across.T.copy(), down
+        self.joins = [down > JOINED, across > JOINED]  # by axis: no edge between two neighbours
         self._weights = self._gather(np.ones(glimpse.shape))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ CONFIDENT = 1.5
 CAUTION = -1.3  # most of a room is not skin
 ANCHOR = 0.6  # weight of the fixed model in each round, against drift
 CAST_GAIN = 3  # times as much confident skin that a correction of the light must reveal
-ALIVE = 0.02  # share of motion that must reach a cell along its surface
+ALIVE = 0.05  # share of a piece that must have moved
 MOVING_SKIN = 0.003  # of the picture
 NOT_SKIN = -0.5  # log-odds below which a cell is scenery
 
@@ -30,14 +30,16 @@ NOT_SKIN = -0.5  # log-odds below which a cell is scenery
 @dataclass(frozen=True, eq=False)
 class Study:
     model: SkinModel
+    gains: np.ndarray  # that correct the light
     surfaces: np.ndarray  # (h, w) depth of walls and boards, also where something hides them; else 0
     lookalikes: np.ndarray  # (h, w) bool: scenery that colour alone would let through
+    furniture: np.ndarray  # (h, w) bool: those of them that motion has told from skin, also if now hidden
     alive: np.ndarray  # (h, w) bool: skin that has moved, and stands where the background model has it
     saw_skin_move: bool  # so that more motion would tell nothing new
 
 
 def study(
-    glimpse: Glimpse, fixed: SkinModel, moving: np.ndarray, was_alive: np.ndarray
+    glimpse: Glimpse, fixed: SkinModel, moving: np.ndarray, earlier: Study | None
 ) -> Generator[None, None, Study]:
     """Pauses after each costly step, so that the caller can spread them over frames.
 
@@ -52,8 +54,13 @@ def study(
     faces = np.any([np.zeros_like(likely), *(face for face in found if odds[face].mean() > -CONFIDENT)], axis=0)
     yield
 
-    moved = likely & (moving | was_alive)
-    alive = likely & (spread(moved) > ALIVE) & (moved.mean() > MOVING_SKIN)
+    furniture = earlier.furniture if earlier else np.zeros_like(likely)
+    unsettled = likely & (moving | ~furniture)
+    moved, pieces = (
+        unsettled & (moving | (earlier.alive if earlier else False)),
+        label_surfaces(glimpse, unsettled, spread.joins),
+    )
+    alive = unsettled & (totals(pieces, moved) > ALIVE * totals(pieces, unsettled)) & (moved.mean() > MOVING_SKIN)
     sure = faces | (alive & (odds > CONFIDENT))
     # Bias says where skin cannot be. Doubt only steers the fit, so colour can overrule it.
     bias, doubt, shaped = np.zeros(glimpse.shape), np.full(glimpse.shape, CAUTION), np.zeros_like(likely)
@@ -71,9 +78,12 @@ def study(
         doubt += cues.unmeasured(glimpse, near) * ~sure
         shaped = near & (odds > CONFIDENT)
     else:
-        bias += cues.left_behind(likely, alive, spread(faces) > ALIVE)
+        if alive.any():
+            living = alive | (unsettled & (totals(pieces, faces) > 0))
+            furniture = furniture | (cues.left_behind(glimpse, pieces, unsettled, living) & ~moving)
+        bias += cues.RULED_OUT * (furniture & ~moving)
         if not faces.any():
-            doubt += cues.on_the_border(glimpse, likely)
+            doubt += cues.on_the_border(glimpse, likely) * ~(alive & moving)
     # Beside a face, the rest must earn its place by having that face's colours, or a body's shape or motion.
     elsewhere = faces.any() & ~sure & ~shaped
     doubt += np.where(faces & likely, SURE, cues.FAIR / 3 * elsewhere)
@@ -87,8 +97,8 @@ def study(
             own = _odds(model, glimpse.rgb)
             belief = logistic(spread(own + ANCHOR * odds + bias + doubt))
     scenery = ~cues.grown(spread(own + bias) > NOT_SKIN)
-    lookalikes = scenery & cues.grown(own > -CONFIDENT, 2)
-    return Study(model, surfaces.astype(np.float32), lookalikes, alive & ~moving, bool(alive.any()))
+    lookalikes = (scenery & cues.grown(own > -CONFIDENT, 2) & ~moving) | furniture
+    return Study(model, gains, surfaces.astype(np.float32), lookalikes, furniture, alive & ~moving, bool(alive.any()))
 
 
 def _limbs(glimpse: Glimpse, bodies: np.ndarray) -> np.ndarray:

@@ -24,11 +24,12 @@ def continuous(glimpse: Glimpse, axis: int) -> np.ndarray:
     return np.abs(np.diff(glimpse.depth, axis=axis)) < np.minimum(np.delete(limit, 0, axis), np.delete(limit, -1, axis))
 
 
-def label_surfaces(glimpse: Glimpse, cells: np.ndarray) -> np.ndarray:
-    """(h, w) numbers of the connected pieces of `cells`, cut at depth steps."""
+def label_surfaces(glimpse: Glimpse, cells: np.ndarray, joins: list[np.ndarray] | None = None) -> np.ndarray:
+    """(h, w) numbers of the connected pieces of `cells`, cut at depth steps, or where `joins` of an axis is false."""
+    joins = joins or [continuous(glimpse, axis) for axis in (0, 1)]
     index, edges = np.arange(cells.size, dtype=np.int32).reshape(cells.shape), []
     for axis, step in enumerate((cells.shape[1], 1)):
-        joined = np.delete(cells, 0, axis) & np.delete(cells, -1, axis) & continuous(glimpse, axis)
+        joined = np.delete(cells, 0, axis) & np.delete(cells, -1, axis) & joins[axis]
         edges.append(np.delete(index, -1, axis)[joined][:, None] + np.array([0, step], np.int32))
     return label_parts(np.concatenate(edges), cells.size)[0].reshape(cells.shape)
 
