@@ -129,27 +129,27 @@ def stages(frames, nodes):
 
         return wrapper
 
-    for frame in frames[:2]:
+    for frame in frames[: len(frames) // 2 + 1]:
         engine.process(frame)
     with (
         patch.object(Device, "launch", clocked(Device.launch, None)),
         patch.object(Buffers, "upload", clocked(Buffers.upload, "uploads, with staging")),
         patch.object(Buffers, "download", clocked(Buffers.download, "downloads")),
     ):
-        total = sum(timed(engine.process, frame)[1] for frame in frames[2:])
+        total = sum(timed(engine.process, frame)[1] for frame in frames[len(frames) // 2 + 1 :])
     spent["host: copy of the frame, growth policy, mesher"] = total - spent.total()
-    return [(name, ms / len(frames[2:]), f"{ms / total:.0%}") for name, ms in spent.items()]
+    return [(name, ms / len(frames[len(frames) // 2 + 1 :]), f"{ms / total:.0%}") for name, ms in spent.items()]
 
 
 def main(small: bool = typer.Option(False, help="Tiny inputs, to check that the benchmark runs.")):
     backend = select_backend("cuda")
     cupy = backend.device.cupy
     card = cupy.cuda.runtime.getDeviceProperties(backend.device.id)["name"].decode()
-    frames = list(SyntheticScene(3 if small else 16, size=(96, 72) if small else (1920, 1080), seed=7))
+    frames = list(SyntheticScene(3 if small else 24, size=(96, 72) if small else (1920, 1080), seed=7))
     points, node_counts = (500, (30,)) if small else (1_000_000, (1000, 10_000))
     rows = []
     for name, same, ours, peer, theirs, goal in (
-        *color(backend, frames),
+        *color(backend, frames[:16]),
         *winners(backend, points, node_counts),
         *process(frames, node_counts[-1]),
     ):

@@ -29,7 +29,7 @@ with ExitStack() as patches:
         for name, method in list(vars(owner).items()):
             if callable(method) and not name.startswith("_"):
                 patches.enter_context(patch.object(owner, name, clocked(method)))
-    for frame in list(SyntheticScene(16, size=(1920, 1080), seed=7)):
+    for frame in list(SyntheticScene(24, size=(1920, 1080), seed=7)):
         in_backend.clear()
         total = timed(engine.process, frame)[1]
         times.append((total, total - sum(in_backend)))

@@ -51,12 +51,12 @@ def speed(recordings):
 def sizes(_recordings):
     rows = []
     for size, nodes in (((320, 240), 100), ((640, 480), 5000), ((1920, 1080), 1000), ((3840, 2160), 10_000)):
-        first, *frames = SyntheticScene(8, size=size, seed=11)
+        first, *frames = SyntheticScene(24, size=size, seed=11)
         engine = Engine(Config(nodes=nodes, backend="cpu"))
         growing = timed(engine.process, first)[1]
         ours = np.median([timed(engine.process, frame)[1] for frame in frames])
         voxel = peers.voxel_size_for(peers.open3d_cloud(first, peers.opencv_mask(first.color)), nodes)
-        theirs = np.median([timed(peer_frame, frame, voxel)[1] for frame in frames])
+        theirs = np.median([timed(peer_frame, frame, voxel)[1] for frame in frames[::3]])
         rows.append((f"{size[0]}x{size[1]}", nodes, growing, ours, theirs, theirs / ours))
     show("Other sizes, synthetic scene", ("frame", "nodes", "first ms", "median ms", "OpenCV + Open3D", "ratio"), rows)
 

@@ -11,7 +11,7 @@ import typer
 
 from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.labelled.pictures import MaskedPictures
-from engine.skin.scene import cues, study
+from engine.skin.scene import cues, spread, study
 from engine.sources.synthetic.scene import LIGHTS
 from report import show, verdict
 
@@ -31,9 +31,9 @@ WITHOUT = {
     "depth's margin": lambda: patch.object(cues, "out_of_sight", nothing),
     "border": lambda: patch.object(cues, "on_the_border", nothing),
     "motion": lambda: patch.object(cues, "left_behind", nothing),
-    "spreading": lambda: patch.object(study, "Spreader", lambda _: lambda values: values),
+    "spreading": lambda: patch.object(spread, "SWEEPS", 0),
     "refitting": lambda: patch.object(study, "ROUNDS", 0),
-    "scenery": lambda: patch.object(study, "NOT_SKIN", -np.inf),
+    "lookalikes": lambda: patch.object(study, "NOT_SKIN", -np.inf),
 }
 
 

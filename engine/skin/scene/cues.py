@@ -22,13 +22,13 @@ def grown(cells: np.ndarray, by: int = 1) -> np.ndarray:
     return cv2.dilate(cells.view(np.uint8), np.ones((2 * by + 1,) * 2, np.uint8)).view(bool)
 
 
-def find_bodies(glimpse: Glimpse, cells: np.ndarray) -> np.ndarray:
+def find_bodies(glimpse: Glimpse, cells: np.ndarray, largest: float = LARGEST_BODY) -> np.ndarray:
     """The pieces of `cells` that have the size of a hand, an arm or a face."""
     cells = cells & (glimpse.depth > 0)
     pieces = label_surfaces(glimpse, cells)
     inward = cv2.distanceTransform(cells.view(np.uint8), cv2.DIST_L2, 3) * np.sqrt(glimpse.areas)
     area = totals(pieces, glimpse.areas)
-    return cells & (area > SMALLEST_BODY) & (area < LARGEST_BODY) & (totals(pieces, inward > THINNEST_BODY) > 0)
+    return cells & (area > SMALLEST_BODY) & (area < largest) & (totals(pieces, inward > THINNEST_BODY) > 0)
 
 
 def find_boards(glimpse: Glimpse, bodies: np.ndarray, sure: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ def _general_colors() -> list[tuple[np.ndarray, np.ndarray]]:
     return drawn
 
 
-def general_mixtures(gains: np.ndarray) -> list[Mixture]:
+def _general_mixtures(gains: np.ndarray) -> list[Mixture]:
     """The default model's two mixtures, with lightness, as they look in the light that `gains` would correct."""
     mixtures = []
     for weights, colors in _general_colors():
@@ -47,10 +47,9 @@ def general_mixtures(gains: np.ndarray) -> list[Mixture]:
     return mixtures
 
 
-def refit(
-    glimpse: Glimpse, belief: np.ndarray, ruled_out: np.ndarray, general: list[Mixture], gains: np.ndarray
-) -> Mixtures:
+def refit(glimpse: Glimpse, belief: np.ndarray, ruled_out: np.ndarray, gains: np.ndarray) -> Mixtures:
     """`belief` is each cell's probability of being skin. Doubtful cells count for little on either side."""
+    general = _general_mixtures(gains)
     floor = NARROWEST**2 / gains[1] ** (2 / 3)  # Lab shrinks with the cube root of the light
     weights, doubts = np.square(belief.ravel()), np.square(1 - belief.ravel())
     skin = _fit(glimpse, weights, SKIN_COMPONENTS, floor)

@@ -10,6 +10,7 @@ from engine.background.model import BackgroundModel
 from engine.frame import Frame
 from engine.skin.model import SkinModel
 from engine.skin.scene.cues import grown
+from engine.skin.scene.evidence import Motion
 from engine.skin.scene.glimpse import Glimpse
 from engine.skin.scene.light import relit
 from engine.skin.scene.study import Study, study
@@ -39,18 +40,21 @@ class Room:
         glimpse, kind = Glimpse(frame), (frame.color.shape, frame.depth is None, frame.camera)
         moving = self._find_motion(glimpse) if kind == self._kind else None
         if moving is None:  # another scene
-            self._kind, self._step, self._wait = kind, glimpse.step, SOONEST
+            self._kind, self._step, self._wait = None, glimpse.step, SOONEST
             self._background = BackgroundModel(backend="cpu")
             self._held = moving = np.zeros(glimpse.shape, bool)
             self._background.subtract(Frame(glimpse.smoothed, mask=self._held))
-            self._begin(glimpse, moving, None)
+            self._begin(glimpse, Motion(moving, moving, moving))
             self._advance(at_once=True)
+            self._kind = kind
         else:
             self._age += 1
             gains = self._background.light.gains / self._gains
             light = max(gains.max(), 1 / gains.min())
             if light > LIGHT_JUMP or (self._steps is None and self._is_due(glimpse, light, moving)):
-                self._begin(glimpse, moving, self._study)
+                # Skin that was passing through at the last study has left its cells.
+                then = self._study.motion
+                self._begin(glimpse, Motion(moving, then.alive & ~then.moving, then.furniture))
             self._advance(at_once=light > LIGHT_JUMP)
         return self._scenery(glimpse, moving)
 
@@ -69,7 +73,7 @@ class Room:
             return True
         if self._age < self._wait or self._age % SOONEST or np.count_nonzero(moving) < MOTION * moving.size:
             return False
-        if self._study.saw_skin_move and not self._misses_skin(glimpse, moving):
+        if self._study.motion.alive.any() and not self._misses_skin(glimpse, moving):
             return False
         self._wait = min(2 * self._wait, LATEST)
         return True
@@ -80,8 +84,8 @@ class Room:
         clear = self._fixed.probability_of(relit(colors, self._study.gains)) > CLEARLY_SKIN
         return bool(8 * np.count_nonzero(self.model.probability_of(colors[clear]) < 0.5) > 2 * MOTION * moving.size)
 
-    def _begin(self, glimpse: Glimpse, moving: np.ndarray, earlier: Study | None) -> None:
-        self._steps: Generator[None, None, Study] | None = study(glimpse, self._fixed, moving, earlier)
+    def _begin(self, glimpse: Glimpse, motion: Motion) -> None:
+        self._steps: Generator[None, None, Study] | None = study(glimpse, self._fixed, motion)
         self._age, self._gains, self._studied_depth = 0, self._background.light.gains.copy(), glimpse.depth
 
     def _advance(self, at_once: bool) -> None:
