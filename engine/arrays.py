@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import DeviceError
+from engine.jit import kernel
 from engine_cuda.device import explained, load_cupy
 
 ON_CUDA = (2, 13)  # DLPack's device types for CUDA and CUDA managed memory
@@ -53,4 +54,23 @@ def thinned(picture: np.ndarray, step: int) -> np.ndarray:
     height, width = (side // step * step for side in picture.shape[:2])
     if on_device(picture):
         return on_host(plain(picture[step // 2 : height : step, step // 2 : width : step], picture.dtype))
-    return picture[step // 2 : height : step].take(np.arange(step // 2, width, step), axis=1)
+    rows = picture.reshape(len(picture), -1)
+    return _middles(rows, step, height // step, width // step, picture.ndim == 3).reshape(
+        height // step, -1, *picture.shape[2:]
+    )
+
+
+@kernel
+def _middles(rows: np.ndarray, step: int, height: int, width: int, has_color: bool) -> np.ndarray:
+    channels = 3 if has_color else 1
+    middles = np.empty((height, width * channels), rows.dtype)
+    for y in range(height):
+        row, out = rows[y * step + step // 2, step // 2 * channels :], middles[y]
+        if has_color:
+            for x in range(width):
+                for channel in range(3):
+                    out[3 * x + channel] = row[np.uint64(3 * x * step + channel)]
+        else:
+            for x in range(width):
+                out[x] = row[np.uint64(x * step)]
+    return middles

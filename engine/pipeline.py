@@ -71,6 +71,7 @@ class Engine:
         """Compile or load every kernel, so that a camera's first frame does not wait. Results do not change."""
         rehearsal = Engine(replace(self.config, model=self.model, nodes=50))
         color, depth = np.zeros((48, 64, 3), np.uint8), np.ones((48, 64), np.float32)
-        for mask in (None, depth > 0, depth > 0):
+        color[20:23], depth[:, 32:] = (205, 150, 120), 2  # a stripe of skin's colour, which is scenery
+        for mask in (None, None, depth > 0, depth > 0):
             rehearsal.process(Frame(color, depth, Camera(50, 50, 32, 24), mask=mask))
         Frame.from_disparity(np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint16))

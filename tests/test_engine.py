@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage
 
 from engine import Camera, Config, Engine, EngineError, Frame, SkinModel, SyntheticScene
+from engine.gng.tracker import _shift_parts
 from engine.sources.synthetic.body import Part
 from support import CAMERA, SHAPE, assert_same_mesh, assert_sound, disc, frame_of, gaps_to, mesh_of, painted
 
@@ -50,6 +51,12 @@ def test_an_empty_frame_gives_an_empty_mesh_and_tracking_resumes(backend, blank)
     assert empty.mesh.vertices.shape == empty.points.shape == (0, 3)
     assert empty.regions == []
     assert np.isin(after.mesh.ids, before.mesh.ids).mean() > 0.9
+
+
+def test_a_part_that_the_last_sample_missed_is_left_where_it_is():
+    nodes = np.float32([[0, 0, 1]])
+    _shift_parts(nodes, np.zeros(1, np.int64), 1, np.zeros(1), np.ones(1), np.float32([[0.01, 0, 0]]), 0.1)
+    assert nodes.tolist() == [[0, 0, 1]]
 
 
 def test_size_and_kind_of_frame_may_change(truth):
@@ -113,7 +120,7 @@ def test_warm_up_leaves_nothing_to_compile():
     program = """
 import numpy as np, sys
 from engine import Engine, Frame, SyntheticScene
-frames = [*SyntheticScene(3, outliers=0.05), *SyntheticScene(1, size=(1280, 960))]
+frames = [*SyntheticScene(12, outliers=0.05), *SyntheticScene(1, size=(1280, 960))]
 def compiled():
     modules = [module for name, module in sys.modules.items() if name.startswith("engine.")]
     return {(name, len(k.signatures)) for m in modules for name, k in vars(m).items() if getattr(k, "signatures", 0)}

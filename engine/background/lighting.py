@@ -9,7 +9,8 @@ from engine.jit import kernel
 SKIN_HUE = 25.0  # degrees
 SCENE_CHANGE = 3.0  # g above this is a change of scene and not a hand
 STILL_HUE = 0.03  # the least S, which as published can be zero or negative
-CHANGED, MOSTLY = 40.0, 0.75  # levels, summed over the channels; a share of the samples
+CHANGED = 40.0  # levels, summed over the channels
+WIDELY, MOSTLY = 0.35, 0.75  # shares of the samples that must change, with and without a high g
 DARK, BURNT = 12, 250  # levels; outside them a ratio says little
 RATIOS, NEAR_RATIO = 512, 6  # bins of now / (now + then), and how many to either side vote together
 SAME_SURFACE = 0.12  # relative change that may still be the light's doing
@@ -40,7 +41,7 @@ class LightMeter:
         grey, hue_gap = (red + green + blue) / 3 + 1, abs((hue - SKIN_HUE + 180) % 360 - 180) + 1
         by_grey, by_hue = abs(grey / self._grey - 1), abs(hue_gap / self._hue_gap - 1)
         self._grey, self._hue_gap = grey, hue_gap
-        has_changed = by_grey / max(by_hue, STILL_HUE) > SCENE_CHANGE or changed > MOSTLY
+        has_changed = changed > (WIDELY if by_grey / max(by_hue, STILL_HUE) > SCENE_CHANGE else MOSTLY)
         if has_changed:
             self.gains[:], self.shape[:], self._reference[:] = 1, 0, samples
         return has_changed

@@ -99,7 +99,7 @@ def _shift_parts(
                 old[part, axis] += before[node] * nodes[node, axis]
                 new[part, axis] += won * (nodes[node, axis] + pull[node, axis])
     for node, part in enumerate(parts):
-        if part >= 0 and new[part, 3] > 0:
+        if part >= 0 and min(old[part, 3], new[part, 3]) > 0:
             for axis in range(3):
                 nodes[node, axis] += new[part, axis] / new[part, 3] - old[part, axis] / old[part, 3]
     return leaving

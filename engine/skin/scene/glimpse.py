@@ -32,7 +32,7 @@ class Glimpse:
     def rgb(self) -> np.ndarray:
         return thinned(self.frame.color, self.step)
 
-    @property
+    @cached_property
     def smoothed(self) -> np.ndarray:
         """With less of the sensor's noise, which would pass for motion."""
         return cv2.blur(self.rgb, (3, 3))
@@ -47,12 +47,14 @@ class Glimpse:
         return lab_planes(self.rgb.reshape(-1, 3))
 
     @cached_property
+    def readings(self) -> np.ndarray:
+        """(h, w) depth as it came; without a depth picture, 0."""
+        return np.zeros(self.shape, np.float32) if self.frame.depth is None else thinned(self.frame.depth, self.step)
+
+    @cached_property
     def depth(self) -> np.ndarray:
-        """(h, w) metres; 0 where unknown, which without a depth picture is everywhere."""
-        if self.frame.depth is None:
-            return np.zeros(self.shape, np.float32)
-        depth = thinned(self.frame.depth, self.step)
-        return np.where((depth > 0) & (depth <= FARTHEST_DEPTH), depth, 0)
+        """(h, w) metres; 0 where unknown."""
+        return np.where((self.readings > 0) & (self.readings <= FARTHEST_DEPTH), self.readings, 0)
 
     @cached_property
     def areas(self) -> np.ndarray:
