@@ -19,7 +19,7 @@ def show(title, header, rows):
     table = Table(*header, title=title, caption=f"{_processor()}, {os.cpu_count()} cores")
     for row in rows:
         table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
-    Console(width=130).print(table)
+    Console(width=140).print(table)
 
 
 def verdict(met):

@@ -64,6 +64,18 @@ def with_door(truths):
         yield Frame(color)
 
 
+def with_near_wall(truths):
+    """A wall of the person's own skin colour, 15 cm behind the head."""
+    tone = np.median(truths[0].frame.color[truths[0].mask], axis=0)
+    for truth in truths:
+        wall = truth.parts == 0
+        yield Frame(
+            np.where(wall[..., None], tone, truth.frame.color).astype(np.uint8),
+            np.where(wall, 1.15, truth.frame.depth),
+            truth.frame.camera,
+        )
+
+
 def main(data: Path, ablate: bool = False, every: int = typer.Option(1, help="Take every n-th picture of HGR.")):
     rooms = json.loads((data / "rgbd/scenes.json").read_text())
     takes = [list(open_source(data / "rgbd" / room["source"]))[: room["frame"] + 1 or None] for room in rooms]
@@ -91,8 +103,9 @@ def main(data: Path, ablate: bool = False, every: int = typer.Option(1, help="Ta
             f1 = [np.mean([2 * iou / (1 + iou) for iou in each]) for each in overlaps]
             worst = min(overlap(last_mask([truth.frame], adapt), truth.mask) for truth in scenes)
             door = overlap(last_mask(with_door(waving), adapt), waving[-1].mask)
+            wall = overlap(last_mask(with_near_wall(waving), adapt), waving[-1].mask)
         held = sum(covered >= 0.75 and inside >= 0.9 for covered, inside in shares)
-        rows.append((name, held, *(f"{value:.3f}" for value in (np.mean(shares, axis=0)[1], *f1, worst, door))))
+        rows.append((name, held, *(f"{value:.3f}" for value in (np.mean(shares, axis=0)[1], *f1, worst, door, wall))))
         if name == "defaults":
             show(
                 "Rooms",
@@ -107,8 +120,18 @@ def main(data: Path, ablate: bool = False, every: int = typer.Option(1, help="Ta
                 verdict(f1[1] >= 0.76),
                 verdict(worst >= 0.9),
                 "",
+                "",
             )
-    header = "", "rooms that hold", "mask inside", "HGR F1", "Pratheepan F1", "synthetic worst IoU", "panel IoU"
+    header = (
+        "",
+        "rooms that hold",
+        "mask inside",
+        "HGR F1",
+        "Pratheepan F1",
+        "synthetic worst IoU",
+        "panel IoU",
+        "wall IoU",
+    )
     show("Masks", header, [goals, *rows])
 
 
