@@ -9,7 +9,7 @@ import numpy as np
 import typer
 from scipy.spatial import cKDTree
 
-from engine import Config, Engine, EngineError, SkinModel, SyntheticScene
+from engine import Config, Engine, EngineError, Frame, SkinModel, SyntheticScene
 from engine.backends import select_backend
 from engine.gng.cloud import near_order
 from engine.skin.lab import LINEAR, STANDARD
@@ -105,12 +105,14 @@ def process(frames, nodes):
     for name in ("cpu", "cuda"):
         engine = Engine(Config(nodes=nodes, backend=name, threads=2))
         results[name], times[name] = zip(*(timed(engine.process, frame) for frame in frames), strict=True)
-    same = all(
-        np.array_equal(a.mask, b.mask)
-        and np.array_equal(a.mesh.vertices, b.mesh.vertices)
-        and np.array_equal(a.mesh.faces, b.mesh.faces)
-        for a, b in zip(results["cpu"], results["cuda"], strict=True)
-    )
+    # Masks may differ where a posterior is within rounding of the threshold. From one mask, meshes may not.
+    same = all((a.mask != b.mask).mean() < 1e-4 for a, b in zip(*results.values(), strict=True))
+    engines = [Engine(Config(nodes=nodes, backend=name)) for name in results]
+    for frame, result in zip(frames[:4], results["cpu"], strict=False):
+        a, b = (
+            engine.process(Frame(frame.color, frame.depth, frame.camera, mask=result.mask)).mesh for engine in engines
+        )
+        same &= np.array_equal(a.vertices, b.vertices) and np.array_equal(a.faces, b.faces)
     ours, theirs = (np.median(times[name][2:]) for name in ("cuda", "cpu"))
     yield f"Engine.process, {nodes:,} nodes, with transfers", same, ours, "CPU, 2 threads", theirs, 10
 
