@@ -101,8 +101,8 @@ class CudaBackend:
 
     def _send(self, *arrays: np.ndarray) -> list[Array]:
         """Those on the host go up together; those on the device stay."""
-        on_host = [array for array in arrays if not on_device(array)]
-        uploaded = iter(self.buffers.upload("frame", *on_host) if on_host else ())
+        from_host = [array for array in arrays if not on_device(array)]
+        uploaded = iter(self.buffers.upload("frame", *from_host) if from_host else ())
         return [self.device.adopt(array) if on_device(array) else next(uploaded) for array in arrays]
 
 

@@ -4,6 +4,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
+from engine.arrays import plain
 from engine.checks import check_integer, check_number
 from engine.jit import inlined, kernel
 
@@ -50,7 +51,7 @@ class OnlineGas:
 
     def learn(self, signals: np.ndarray, budget: int) -> None:
         """Present (P, D) signals in order, growing to `budget` nodes at most."""
-        signals = np.require(signals, np.float64, ["C", "A", "W"])
+        signals = plain(signals, np.float64)
         while len(signals):
             state = self._positions, self._errors, self._links, self._degrees, self._counts
             signals = signals[_learn(signals, *state, min(budget, len(self._errors)), self._rule) :]

@@ -31,6 +31,11 @@ class Samples(NamedTuple):
         """Of (P,) values, each counted as often as its sample."""
         return float(np.quantile(values, share, weights=self.counts, method="inverted_cdf"))
 
+    def draw(self, count: int) -> np.ndarray:
+        """(D, count) features, evenly spread over the counts."""
+        running = self.counts.cumsum()
+        return self.features[:, running.searchsorted((np.arange(count) + 0.5) / count * running[-1])]
+
 
 class ColorCounts:
     """How often each 24-bit colour occurs."""

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.arrays import plain
 from engine.jit import kernel
 
 FAINTEST = np.float32(-60)  # a floor on logarithms that keeps exp from subnormal numbers, which are slow
@@ -51,7 +52,7 @@ class Mixture:
 
     def claims(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For (D, P) samples, D <= 3: each component's (K, P) term over the greatest, and that one's logarithm."""
-        terms, largest = _relative_terms(np.require(samples, np.float32, ["C", "W"]), self.rows)
+        terms, largest = _relative_terms(plain(samples, np.float32), self.rows)
         return np.exp(terms, out=terms), largest
 
     def log_density(self, samples: np.ndarray) -> np.ndarray:

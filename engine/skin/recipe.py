@@ -22,7 +22,7 @@ MOST_COMPONENTS = 128
 
 @dataclass(frozen=True)
 class Recipe:
-    """docs/skin.md explains each kind. A setting that is None takes the kind's default."""
+    """docs/models.md explains each kind. A setting that is None takes the kind's default."""
 
     kind: str = "mixture"
     space: str = "lab"

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from engine.skin.classifiers.base import EVEN_PRIOR, Classifier, logistic, require
-from engine.skin.examples import Examples, Samples
+from engine.skin.examples import Examples
 from engine.skin.recipe import Recipe
 from engine.skin.spaces import Space
 
@@ -27,7 +27,7 @@ class PixelNetwork(Classifier):
     def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self:
         sizes = [len(space.channels), *(recipe.layers or LAYERS), 1]
         skin = min(max(round(DRAWN * (recipe.prior or EVEN_PRIOR)), 1), DRAWN - 1)
-        drawn = _draw(examples.skin.binned(space), skin), _draw(examples.background.binned(space), DRAWN - skin)
+        drawn = examples.skin.binned(space).draw(skin), examples.background.binned(space).draw(DRAWN - skin)
         inputs, targets = _inputs(space, np.hstack(drawn)), np.arange(DRAWN) < skin
         start = np.random.default_rng(0).normal(0, 0.5, sum((a + 1) * b for a, b in pairwise(sizes)))
         return cls(space, np.array(sizes), _levenberg_marquardt(start, sizes, inputs, targets))
@@ -41,11 +41,6 @@ class PixelNetwork(Classifier):
     def probability(self, features: np.ndarray) -> np.ndarray:
         matrices = _matrices(self.weights.astype(np.float32), self.layers.astype(int).tolist())
         return _forward(matrices, _inputs(self.space, features))[-1][0]
-
-
-def _draw(samples: Samples, count: int) -> np.ndarray:
-    running = samples.counts.cumsum()
-    return samples.features[:, running.searchsorted((np.arange(count) + 0.5) / count * running[-1])]
 
 
 def _inputs(space: Space, features: np.ndarray) -> np.ndarray:

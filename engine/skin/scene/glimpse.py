@@ -16,6 +16,12 @@ from engine.frame import Frame
 from engine.skin.lab import lab_planes
 
 CELLS = 160 * 120
+THICKNESS, THICKNESS_GROWTH = 0.008, 0.006  # metres off a plane that noise explains, and at 1 m, growing with z^2
+STEEPEST = 3.0  # slope of a continuous surface
+
+
+def thickness(depth: np.ndarray) -> np.ndarray:
+    return THICKNESS + THICKNESS_GROWTH * np.square(depth)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,3 +67,12 @@ class Glimpse:
         """(h, w) square metres that each cell covers, seen from the front."""
         camera = self.frame.camera or Camera(1, 1, 0, 0)
         return np.square(self.depth * self.step, dtype=float) / (camera.fx * camera.fy)
+
+    @cached_property
+    def continuous(self) -> list[np.ndarray]:
+        """By axis, between neighbours: is there no depth step? Cells with no depth are continuous with each other."""
+        limit = thickness(self.depth) + STEEPEST * np.sqrt(self.areas)
+        return [
+            np.abs(np.diff(self.depth, axis=axis)) < np.minimum(np.delete(limit, 0, axis), np.delete(limit, -1, axis))
+            for axis in (0, 1)
+        ]

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from engine.skin.classifiers.gaussians import Mixtures
+from engine.skin.examples import Samples
 from engine.skin.lab import lab_planes
 from engine.skin.mixture import Mixture, fit_mixture
 from engine.skin.model import SkinModel
@@ -67,11 +68,10 @@ def refit(glimpse: Glimpse, belief: np.ndarray, ruled_out: np.ndarray, gains: np
 
 
 def _fit(glimpse: Glimpse, weights: np.ndarray, components: int, floor: np.ndarray) -> Mixture | None:
-    running = weights.cumsum(dtype=float)
-    if running[-1] < ENOUGH_CELLS:
+    cells = Samples(glimpse.lab, weights.astype(float))
+    if cells.counts.sum() < ENOUGH_CELLS:
         return None
-    drawn = glimpse.lab[:, running.searchsorted((np.arange(DRAWN) + 0.5) / DRAWN * running[-1])]
-    return fit_mixture(drawn.astype(float), np.ones(DRAWN), components, floor, ROUNDS)
+    return fit_mixture(cells.draw(DRAWN).astype(float), np.ones(DRAWN), components, floor, ROUNDS)
 
 
 def _blend(own: Mixture | None, general: Mixture, share: float) -> Mixture:

@@ -12,10 +12,9 @@ from engine.jit import inlined, kernel
 from engine.skin.model import SkinModel
 from engine.skin.scene.cues import grown
 from engine.skin.scene.evidence import Motion
-from engine.skin.scene.glimpse import Glimpse
+from engine.skin.scene.glimpse import THICKNESS, THICKNESS_GROWTH, Glimpse
 from engine.skin.scene.light import relit
 from engine.skin.scene.study import Study, study
-from engine.skin.scene.surfaces import THICKNESS, THICKNESS_GROWTH
 
 LOOK_EVERY = 4  # frames between updates of the background; those between are compared with the last
 LEARNING_RATE = 0.002 * LOOK_EVERY

@@ -4,7 +4,6 @@ import numpy as np
 
 from engine.jit import kernel
 from engine.skin.scene.glimpse import Glimpse
-from engine.skin.scene.surfaces import continuous
 
 REACH = 10.0  # cells, over an even surface
 EDGE = np.array([10.0, 4.0, 4.0], np.float32)  # a step in L*, a* or b* that lets about a third through
@@ -18,7 +17,7 @@ class Spreader:
     def __init__(self, glimpse: Glimpse) -> None:
         lab = glimpse.lab.reshape(3, *glimpse.shape) / EDGE[:, None, None]
         across, down = (
-            np.exp(-1 / REACH - np.square(np.diff(lab, axis=axis + 1)).sum(axis=0)) * continuous(glimpse, axis)
+            np.exp(-1 / REACH - np.square(np.diff(lab, axis=axis + 1)).sum(axis=0)) * glimpse.continuous[axis]
             for axis in (1, 0)
         )
         self._across, self._down = across.T.copy(), down

@@ -4,29 +4,17 @@ import cv2
 import numpy as np
 
 from engine.gng.faces import label_parts
-from engine.skin.scene.glimpse import Glimpse
+from engine.skin.scene.glimpse import Glimpse, thickness
 
 MOST_PLANES = 6
 GUESSES, VOTERS = 60, 1500
 SMALLEST_PLANE = 0.35  # square metres: more than a torso, which is nearly flat
-THICKNESS, THICKNESS_GROWTH = 0.008, 0.006  # metres off a plane that noise explains, and at 1 m, growing with z^2
 FLAT_SHARE = 0.8
-STEEPEST = 3.0  # slope of a continuous surface
-
-
-def thickness(depth: np.ndarray) -> np.ndarray:
-    return THICKNESS + THICKNESS_GROWTH * np.square(depth)
-
-
-def continuous(glimpse: Glimpse, axis: int) -> np.ndarray:
-    """Between neighbours along an axis: is there no depth step? Cells with no depth are continuous with each other."""
-    limit = thickness(glimpse.depth) + STEEPEST * np.sqrt(glimpse.areas)
-    return np.abs(np.diff(glimpse.depth, axis=axis)) < np.minimum(np.delete(limit, 0, axis), np.delete(limit, -1, axis))
 
 
 def label_surfaces(glimpse: Glimpse, cells: np.ndarray, joins: list[np.ndarray] | None = None) -> np.ndarray:
     """(h, w) numbers of the connected pieces of `cells`, cut at depth steps, or where `joins` of an axis is false."""
-    joins = joins or [continuous(glimpse, axis) for axis in (0, 1)]
+    joins = joins or glimpse.continuous
     index, edges = np.arange(cells.size, dtype=np.int32).reshape(cells.shape), []
     for axis, step in enumerate((cells.shape[1], 1)):
         joined = np.delete(cells, 0, axis) & np.delete(cells, -1, axis) & joins[axis]
