@@ -6,16 +6,9 @@ import open3d as o3d
 from engine import Mesh
 
 
-def as_open3d(mesh):
-    if not isinstance(mesh, Mesh):
-        return mesh
-    vertices = o3d.utility.Vector3dVector(mesh.vertices.astype(float))
-    return o3d.geometry.TriangleMesh(vertices, o3d.utility.Vector3iVector(mesh.faces))
-
-
 def surface_error(mesh, points, distance=None):
     """The mean of point-to-mesh and mesh-to-point distance. `distance` replaces the nearest point."""
-    mesh = as_open3d(mesh)
+    mesh = mesh.to_open3d() if isinstance(mesh, Mesh) else mesh
     if not len(mesh.triangles):
         return np.inf
     scene = o3d.t.geometry.RaycastingScene()

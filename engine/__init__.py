@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from engine.kinect_calibration import KinectCalibration as KinectCalibration
     from engine.mesh import Mesh as Mesh
     from engine.pipeline import Engine as Engine
+    from engine.point_cloud import PointCloud as PointCloud
     from engine.result import Result as Result
     from engine.skin.examples import Examples as Examples
     from engine.skin.model import SkinModel as SkinModel
@@ -38,6 +39,7 @@ _HOMES = {
     "KinectCalibration": "kinect_calibration",
     "Mesh": "mesh",
     "OutputError": "errors",
+    "PointCloud": "point_cloud",
     "Recipe": "skin.recipe",
     "Result": "result",
     "SkinModel": "skin.model",

@@ -57,6 +57,10 @@ class Frame:
         twin.color, twin.depth = copy_of(self.color), depth
         return twin
 
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) columns and rows of (..., 3) points of this frame's mesh."""
+        return points[..., :2] if self.depth is None or self.camera is None else self.camera.project(points)
+
     @classmethod
     def from_disparity(
         cls,

@@ -16,6 +16,7 @@ from engine.jit import kernel
 SHAPE = (480, 640)
 NO_READING = 2047
 FARTHEST = 10.0  # metres; there one step of disparity is 0.3 m
+DEPTH_SCALE = 5000  # registered depth is a whole number of these units to the metre, so that 16 bits store it exactly
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,7 @@ def _splat(
             v = (ray_v[x] * reading + shift_v) / z if seen else -bottom
             boxes[0, x], boxes[1, x] = min(max(u + before, zero), right), min(max(u + after, zero), right)
             boxes[2, x], boxes[3, x] = min(max(v + before, zero), bottom), min(max(v + after, zero), bottom)
-            depths[x] = z
+            depths[x] = np.rint(z * np.float32(DEPTH_SCALE)) / np.float32(DEPTH_SCALE)
         for x in range(count):
             for row in range(np.uint32(boxes[2, x]), np.uint32(boxes[3, x])):
                 column, end = np.uint32(boxes[0, x]), np.uint32(boxes[1, x])

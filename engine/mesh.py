@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+from engine.errors import EngineError
+from engine.files import StrPath, write_whole
+
+OPEN3D_REMEDY = "Install it with: pip install '.[view]'. On Linux it also needs libgl1, libegl1 and libusb-1.0-0."
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,3 +35,35 @@ class Mesh:
             normals=np.empty((0, 3), np.float32),
             ids=np.empty(0, np.int64),
         )
+
+    def save(self, path: StrPath) -> None:
+        """As .ply, .obj or .glb. Only PLY holds the ids."""
+        from engine.output.exports import encode_mesh
+
+        write_whole(path, [encode_mesh(self, Path(path).suffix.lower().removeprefix("."))])
+
+    def to_open3d(self) -> Any:
+        """An open3d.geometry.TriangleMesh with colours and normals."""
+        try:
+            import open3d
+        except (ImportError, OSError) as error:
+            raise EngineError(f"Open3D cannot be loaded ({error}). {OPEN3D_REMEDY}") from error
+        vectors, faces = open3d.utility.Vector3dVector, open3d.utility.Vector3iVector(self.faces.copy())
+        mesh = open3d.geometry.TriangleMesh(vectors(self.vertices.astype(float)), faces)
+        mesh.vertex_colors, mesh.vertex_normals = vectors(self.colors / 255), vectors(self.normals.astype(float))
+        return mesh
+
+    def to_trimesh(self) -> Any:
+        """A trimesh.Trimesh with colours and normals, and the vertices in this order."""
+        from trimesh import Trimesh
+
+        return Trimesh(self.vertices, self.faces, vertex_normals=self.normals, vertex_colors=self.colors, process=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A gas itself. Unlike a mesh, it also follows wires and fills volumes."""
+
+    nodes: np.ndarray  # (N, 3) float32
+    edges: np.ndarray  # (E, 2) int32
+    colors: np.ndarray  # (N, 3) uint8 RGB

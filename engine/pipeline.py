@@ -11,6 +11,7 @@ from engine.config import Config
 from engine.errors import InputError
 from engine.frame import Frame, as_stack
 from engine.gng.tracker import Tracker
+from engine.point_cloud import PointCloud
 from engine.result import Result
 from engine.skin.model import SkinModel
 from engine.skin.scene.room import Room
@@ -36,6 +37,8 @@ class Engine:
     def process(self, frame: Frame) -> Result:
         if not isinstance(frame, Frame):
             raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
+        if isinstance(frame, PointCloud):
+            return self._process_cloud(frame)
         started = perf_counter()
         frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
         model, scenery, adapts = self.model, None, frame.mask is None and self.config.adapt
@@ -51,6 +54,16 @@ class Engine:
         mesh = self._tracker.follow(pixels, frame)
         timings = {"mask": segmented - started, "mesh": perf_counter() - segmented}
         return Result(frame, mask, mesh, model, self._backend, timings)
+
+    def _process_cloud(self, cloud: PointCloud) -> Result:
+        from engine.gng.cloud_surface import mesh_cloud
+
+        assert cloud.mask is not None
+        started = perf_counter()
+        mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.backend)
+        result = Result(cloud, cloud.mask, mesh, self.model, self._backend, {"mesh": perf_counter() - started})
+        result.graph = graph
+        return result
 
     def segment(self, pictures: np.ndarray) -> np.ndarray:
         """(B, H, W) bool masks of (B, H, W, 3) uint8 RGB pictures, by the fixed model. Tracking is left as it is.

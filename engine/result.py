@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,8 @@ from engine.arrays import on_host
 from engine.backends.protocol import FARTHEST_DEPTH, Backend
 from engine.frame import Frame
 from engine.gng.faces import label_parts
-from engine.mesh import Mesh
+from engine.mesh import Graph, Mesh
+from engine.point_cloud import PointCloud
 from engine.skin.model import SkinModel
 
 
@@ -28,37 +30,43 @@ class Region:
 class Result:
     """Later frames, and later changes to the frame's arrays, leave a result as it is."""
 
+    graph: Graph | None = None  # only of a point cloud
+
     def __init__(
         self, frame: Frame, mask: np.ndarray, mesh: Mesh, model: SkinModel, backend: Backend, timings: dict[str, float]
     ) -> None:
+        self.frame = frame  # the engine's own copy
         self.mask = mask  # (H, W) bool
         self.mesh = mesh
         self.time = frame.time
         self.timings = timings  # seconds, by stage
-        self._color, self._camera, self._model = frame.color, frame.camera, model
-        self._depth = frame.depth
+        self._model = model
         self._backend: Backend | None = backend
 
     def __getstate__(self) -> dict[str, object]:
         """A result can go to another process; its backend and device memory cannot."""
-        return vars(self) | {"_backend": None, "_color": on_host(self._color), "_depth": on_host(self._depth)}
+        frame = copy(self.frame)
+        frame.color, frame.depth, frame.mask = map(on_host, (frame.color, frame.depth, frame.mask))
+        return vars(self) | {"_backend": None, "frame": frame}
 
     @cached_property
     def probability(self) -> np.ndarray:
         """(H, W) float32 posterior of skin, from colour alone."""
         if self._backend is None:
-            return self._model.probability(self._color)
-        return on_host(self._backend.probability(self._model, self._color))
+            return self._model.probability(self.frame.color)
+        return on_host(self._backend.probability(self._model, self.frame.color))
 
     @cached_property
     def points(self) -> np.ndarray:
         """(P, 3) float32: the mask's pixels that have a depth, as measured, in reading order."""
+        if isinstance(self.frame, PointCloud):
+            return self.frame.points.astype(np.float32)
         rows, columns = np.nonzero(self.mask)
-        if self._depth is None or self._camera is None:
+        if self.frame.depth is None or self.frame.camera is None:
             return np.stack([columns, rows, np.zeros_like(rows)], axis=1).astype(np.float32)
-        depths = on_host(self._depth)[self.mask]
+        depths = on_host(self.frame.depth)[self.mask]
         known = (depths > 0) & (depths <= FARTHEST_DEPTH)
-        return self._camera.unproject(columns[known], rows[known], depths[known]).astype(np.float32)
+        return self.frame.camera.unproject(columns[known], rows[known], depths[known]).astype(np.float32)
 
     @cached_property
     def regions(self) -> list[Region]:

@@ -1,14 +1,17 @@
 """A whole run: every frame of a source, through an engine, into a folder."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from time import perf_counter
 
 from engine.errors import OutputError
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
+from engine.overlap import Behind, thread_count
 from engine.pipeline import Engine
+from engine.result import Result
 from engine.sources.source import Source
 
 
@@ -18,35 +21,40 @@ def run_source(
     log: RunLog,
     folder: RunFolder | None = None,
     limit: int | None = None,
-    should_stop: Callable[[], bool] = lambda: False,
+    after_frame: Callable[[Result], str | None] = lambda _: None,
 ) -> None:
-    """`should_stop` is asked after each frame. However the run ends, finished frames and run.json stay."""
+    """`after_frame` may end the run by saying how. However it ends, finished frames and run.json stay."""
     begun = False
-    try:
-        asked = perf_counter()
-        for frame in islice(source, limit):
-            seconds = {"read": perf_counter() - asked}
-            result = engine.process(frame)
-            if folder:
-                if not begun:  # earlier results go only once there are new ones
-                    folder.begin(log)
-                    begun = True
-                processed = perf_counter()
-                folder.add(log.frames, frame, result)
-                seconds["write"] = perf_counter() - processed
-            log.add(result, seconds)
-            if should_stop():
-                log.ended = "interrupted"
-                break
-            asked = perf_counter()
-        else:
-            log.ended = "completed"
+
+    def store(result: Result, seconds: dict[str, float]) -> None:
+        nonlocal begun
         if folder:
-            folder.add_preview()
+            if not begun:  # earlier results go only once there are new ones
+                folder.begin(log, result)
+                begun = True
+            started = perf_counter()
+            folder.add(log.frames, result)
+            seconds["write"] = perf_counter() - started
+        log.add(result, seconds)
+
+    try:
+        ending = None
+        with closing(Behind(bool(folder) and thread_count(engine.config.threads) > 1)) as writer:
+            asked = perf_counter()
+            for frame in islice(source, limit):
+                seconds = {"read": perf_counter() - asked}
+                result = engine.process(frame)
+                writer.submit(partial(store, result, seconds))
+                if ending := after_frame(result):
+                    break
+                asked = perf_counter()
+        log.ended = ending or "completed"
+        if folder:
+            folder.add_pictures()
     except BaseException as error:
         log.ended, log.error = (("interrupted" if isinstance(error, KeyboardInterrupt) else "failed"), str(error))
         if folder and begun:
-            for step in (lambda: folder.end(log), folder.add_preview):
+            for step in (lambda: folder.end(log), folder.add_pictures):
                 with suppress(OutputError):  # the first fault is the one to report
                     step()
         raise

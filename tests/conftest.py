@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -26,6 +27,16 @@ def data():
 @pytest.fixture(scope="session")
 def truth():
     return SyntheticScene().truth(0)
+
+
+@pytest.fixture(scope="session")
+def display():
+    """The name of a virtual screen."""
+    need(shutil.which("Xvfb") and shutil.which("xdotool"), "needs a virtual screen: apt install xvfb xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x800x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()
 
 
 @pytest.fixture(scope="session")

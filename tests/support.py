@@ -1,5 +1,6 @@
 """Inputs and checks that several test files use."""
 
+import importlib
 import json
 import os
 import subprocess
@@ -22,6 +23,31 @@ def need(present, reason):
     """Skip without it, except in CI, which must have everything."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def needed(module, extra):
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        need(False, f"needs {module}: pip install '.[{extra}]' ({error})")
+
+
+def run_json(out):
+    return json.loads((out / "run.json").read_text())
+
+
+def contents(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def assert_only_the_disc_is_skin(frame, u=100, v=120):
+    """The rest of a painted picture is the skin's colour with red and blue swapped."""
+    mask = Engine().process(frame).mask
+    assert (mask != disc(u, v, 50, mask.shape)).sum() < 400
 
 
 def run_engine(*arguments, env=None, **options):

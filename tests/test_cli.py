@@ -1,5 +1,4 @@
 import errno
-import json
 import signal
 import subprocess
 import sys
@@ -16,15 +15,7 @@ from engine import Config, Engine, OutputError, open_source
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.runner import run_source
-from support import COMMAND, assert_refused, need, run_engine, write_recording
-
-
-def run_json(out):
-    return json.loads((out / "run.json").read_text())
-
-
-def contents(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from support import COMMAND, assert_refused, contents, need, run_engine, run_json, write_recording
 
 
 @pytest.fixture

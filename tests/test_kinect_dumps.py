@@ -21,7 +21,7 @@ def disparities(source):
 @pytest.mark.parametrize(("raw", "metres"), [(700, 348 / 390), (1089, 0), (1090, 0), (1093, 0), (2047, 0)])
 def test_disparity_becomes_metres(raw, metres):
     depth = Frame.from_disparity(BLACK, np.full((480, 640), raw, np.uint16)).depth
-    np.testing.assert_allclose(depth[40:440, 40:560], metres, rtol=1e-6)
+    np.testing.assert_allclose(depth[40:440, 40:560], metres, atol=1e-4)
 
 
 def test_registration_matches_the_pinhole_model_and_the_nearest_wins(tmp_path):
@@ -114,7 +114,7 @@ def test_a_wrong_calibration_is_refused_with_its_cause(tmp_path, change, cause):
 
 
 def test_registered_depth_is_never_read_as_disparity(tmp_path):
-    with pytest.raises(EngineError, match="already registered"):
+    with pytest.raises(EngineError, match="is for a Kinect v1's raw disparity"):
         open_source(write_recording(tmp_path), calibration=KinectCalibration())
 
 

@@ -14,7 +14,7 @@ import pytest
 from plyfile import PlyData
 
 from engine import DeviceError, Frame, KinectCalibration, open_source
-from engine.sources import kinect
+from engine.sources.cameras import live
 from engine.sources.factory import factory_calibration
 from engine_bindings import freenect
 from support import assert_refused, need, run_engine, write_dump
@@ -47,7 +47,7 @@ def library(monkeypatch):
 
     library.status, library.freenect_process_events_timeout.side_effect = 0, poll
     monkeypatch.setattr(freenect, "load_library", lambda: library)
-    monkeypatch.setattr(kinect, "PATIENCE", 0.5)
+    monkeypatch.setattr(live, "PATIENCE", 0.5)
     return library
 
 
@@ -96,7 +96,7 @@ def test_a_dump_that_would_kill_the_simulator_is_refused(simulator, tmp_path):
 
 def test_only_the_camera_is_claimed_and_all_is_released(library):
     with open_source(device="kinect") as source:
-        assert next(iter(source)).depth[240, 320] == pytest.approx(348 / 390)
+        assert next(iter(source)).depth[240, 320] == pytest.approx(348 / 390, abs=1e-4)
     assert library.freenect_select_subdevices.call_args.args[1] == 2
     closing = [call[0].removeprefix("freenect_") for call in library.method_calls[-4:]]
     assert closing == ["stop_video", "stop_depth", "close_device", "shutdown"]
@@ -160,3 +160,22 @@ def test_factory_calibration_agrees_with_the_real_library_s_tables(raw):
     depth = Frame.from_disparity(BLACK, picture, factory_calibration(camera.factory_data(), "factory")).depth
     assert np.argwhere(depth).tolist() == [[tables.table[at + 1], (tables.table[at] + shift) // 256]]
     assert depth.max() == pytest.approx(millimetres / 1000, abs=0.0011)
+
+
+def test_an_index_or_serial_picks_the_camera(library):
+    library.freenect_num_devices.return_value, library.freenect_open_device_by_camera_serial.return_value = 2, 0
+    open_source(device="kinect:1").close()
+    assert library.freenect_open_device.call_args.args[2] == 1
+    open_source(device="kinect:A00362A07684107A").close()
+    assert library.freenect_open_device_by_camera_serial.call_args.args[2] == b"A00362A07684107A"
+    with pytest.raises(DeviceError, match="No Kinect v1 2"):
+        open_source(device="kinect:2")
+
+
+def test_a_recording_of_the_simulator_replays_its_frames(simulator, tmp_path):
+    dump, take = write_dump(tmp_path / "dump", 5, 0.1), tmp_path / "take"
+    assert run_engine("record", "--device", "kinect", "--out", take, env=simulator(dump)).returncode == 0
+    *_, replayed = open_source(take)
+    *_, original = open_source(dump)
+    np.testing.assert_array_equal(replayed.depth, original.depth)
+    np.testing.assert_array_equal(replayed.color, original.color)

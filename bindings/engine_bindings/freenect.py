@@ -23,6 +23,8 @@ from typing import Any
 
 import numpy as np
 
+from engine_bindings.errors import DriverError, MissingDriverError, NoCameraError
+
 SONAMES = {"darwin": ["libfreenect.0.dylib", "libfreenect.0.5.dylib"], "win32": ["freenect.dll"]}.get(
     sys.platform, ["libfreenect.so.0.5", "libfreenect.so.0.6", "libfreenect.so.0"]
 )
@@ -35,10 +37,6 @@ TABLE_X_SCALE = 256
 
 Listener = Callable[[np.ndarray, int], None]  # a copy of the picture, and its 32-bit timestamp in ticks
 _Callback = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_uint32)
-
-
-class FreenectError(RuntimeError):
-    pass
 
 
 class _Mode(ctypes.Structure):
@@ -82,6 +80,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "init": (c_int, POINTER(c_void_p), c_void_p),
     "select_subdevices": (None, c_void_p, c_int),
     "open_device": (c_int, c_void_p, POINTER(c_void_p), c_int),
+    "open_device_by_camera_serial": (c_int, c_void_p, POINTER(c_void_p), ctypes.c_char_p),
     "process_events_timeout": (c_int, c_void_p, POINTER(_Timeval)),
     "copy_registration": (_Registration, c_void_p),
     "destroy_registration": (c_int, POINTER(_Registration)),
@@ -99,7 +98,7 @@ def load_library() -> ctypes.CDLL:
             return ctypes.CDLL(soname)
         except OSError as error:
             failures.append(error)
-    raise FreenectError(
+    raise MissingDriverError(
         f"libfreenect cannot be loaded ({failures[0]}). Install it: "
         "apt install libfreenect0.5 on Debian and Ubuntu, brew install libfreenect on macOS."
     )
@@ -108,23 +107,30 @@ def load_library() -> ctypes.CDLL:
 class Kinect:
     """An open, streaming camera. Listeners are called from within `poll`."""
 
-    def __init__(self, on_depth: Listener, on_color: Listener, index: int = 0) -> None:
+    def __init__(self, on_depth: Listener, on_color: Listener, which: int | str = 0) -> None:
+        """`which` is an index or a serial."""
         self._library = load_library()
         self._context, self._device = c_void_p(), c_void_p()
         # libfreenect keeps only their addresses.
         self._callbacks = _copying(on_depth, c_uint16, SHAPE), _copying(on_color, ctypes.c_uint8, (*SHAPE, 3))
         with ExitStack() as cleanup:
-            self._open(index, cleanup)
+            self._open(which, cleanup)
             self._cleanup = cleanup.pop_all()
 
-    def _open(self, index: int, cleanup: ExitStack) -> None:
+    def _open(self, which: int | str, cleanup: ExitStack) -> None:
         self._require("init", byref(self._context), None)
         cleanup.callback(self._call, "shutdown", self._context)
         self._call("select_subdevices", self._context, CAMERA_SUBDEVICE)
-        if self._call("num_devices", self._context) <= index:
-            raise FreenectError("No Kinect v1 was found. Check its USB cable and its power supply.")
-        if self._call("open_device", self._context, byref(self._device), index) < 0:
-            raise FreenectError(
+        if self._call("num_devices", self._context) <= (which if isinstance(which, int) else 0):
+            which_one = f" {which}" if which else ""
+            raise NoCameraError(f"No Kinect v1{which_one} was found. Check its USB cable and its power supply.")
+        if isinstance(which, str):
+            by_serial = "open_device_by_camera_serial"
+            known = hasattr(self._library, f"freenect_{by_serial}")
+            if not known or self._call(by_serial, self._context, byref(self._device), which.encode()) < 0:
+                raise NoCameraError(f"No Kinect v1 with the serial {which} opens. Check it, or pick by index.")
+        elif self._call("open_device", self._context, byref(self._device), which) < 0:
+            raise DriverError(
                 "The Kinect cannot be opened. Close other programs that use it, and check that you "
                 "may use it (on Linux: libfreenect's udev rules, and the plugdev group)."
             )
@@ -167,7 +173,7 @@ class Kinect:
 
     def _require(self, name: str, *arguments: Any) -> None:
         if (status := self._call(name, *arguments)) < 0:
-            raise FreenectError(f"The Kinect did not start: freenect_{name} gave {status}. Plug it in again.")
+            raise DriverError(f"The Kinect did not start: freenect_{name} gave {status}. Plug it in again.")
 
 
 def _copying(listener: Listener, element: Any, shape: tuple[int, ...]) -> Any:

@@ -3,14 +3,18 @@
 import logging
 import os
 import sys
+import warnings
 
 import typer
 
 from engine.cli.compare import compare
 from engine.cli.demo import demo
+from engine.cli.doctor import doctor
 from engine.cli.evaluate import evaluate
+from engine.cli.record import record
 from engine.cli.run import run
 from engine.cli.train import train
+from engine.cli.view import view
 from engine.errors import EngineError
 
 app = typer.Typer(
@@ -19,13 +23,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, train, evaluate, compare):
+for command in (demo, run, record, view, doctor, train, evaluate, compare):
     app.command()(command)
 
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets our one message
+    warnings.filterwarnings("ignore", module="PIL")
     try:
         app(prog_name="engine")
     except EngineError as error:

@@ -10,6 +10,7 @@ from engine.config import Config
 
 def demo(
     out: options.Out = None,
+    view: options.View = False,
     frames: Annotated[int, Option(min=1, help="How many frames to render.")] = 60,
     tone: Annotated[float, Option(min=0, max=1, help="Skin tone, from darkest to lightest.")] = 0.6,
     light: Annotated[str, Option(metavar="neutral|warm|blue|dim", help="The scene's light.")] = "neutral",
@@ -17,11 +18,14 @@ def demo(
     nodes: options.Nodes = Config.nodes,
     seed: options.Seed = Config.seed,
     backend: options.Backend = Config.backend,
+    export: options.Export = None,
+    overlay: options.Overlay = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the whole pipeline on a built-in synthetic scene. Needs no camera, GPU or data."""
-    from engine.cli.session import run_session
+    from engine.cli.session import output_folder, run_session
     from engine.sources.synthetic.scene import SyntheticScene
 
     config = Config(nodes=nodes, backend=backend, seed=seed, adapt=adapt)
-    run_session(config, lambda: SyntheticScene(frames, tone, light=light, seed=seed), out, overwrite)
+    scene = SyntheticScene(frames, tone, light=light, seed=seed)
+    run_session(config, scene, output_folder(out, overwrite, export, overlay), view)

@@ -7,6 +7,20 @@ from typer import Argument, Option
 
 from engine.checks import MAX_NODES
 
+Source = Annotated[
+    Path | None, Argument(help="A recording or picture folder, video, picture, .bag, .db3, PLY or PCD file.")
+]
+Device = Annotated[
+    str | None,
+    Option(metavar="kinect|kinect2|realsense|webcam", help="A camera, in place of SOURCE. Add :INDEX or :SERIAL."),
+]
+Frames = Annotated[int | None, Option(min=1, help="Stop after this many frames.")]
+Calibration = Annotated[Path | None, Option(help="Open3D JSON, ROS or OpenCV YAML, or a Kinect v1 calibration.")]
+DepthScale = Annotated[float | None, Option(help="Depth units to the metre: 1000 for millimetres, 5000 for TUM.")]
+Fps = Annotated[float | None, Option(help="Frames a second, for pictures that have no times.")]
+View = Annotated[bool, Option("--view", help="Show the mesh live, in a window.")]
+Export = Annotated[list[str] | None, Option(metavar="obj|glb", help="Also save meshes in this format.")]
+Overlay = Annotated[bool, Option("--overlay", help="Also save overlay.mp4: mask and mesh over the pictures.")]
 Out = Annotated[Path | None, Option(help="Folder for meshes, masks, preview.png and run.json.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in that folder.")]
 Nodes = Annotated[int, Option(min=3, max=MAX_NODES, help="The most vertices in a mesh.")]

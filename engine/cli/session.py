@@ -1,52 +1,55 @@
 """A run as the terminal sees it: progress, Ctrl-C and a closing summary."""
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+import sys
+from contextlib import ExitStack, closing
+from itertools import count
 from pathlib import Path
-from threading import Event
 
 import typer
 from numba.core import event
 
-from engine.cli.terminal import progress_bar
+from engine.arrays import on_host
+from engine.cli.terminal import INTERRUPTED, counting_frames
 from engine.config import Config
+from engine.errors import InputError
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.pipeline import Engine
+from engine.result import Result
 from engine.runner import run_source
 from engine.sources.source import Source
+from engine.viewer.link import Sight, Viewer
 
-INTERRUPTED = 130
+
+def output_folder(out: Path | None, overwrite: bool, exports: list[str] | None, overlay: bool) -> RunFolder | None:
+    if out is None and (exports or overlay):
+        raise InputError("--export and --overlay write files, so they need --out DIR.")
+    return RunFolder(out, overwrite, exports or (), overlay) if out else None
 
 
-def run_session(
-    config: Config,
-    open_source: Callable[[], Source],
-    out: Path | None,
-    overwrite: bool,
-    limit: int | None = None,
-    live: bool = False,
-) -> None:
-    folder = None if out is None else RunFolder(out, overwrite)
-    engine = Engine(config)
-    if live:  # a camera's frames do not wait
+def run_session(config: Config, source: Source, folder: RunFolder | None, view: bool, limit: int | None = None) -> None:
+    with ExitStack() as held:
+        viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
+        engine = Engine(config)
         _warm_up(engine)
-    with open_source() as source:
-        if not live:
-            _warm_up(engine)
-        total = min(filter(None, (source.length, limit)), default=None)
-        with closing(RunLog(engine, source)) as log, _ctrl_c() as interrupted, progress_bar("frames") as progress:
-            task = progress.add_task("", total=total)
+        if viewer:
+            viewer.wait_until_open()
+        log, numbers = held.enter_context(closing(RunLog(engine, source))), count()
+        with counting_frames(source.length, limit) as count_frame:
 
-            def after_frame() -> bool:
-                progress.advance(task)
-                return interrupted.is_set()
+            def after_frame(result: Result) -> str | None:
+                if viewer:
+                    viewer.show(Sight(next(numbers), result.mesh, result.mask, on_host(result.frame.color)))
+                return "interrupted" if count_frame() else "closed" if viewer and viewer.closed.is_set() else None
 
             run_source(engine, source, log, folder, limit, after_frame)
-    typer.echo(_summary(log, out))
-    if log.ended == "interrupted":
-        raise typer.Exit(INTERRUPTED)
+        source.close()
+        typer.echo(_summary(log, folder.path if folder else None))
+        if log.ended == "interrupted":
+            raise typer.Exit(INTERRUPTED)
+        if viewer and sys.stdin.isatty() and not viewer.closed.is_set():  # a script must not be kept waiting
+            typer.echo("Close the window to leave.")
+            viewer.closed.wait()
 
 
 class _CompileNotice(event.Listener):
@@ -64,22 +67,6 @@ class _CompileNotice(event.Listener):
 def _warm_up(engine: Engine) -> None:
     with event.install_listener("numba:compile", _CompileNotice()):
         engine.warm_up()
-
-
-@contextmanager
-def _ctrl_c() -> Iterator[Event]:
-    """The first Ctrl-C sets the event, so that the frame in hand is finished. A second interrupts at once."""
-    pressed = Event()
-
-    def handle(*_: object) -> None:
-        pressed.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    previous = signal.signal(signal.SIGINT, handle)
-    try:
-        yield pressed
-    finally:
-        signal.signal(signal.SIGINT, previous)
 
 
 def _summary(log: RunLog, out: Path | None) -> str:

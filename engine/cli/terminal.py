@@ -1,11 +1,16 @@
-"""Progress bars and tables."""
+"""Progress, Ctrl-C and tables."""
 
 import math
-from collections.abc import Iterable, Sequence
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Event
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
+
+INTERRUPTED = 130  # exit status
 
 
 def progress_bar(unit: str) -> Progress:
@@ -13,6 +18,31 @@ def progress_bar(unit: str) -> Progress:
     console = Console(stderr=True)
     columns = BarColumn(), MofNCompleteColumn(), unit, TimeElapsedColumn()
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def counting_frames(length: int | None, limit: int | None) -> Iterator[Callable[[], bool]]:
+    """Yields a function to call after each frame, which says whether Ctrl-C has been pressed.
+
+    So the frame in hand is finished. A second Ctrl-C interrupts at once.
+    """
+    pressed = Event()
+
+    def handle(*_: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def count_frame() -> bool:
+        progress.advance(task)
+        return pressed.is_set()
+
+    previous = signal.signal(signal.SIGINT, handle)
+    try:
+        with progress_bar("frames") as progress:
+            task = progress.add_task("", total=min(filter(None, (length, limit)), default=None))
+            yield count_frame
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,29 +1,30 @@
 """Binary PLY. Written here, since general PLY writers take longer over the faces than a whole frame does."""
 
+import re
+
 import numpy as np
 
-from engine.mesh import Mesh
+from engine.mesh import Graph, Mesh
 
 VERTEX = np.dtype([("position", "<f4", 3), ("normal", "<f4", 3), ("color", "u1", 3), ("id", "<u4")])
 FACE = np.dtype([("corners", "u1"), ("vertices", "<i4", 3)])
-HEADER = """ply
-format binary_little_endian 1.0
-comment gng-engine mesh
-element vertex {}
-property float x
-property float y
-property float z
-property float nx
-property float ny
-property float nz
-property uchar red
-property uchar green
-property uchar blue
-property uint id
-element face {}
-property list uchar int vertex_indices
-end_header
-"""
+NODE = np.dtype([("position", "<f4", 3), ("color", "u1", 3)])
+
+
+def _properties(kind: str, names: str) -> str:
+    return "".join(f"property {kind} {name}\n" for name in names.split())
+
+
+START = "ply\nformat binary_little_endian 1.0\ncomment gng-engine {}\nelement vertex {{}}\n"
+COLORS = _properties("uchar", "red green blue")
+HEADER = (
+    f"{START.format('mesh')}{_properties('float', 'x y z nx ny nz')}{COLORS}property uint id\n"
+    "element face {}\nproperty list uchar int vertex_indices\nend_header\n"
+)
+GRAPH_HEADER = (
+    f"{START.format('graph')}{_properties('float', 'x y z')}{COLORS}"
+    f"element edge {{}}\n{_properties('int', 'vertex1 vertex2')}end_header\n"
+)
 
 
 def encode_ply(mesh: Mesh) -> bytes:
@@ -32,3 +33,24 @@ def encode_ply(mesh: Mesh) -> bytes:
     vertices["color"], vertices["id"] = mesh.colors, mesh.ids
     faces["corners"], faces["vertices"] = 3, mesh.faces
     return HEADER.format(len(vertices), len(faces)).encode() + vertices.tobytes() + faces.tobytes()
+
+
+def decode_ply(content: bytes) -> Mesh:
+    """The reverse of `encode_ply`, and of nothing else."""
+    header = re.match(HEADER.format(*[r"(\d{1,9})"] * 2).encode(), content)
+    if not header or len(content) != header.end() + int(header[1]) * VERTEX.itemsize + int(header[2]) * FACE.itemsize:
+        raise ValueError("it is cut short, or was saved again by another program")
+    vertices = np.frombuffer(content, VERTEX, int(header[1]), header.end())
+    faces = np.frombuffer(content, FACE, offset=header.end() + vertices.nbytes)["vertices"].copy()
+    if ((faces < 0) | (faces >= len(vertices))).any() or not np.isfinite(vertices["position"]).all():
+        raise ValueError("it is damaged")
+    edges = np.unique(np.sort(faces[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)), axis=0)
+    position, color, normal = (vertices[name].copy() for name in ("position", "color", "normal"))
+    return Mesh(position, faces, edges, color, normal, vertices["id"].astype(np.int64))
+
+
+def encode_graph(graph: Graph) -> bytes:
+    nodes = np.empty(len(graph.nodes), NODE)
+    nodes["position"], nodes["color"] = graph.nodes, graph.colors
+    header = GRAPH_HEADER.format(len(nodes), len(graph.edges))
+    return header.encode() + nodes.tobytes() + graph.edges.astype("<i4").tobytes()

@@ -5,5 +5,13 @@ import numpy as np
 
 
 def encode_png(picture: np.ndarray) -> bytes:
-    """Of an (H, W) grey or (H, W, 3) RGB uint8 picture."""
-    return cv2.imencode(".png", picture if picture.ndim == 2 else picture[..., ::-1])[1].tobytes()
+    """Of an (H, W) 8- or 16-bit picture, or an (H, W, 3) RGB one."""
+    if picture.ndim == 3:
+        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".png", picture)[1].tobytes()
+
+
+def encode_mask(mask: np.ndarray) -> bytes:
+    """0 or 255. Its runs compress well with no filter."""
+    levels = np.negative(mask.view(np.uint8))
+    return cv2.imencode(".png", levels, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE])[1].tobytes()

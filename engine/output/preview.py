@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from engine.arrays import on_host
-from engine.frame import Frame
 from engine.mesh import Mesh
 from engine.result import Result
 
@@ -16,16 +15,21 @@ BACKDROP = (28, 30, 36)
 TO_LAMP = np.array([-0.35, -0.45, -0.82])
 
 
-def render_preview(frame: Frame, result: Result) -> np.ndarray:
+def render_preview(result: Result) -> np.ndarray:
     """An RGB picture, three panels wide."""
     height, width = result.mask.shape
     scale = min(HEIGHT / height, WIDEST / width)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     mask = cv2.cvtColor(result.mask.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)
-    vertices = result.mesh.vertices
-    on_screen = vertices[:, :2] if frame.depth is None or frame.camera is None else frame.camera.project(vertices)
-    panels = on_host(frame.color), mask, _render_mesh(result.mesh, on_screen, size)
+    on_screen = result.frame.project(result.mesh.vertices)
+    panels = on_host(result.frame.color), mask, _render_mesh(result.mesh, on_screen, size)
     return np.hstack([cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels])
+
+
+def lit(colors: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """(V, 3) colours under a lamp beside the camera, brightened so that dim scenes stay readable."""
+    shaded = colors * (0.45 + 0.7 * np.abs(normals @ TO_LAMP))[:, None]
+    return shaded * max(1, 170 / max(colors.max(axis=1).mean(), 1)) if len(colors) else shaded
 
 
 def _render_mesh(mesh: Mesh, on_screen: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -35,12 +39,13 @@ def _render_mesh(mesh: Mesh, on_screen: np.ndarray, size: tuple[int, int]) -> np
     if not len(mesh.faces):
         return panel
     low, high = on_screen.min(axis=0), on_screen.max(axis=0)
-    placed = (on_screen - (low + high) / 2) * 0.96 * (room / (high - low)).min() + room / 2
+    placed = (on_screen - (low + high) / 2) * 0.96 * (room / (high - low).clip(1e-6)).min() + room / 2
     corners = np.rint(placed * 2**FRACTION_BITS).astype(np.int32)[mesh.faces]
-    light = 0.45 + 0.7 * np.clip(mesh.normals[mesh.faces].mean(axis=1) @ TO_LAMP, 0, 1)
-    colors = mesh.colors[mesh.faces].mean(axis=1)
-    colors *= light[:, None] * max(1, 170 / max(colors.max(axis=1).mean(), 1))  # dim scenes stay readable
-    for face in np.argsort(-mesh.vertices[mesh.faces, 2].sum(axis=1)):
-        cv2.fillConvexPoly(panel, corners[face], colors[face].tolist(), shift=FRACTION_BITS)
-        cv2.polylines(panel, [corners[face]], True, (0.55 * colors[face]).tolist(), shift=FRACTION_BITS)
+    colors = lit(mesh.colors, mesh.normals)[mesh.faces].mean(axis=1)
+    far_first = np.argsort(-mesh.vertices[mesh.faces, 2].sum(axis=1))
+    for face, fill, edge in zip(
+        corners[far_first], *(np.multiply.outer((1, 0.55), colors[far_first]).tolist()), strict=True
+    ):
+        cv2.fillConvexPoly(panel, face, fill, shift=FRACTION_BITS)
+        cv2.polylines(panel, [face], True, edge, shift=FRACTION_BITS)
     return panel

@@ -1,82 +1,69 @@
 """The folder that holds a run's results."""
 
-import json
-import re
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.errors import InputError, OutputError
-from engine.files import PARTIAL_SUFFIX, json_fields, write_whole, writing
-from engine.frame import Frame
-from engine.output.ply import encode_ply
-from engine.output.png import encode_png
+from engine.errors import OutputError
+from engine.files import write_whole
+from engine.output.exports import FORMATS, check_format, encode_mesh
+from engine.output.owned_folder import OwnedFolder
+from engine.output.ply import encode_graph
+from engine.output.png import encode_mask, encode_png
 from engine.output.preview import render_preview
-from engine.output.run_log import FORMAT, RunLog
+from engine.output.run_log import RunLog
 from engine.result import Result
 
-OURS = re.compile(rf"(run\.json|preview\.png|meshes/\d{{6,}}\.ply|masks/\d{{6,}}\.png)({PARTIAL_SUFFIX})?")
-SUMMARY_ROOM = 16_384  # bytes held from the start, so that a full disk can still be reported
+if TYPE_CHECKING:
+    from engine.output.video import OverlayVideo
+
+OVERLAY = "overlay.mp4"
+NAMES = rf"preview\.png|graph\.ply|{OVERLAY}|meshes/\d{{6,}}\.({'|'.join(FORMATS)})|masks/\d{{6,}}\.png"
 
 
-class RunFolder:
-    """Nothing is removed or written before `begin`."""
+class RunFolder(OwnedFolder):
+    def __init__(self, path: Path, overwrite: bool, exports: Sequence[str] = (), overlay: bool = False) -> None:
+        self._formats = dict.fromkeys(["ply", *(kind.lower() for kind in exports)])
+        for kind in self._formats:
+            check_format(kind)
+        super().__init__(path, overwrite, "run", NAMES)
+        self._wants_overlay = overlay
+        self._overlay: OverlayVideo | None = None
+        self._fullest: tuple[int, Result] | None = None
 
-    def __init__(self, path: Path, overwrite: bool) -> None:
-        self.path = path
-        self._fullest: tuple[int, Frame, Result] | None = None
-        with writing(path):
-            if path.exists() and not path.is_dir():
-                raise OutputError(f"{path} is a file. Give a folder for --out.")
-            found = [file for pattern in ("*", "meshes/*", "masks/*") for file in path.glob(pattern)]
-        self._earlier = sorted(file for file in found if OURS.fullmatch(file.relative_to(path).as_posix()))
-        if self._earlier and not self._holds_our_run():
-            raise OutputError(f"{self._earlier[0]} is in the way, and is not from a run of ours. Choose another --out.")
-        if self._earlier and not overwrite:
-            raise OutputError(f"{path} holds earlier results. Choose another --out, or add --overwrite.")
+    def begin(self, log: RunLog, first: Result) -> None:
+        self._claim(log.summary(), "meshes", "masks")
+        if self._wants_overlay:
+            from engine.output.video import OverlayVideo
 
-    def _holds_our_run(self) -> bool:
-        with suppress(InputError), json_fields(self.path / "run.json", "a run") as fields:
-            return bool(fields["format"] == FORMAT)
-        return False
+            self._overlay = OverlayVideo(self.path / OVERLAY, first.mask.shape)
 
-    def begin(self, log: RunLog) -> None:
-        with writing(self.path):
-            for file in self._earlier:
-                if file.name != "run.json":  # it shows whose the rest are, until it is replaced
-                    file.unlink()
-            for name in ("meshes", "masks"):
-                (self.path / name).mkdir(parents=True, exist_ok=True)
-        write_whole(self.path / "run.json", [_padded_summary(log)])
-
-    def add(self, number: int, frame: Frame, result: Result) -> None:
-        """Write a frame's mesh and mask: both, or neither."""
-        mesh, mask = self.path / f"meshes/{number:06}.ply", self.path / f"masks/{number:06}.png"
-        try:
-            write_whole(mesh, [encode_ply(result.mesh)])
-            write_whole(mask, [encode_png(result.mask.view(np.uint8) * np.uint8(255))])
-        except BaseException:
-            mesh.unlink(missing_ok=True)
-            raise
+    def add(self, number: int, result: Result) -> None:
+        files = {f"meshes/{number:06}.{kind}": encode_mesh(result.mesh, kind) for kind in self._formats}
+        files[f"masks/{number:06}.png"] = encode_mask(result.mask)
+        if result.graph is not None:
+            files["graph.ply"] = encode_graph(result.graph)
+        if self._overlay:
+            self._overlay.add(number, result)
+        self._write_together(files)
         skin = int(np.count_nonzero(result.mask))
         if self._fullest is None or skin > self._fullest[0]:
-            self._fullest = skin, frame, result
+            self._fullest = skin, result
 
-    def add_preview(self) -> None:
-        """Picture the frame with the most skin."""
+    def add_pictures(self) -> None:
+        """Finish the overlay, and picture the frame with the most skin."""
+        overlay, self._overlay = self._overlay, None
+        if overlay:
+            overlay.close()
         if self._fullest is not None:
-            write_whole(self.path / "preview.png", [encode_png(render_preview(*self._fullest[1:]))])
+            write_whole(self.path / "preview.png", [encode_png(render_preview(self._fullest[1]))])
 
     def end(self, log: RunLog) -> None:
         try:
-            write_whole(self.path / "run.json", log.encode())
+            write_whole(self._manifest, log.encode())
         except OutputError as error:
             log.ended, log.error = "failed", log.error or str(error)
-            with suppress(OSError), (self.path / "run.json").open("r+b") as file:
-                file.write(_padded_summary(log))
+            self._restate(log.summary())
             raise
-
-
-def _padded_summary(log: RunLog) -> bytes:
-    return json.dumps(log.summary(), indent=2).encode().ljust(SUMMARY_ROOM)

@@ -4,6 +4,7 @@ import json
 import platform
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from tempfile import SpooledTemporaryFile
 from time import perf_counter
@@ -57,10 +58,11 @@ class RunLog:
             "ended": self.ended,
             "error": self.error or None,
             "source": self._source.name,
+            "source_arguments": self._source.arguments,
             "calibration": self._source.calibration,
             "backend": self._engine.backend,
             "settings": {**vars(config), "model": model},
-            "versions": {"python": platform.python_version(), **{name: _version(name) for name in PACKAGES}},
+            "versions": versions(),
             "frames": self.frames,
             "frames_dropped": self._source.dropped,
             "frames_empty": self.empty_frames,
@@ -77,6 +79,11 @@ class RunLog:
 
     def close(self) -> None:
         self._entries.close()
+
+
+@cache
+def versions() -> dict[str, str | None]:
+    return {"python": platform.python_version(), **{name: _version(name) for name in PACKAGES}}
 
 
 def _version(package: str) -> str | None:

@@ -1,7 +1,8 @@
 """A dump of libfreenect's recorder, read with no library."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +10,11 @@ import numpy as np
 
 from engine.checks import check_number
 from engine.errors import InputError
-from engine.files import StrPath, json_fields, read_bytes, reading
+from engine.files import StrPath, blaming, json_fields, read_bytes, reading
 from engine.frame import Frame
-from engine.kinect_calibration import NO_READING, SHAPE, KinectCalibration, as_calibration
+from engine.kinect_calibration import DEPTH_SCALE, NO_READING, SHAPE, KinectCalibration, as_calibration
 from engine.sources.factory import factory_calibration
-from engine.sources.source import Source
+from engine.sources.source import PictureFiles
 from engine_bindings.freenect import TICKS_PER_SECOND, FactoryData
 
 INDEX = "INDEX.txt"
@@ -71,8 +72,10 @@ def _read_pixels(entry: Entry, dtype: str) -> np.ndarray:
         return np.fromfile(entry.path, dtype, offset=len(HEADERS[entry.kind]))
 
 
-class FakenectDump(Source):
+class FakenectDump(PictureFiles):
     """One frame for each colour picture, with the depth picture nearest in time."""
+
+    depth_scale = DEPTH_SCALE
 
     def __init__(self, folder: Path, calibration: KinectCalibration | StrPath | None = None) -> None:
         self.name = str(folder)
@@ -85,21 +88,22 @@ class FakenectDump(Source):
         self._calibration = as_calibration(calibration)
         self.calibration = self._calibration.origin
 
-    def __iter__(self) -> Iterator[Frame]:
+    def _jobs(self) -> Iterator[Callable[[], Frame]]:
         ticks = np.array([entry.ticks for entry in self._depths])
         for rank, color in enumerate(self._colors):
             lags = np.abs(ticks - color.ticks)
             nearest = np.flatnonzero(lags == lags.min())
             best = min((abs(self._depths[at].seconds - color.seconds), abs(at - rank), at) for at in nearest)[-1]
-            depth = self._depths[best]
-            raw = _read_pixels(depth, "<u2") if lags[best] <= LONGEST_LAG else np.full(SHAPE, NO_READING)
-            rgb = _read_pixels(color, "u1").reshape(*SHAPE, 3)
-            time = color.seconds - self._colors[0].seconds
-            try:
-                frame = Frame.from_disparity(rgb, raw.reshape(SHAPE), self._calibration, time=time)
-            except InputError as error:
-                raise InputError(f"{depth.path}: {error}") from error
-            yield frame
+            yield partial(self._read, color, self._depths[best])
+
+    def _read(self, color: Entry, depth: Entry) -> Frame:
+        raw = (
+            _read_pixels(depth, "<u2") if abs(depth.ticks - color.ticks) <= LONGEST_LAG else np.full(SHAPE, NO_READING)
+        )
+        rgb = _read_pixels(color, "u1").reshape(*SHAPE, 3)
+        time = color.seconds - self._colors[0].seconds
+        with blaming(depth.path):
+            return Frame.from_disparity(rgb, raw.reshape(SHAPE), self._calibration, time=time)
 
 
 def _device_calibration(path: Path) -> KinectCalibration:

@@ -1,109 +1,99 @@
-"""A folder of colour and depth pictures, paired by the numbers in their names."""
+"""Pictures in files: a recording with depth, a folder of colour pictures, or one picture."""
 
 import logging
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.files import StrPath, json_fields
+from engine.files import blaming, read_text
 from engine.frame import Frame
-from engine.kinect_calibration import KinectCalibration
-from engine.sources.images import list_pictures, read_color, read_depth
-from engine.sources.intrinsics import Intrinsics
-from engine.sources.source import Source
+from engine.kinect_calibration import DEPTH_SCALE, KinectCalibration
+from engine.sources.calibration_files import Overrides, load_calibration
+from engine.sources.images import greyscale, looks_grey, read_color, read_depth
+from engine.sources.intrinsics import MILLIMETRES, Intrinsics, color_frame
+from engine.sources.layouts import find_shots
+from engine.sources.pairing import Shot, frame_numbers
+from engine.sources.source import PictureFiles
+from engine.sources.time_lists import DEPTH_LIST, TUM_HEADER, TUM_SCALE
 
 log = logging.getLogger(__name__)
 
 INTRINSICS = "intrinsic.json"
-COLOR_FOLDERS = {"color", "colour", "rgb", "image", "images"}
-DEPTH_NAME = re.compile(r"depth|(^|[-_.])d($|[-_.\d])", re.IGNORECASE)
-# Words that name a picture's stream and not its moment.
-STREAM_WORDS = re.compile(r"[-_.]c\d$|depth|colou?r|rgb|(^|[-_.])d($|[-_.])|[-_. ]", re.IGNORECASE)
-
-Key = tuple[tuple[int, ...], str]
 
 
-class Recording(Source):
-    def __init__(self, folder: Path, calibration: KinectCalibration | StrPath | None = None) -> None:
-        self.name = str(folder)
-        colors, depths = _find_pictures(folder)
-        if not colors or not depths:
-            raise InputError(
-                f"{folder} is not a recording: it has no {'depth' if colors else 'colour'} pictures. A recording "
-                "has the folders color and depth, or pictures side by side with 'depth' or '_d' in the depth names."
+class Recording(PictureFiles):
+    def __init__(self, path: Path, given: Overrides) -> None:
+        self.name = str(path)
+        shots, self.dropped = find_shots(path) if path.is_dir() else ([Shot(path, None)], 0)
+        self._shots, self.length = _with_times(shots, given, self.name), len(shots)
+        self._geometry: Intrinsics | KinectCalibration | None
+        if shots[0].depth is not None:
+            self._geometry = geometry = _depth_geometry(path, given)
+            self.depth_scale = (
+                (geometry.depth_scale or MILLIMETRES) if isinstance(geometry, Intrinsics) else DEPTH_SCALE
             )
-        self._pairs = [(colors[key], depths[key]) for key in sorted(colors.keys() & depths.keys())]
-        if not self._pairs:
+        elif (path / INTRINSICS).exists():
             raise InputError(
-                f"In {folder} no colour and depth picture share a number, as {min(colors.values()).name} and "
-                f"{min(depths.values()).name} show. Give the two pictures of a frame the same number."
+                f"{path} has {INTRINSICS} but no depth pictures. Put them in a folder named depth, or put 'depth' "
+                "in their names. For colour alone, move that file away."
             )
-        self.length = len(self._pairs)
-        lone = sorted(colors.get(key) or depths[key] for key in colors.keys() ^ depths.keys())
-        if lone:
-            log.warning("Skipping %d picture(s) with no partner, such as %s.", len(lone), lone[0])
-        self.dropped = len(lone)
-        self._geometry = _geometry(folder / INTRINSICS, calibration)
-        self.calibration = self._geometry.origin
+        else:
+            self._geometry = given.color_lens(self.name)
+        self.calibration = self._geometry.origin if self._geometry else None
+        self._only = None if path.is_dir() else self._read(self._shots[0])
 
-    def __iter__(self) -> Iterator[Frame]:
-        for color_path, depth_path in self._pairs:
-            yield self._read(color_path, depth_path)
+    def _jobs(self) -> Iterator[Callable[[], Frame]]:
+        return (partial(self._read, shot) if self._only is None else self._only.snapshot for shot in self._shots)
 
-    def _read(self, color_path: Path, depth_path: Path) -> Frame:
-        color, depth = read_color(color_path), read_depth(depth_path)
-        try:
-            if isinstance(self._geometry, KinectCalibration):
-                return Frame.from_disparity(color, depth, self._geometry)
-            return Frame(color, self._geometry.metres(depth), self._geometry.camera)
-        except InputError as error:
-            raise InputError(f"{color_path} and {depth_path.name}: {error}") from error
+    def _read(self, shot: Shot) -> Frame:
+        color, geometry = read_color(shot.color), self._geometry
+        if shot is self._shots[0] and looks_grey(color):
+            raise greyscale(shot.color)
+        depth = read_depth(shot.depth) if shot.depth else None
+        with blaming(f"{shot.color} and {shot.depth.name}" if shot.depth else shot.color):
+            if isinstance(geometry, KinectCalibration):
+                assert depth is not None
+                return Frame.from_disparity(color, depth, geometry, time=shot.time)
+            return geometry.frame(color, depth, shot.time) if geometry else color_frame(color, None, shot.time)
 
 
-def _find_pictures(folder: Path) -> tuple[dict[Key, Path], dict[Key, Path]]:
-    subfolders = [path for path in folder.iterdir() if path.name.lower() in {*COLOR_FOLDERS, "depth"} and path.is_dir()]
-    colors: dict[Key, Path] = {}
-    depths: dict[Key, Path] = {}
-    for place in subfolders if len(subfolders) > 1 else [folder, *subfolders]:
-        for path in list_pictures(place, may_be_empty=True):
-            is_depth = DEPTH_NAME.search(path.stem) if place == folder else place.name.lower() == "depth"
-            other = (depths if is_depth else colors).setdefault(_moment(path.stem), path)
-            if other != path:
-                raise InputError(
-                    f"{other} and {path} both look like the {'depth' if is_depth else 'colour'} picture of one "
-                    "frame. Move one away; if it is the depth picture, put 'depth' in its name."
-                )
-    return colors, depths
+def _with_times(shots: list[Shot], given: Overrides, name: str) -> list[Shot]:
+    """Counted from the first frame."""
+    if (start := shots[0].time) is not None:
+        given.keep_clock(name)
+        return [shot._replace(time=(shot.time or 0) - start) for shot in shots]
+    if given.fps is None:
+        return shots
+    numbers = frame_numbers([shot.color for shot in shots])
+    return [shot._replace(time=(number - numbers[0]) / given.fps) for shot, number in zip(shots, numbers, strict=True)]
 
 
-def _moment(stem: str) -> Key:
-    """A name's numbers, or what is left of a name that has none."""
-    stem = STREAM_WORDS.sub(" ", stem)
-    numbers = tuple(int(digits) for digits in re.findall(r"\d+", stem))
-    return numbers, "" if numbers else stem.strip().lower()
-
-
-def _geometry(own: Path, given: KinectCalibration | StrPath | None) -> Intrinsics | KinectCalibration:
-    if given is None:
-        if not own.exists():
-            raise InputError(
-                f"{own} is missing, and geometry needs the camera's intrinsics. Add that file, or give a calibration."
-            )
-        return Intrinsics.load(own)
-    if not isinstance(given, KinectCalibration):
-        with json_fields(given, "a calibration") as fields:
-            is_open3d = "intrinsic_matrix" in fields
-        if is_open3d:
-            intrinsics = Intrinsics.load(given)
-            if intrinsics.depth_scale is None and own.exists():  # the unit belongs to the pictures
-                return replace(intrinsics, depth_scale=Intrinsics.load(own).depth_scale)
-            return intrinsics
-        given = KinectCalibration.load(given)
-    if own.exists():
+def _depth_geometry(folder: Path, given: Overrides) -> Intrinsics | KinectCalibration:
+    own = load_calibration(folder / INTRINSICS) if (folder / INTRINSICS).exists() else None
+    if isinstance(own, Intrinsics):
+        return _with_unit(given.applied_to(own), folder)
+    geometry = given.calibration or own
+    if geometry is None:
         raise InputError(
-            f"{given.origin} is for a Kinect's raw disparity, but {own} says that depth there is already "
-            "registered. Leave the calibration out."
+            f"{folder / INTRINSICS} is missing, and geometry needs the camera's intrinsics. "
+            "Add that file, or give --calibration."
         )
-    return given
+    if isinstance(geometry, Intrinsics):
+        return _with_unit(given.applied_to(geometry), folder)
+    given.kinect(str(folder))
+    return geometry
+
+
+def _with_unit(lens: Intrinsics, folder: Path) -> Intrinsics:
+    """TUM's own recordings have 5000 units to the metre, but many others in their layout have 1000."""
+    if lens.depth_scale is not None or not (folder / DEPTH_LIST).is_file():
+        return lens
+    if TUM_HEADER in read_text(folder / DEPTH_LIST)[:1000]:
+        return replace(lens, depth_scale=TUM_SCALE)
+    choice = f"--depth-scale {TUM_SCALE} for TUM's unit, or {MILLIMETRES} for millimetres"
+    if not (folder / INTRINSICS).exists():
+        raise InputError(f"{folder} has TUM's layout, but nothing in it gives the depth's unit. Add {choice}.")
+    log.warning("%s has no depth_scale, which means millimetres. To be sure, add %s.", folder / INTRINSICS, choice)
+    return lens

@@ -1,10 +1,13 @@
 """What all sources share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from typing import Any, Self
 
 from engine.frame import Frame
+from engine.overlap import ahead, prefetched
 
 
 class Source(ABC):
@@ -14,15 +17,50 @@ class Source(ABC):
     length: int | None = None  # frames, where that is known beforehand
     calibration: str | None = None  # where the geometry comes from
     dropped: int = 0  # frames that were not handed over
+    depth_scale: float | None = None  # units to the metre in which 16 bits hold every depth exactly
+    threads: int = 1  # with more than one, files are read ahead
+    arguments: dict[str, Any] | None = None  # of `open_source`, to open the same files again
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
 
-    def close(self) -> None:  # noqa: B027 - files hold nothing open
-        """Release the device, if there is one."""
+    @cached_property
+    def _held(self) -> ExitStack:
+        return ExitStack()
+
+    def _closing(self, frames: Generator[Frame, None, None]) -> Iterator[Frame]:
+        self._held.callback(frames.close)
+        return frames
+
+    def close(self) -> None:
+        """Release the device, files and threads."""
+        self._held.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class PictureFiles(Source):
+    """Frames that can be decoded in any order."""
+
+    @abstractmethod
+    def _jobs(self) -> Iterator[Callable[[], Frame]]: ...
+
+    def __iter__(self) -> Iterator[Frame]:
+        if self.threads == 1 or self.length == 1:
+            return (job() for job in self._jobs())
+        return self._closing(ahead(self._jobs(), self.threads - 1, lambda frame: 7 * frame.color.size // 3))
+
+
+class StreamFile(Source):
+    """Frames that are decoded one after the other."""
+
+    @abstractmethod
+    def _frames(self) -> Generator[Frame, None, None]: ...
+
+    def __iter__(self) -> Iterator[Frame]:
+        frames = self._closing(self._frames())
+        return frames if self.threads == 1 else self._closing(prefetched(frames))

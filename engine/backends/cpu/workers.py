@@ -5,13 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-MOST_DEFAULT_THREADS = 4
+from engine.overlap import thread_count
 
 
 class Workers:
     def __init__(self, threads: int | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._threads = threads or min(cores or 1, MOST_DEFAULT_THREADS)
+        self._threads = thread_count(threads)
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 

@@ -16,23 +16,22 @@ log = logging.getLogger(__name__)
 CASCADE = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
 PIXELS = 130_000  # of the picture that is searched
 FACE_WIDTHS = (0.09, 0.3)  # metres
+DETECTOR_REMEDY = "This OpenCV has no face detector, so masks will be poorer. Reinstall opencv-contrib-python-headless."
 _detectors = threading.local()  # a detector is not safe to share
 
 
 @cache
-def _has_detector() -> bool:
+def has_detector() -> bool:
     """Another OpenCV wheel, installed over ours, takes it away."""
     present = hasattr(cv2, "CascadeClassifier") and CASCADE.exists()
     if not present:
-        log.warning(
-            "This OpenCV has no face detector, so masks will be poorer. Reinstall opencv-contrib-python-headless."
-        )
+        log.warning(DETECTOR_REMEDY)
     return present
 
 
 def find_faces(glimpse: Glimpse) -> list[np.ndarray]:
     """For each face, the (h, w) bool cells of its cheeks and nose, which hold the least hair."""
-    if not _has_detector():
+    if not has_detector():
         return []
     if not hasattr(_detectors, "frontal"):
         _detectors.frontal = cv2.CascadeClassifier(str(CASCADE))

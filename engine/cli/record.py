@@ -1,0 +1,34 @@
+"""engine record"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine.cli import options
+
+
+def record(
+    out: Annotated[Path, typer.Option(help="Folder for the recording.")],
+    source: options.Source = None,
+    device: options.Device = None,
+    frames: options.Frames = None,
+    calibration: options.Calibration = None,
+    depth_scale: options.DepthScale = None,
+    fps: options.Fps = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Save a camera's frames without loss, until Ctrl-C. `engine run` then gives what it would have given live."""
+    from engine.cli.terminal import INTERRUPTED, counting_frames
+    from engine.output.recorder import Recorder
+    from engine.sources.opening import open_source
+
+    recorder = Recorder(out, overwrite)
+    with (
+        open_source(source, device=device, calibration=calibration, depth_scale=depth_scale, fps=fps) as opened,
+        counting_frames(opened.length, frames) as count_frame,
+    ):
+        recorder.record(opened, frames, count_frame)
+    typer.echo(f"{recorder.ended.capitalize()}: {recorder.frames} frames are in {out}; {opened.dropped} were dropped.")
+    if recorder.ended == "interrupted":
+        raise typer.Exit(INTERRUPTED)

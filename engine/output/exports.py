@@ -1,0 +1,27 @@
+"""A mesh in the formats that other programs read."""
+
+from engine.errors import InputError
+from engine.mesh import Mesh
+from engine.output.ply import encode_ply
+
+FORMATS = "ply", "obj", "glb"
+
+
+def check_format(kind: str) -> None:
+    if kind not in FORMATS:
+        raise InputError(f"A mesh can be saved as {', '.join(FORMATS)}, not as {kind!r}.")
+
+
+def encode_mesh(mesh: Mesh, kind: str) -> bytes:
+    check_format(kind)
+    if kind == "ply":
+        return encode_ply(mesh)
+    from trimesh import Scene
+    from trimesh.exchange.gltf import export_glb
+    from trimesh.exchange.obj import export_obj
+
+    if not len(mesh.faces):
+        return b"# no skin to mesh\n" if kind == "obj" else bytes(export_glb(Scene()))
+    if kind == "obj":
+        return str(export_obj(mesh.to_trimesh(), include_normals=True, header="gng-engine mesh")).encode()
+    return bytes(export_glb(Scene(mesh.to_trimesh()), include_normals=True))

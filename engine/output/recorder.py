@@ -1,0 +1,94 @@
+"""Saving a source's frames as a recording that replays to the same frames."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from engine.errors import InputError
+from engine.files import append_whole, write_json
+from engine.frame import Frame
+from engine.output.owned_folder import OwnedFolder
+from engine.output.png import encode_png
+from engine.overlap import ahead, thread_count
+from engine.point_cloud import PointCloud
+from engine.sources.intrinsics import Intrinsics
+from engine.sources.recording import INTRINSICS
+from engine.sources.source import Source
+from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, time_list_line
+
+FORMAT, VERSION = "gng-engine recording", 1
+NAMES = rf"{INTRINSICS}|{COLOR_LIST}|{DEPTH_LIST}|(color|depth)/\d{{6,}}\.(png|tiff)"
+
+
+class Recorder(OwnedFolder):
+    def __init__(self, path: Path, overwrite: bool) -> None:
+        super().__init__(path, overwrite, "recording", NAMES)
+        self.frames, self.ended, self._error = 0, "running", ""
+
+    def record(self, source: Source, limit: int | None, should_stop: Callable[[], bool]) -> None:
+        """`should_stop` is asked after each frame. However it ends, every frame that came is saved if it can be."""
+        if source.arguments and Path(source.arguments["path"]).resolve() == self.path.resolve():
+            raise InputError(f"{self.path} is the source itself. Choose another --out.")
+        jobs = (partial(_encoded, frame, source.depth_scale) for frame in islice(source, limit))
+        try:
+            with closing(ahead(jobs, thread_count(None))) as encoded:
+                for frame, pictures in encoded:
+                    if not self.frames:
+                        self._begin(source, frame, pictures)
+                    self._add(frame, pictures)
+                    if should_stop():
+                        self.ended = "interrupted"
+                        return
+            self.ended = "completed"
+        except BaseException as error:
+            self.ended, self._error = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed", str(error)
+            raise
+        finally:
+            if self.frames:
+                self._restate(self._summary(source))
+
+    def _summary(self, source: Source) -> dict[str, Any]:
+        ending = {"ended": self.ended, "error": self._error or None}
+        origin = {"source": source.name, "calibration": source.calibration}
+        return {"format": FORMAT, "version": VERSION, **ending, **origin, "frames": self.frames} | {
+            "frames_dropped": source.dropped
+        }
+
+    def _begin(self, source: Source, frame: Frame, pictures: dict[str, bytes]) -> None:
+        self._claim(self._summary(source), *(name.partition("/")[0] for name in pictures))
+        if frame.depth is not None and frame.camera is not None:
+            size = frame.depth.shape[1], frame.depth.shape[0]
+            write_json(self.path / INTRINSICS, Intrinsics(frame.camera, size, "", source.depth_scale).open3d_fields())
+
+    def _add(self, frame: Frame, pictures: dict[str, bytes]) -> None:
+        files = {name.format(self.frames): content for name, content in pictures.items()}
+        self._write_together(files)
+        try:
+            if frame.time is not None:
+                for name, times in zip(files, (COLOR_LIST, DEPTH_LIST), strict=False):
+                    append_whole(self.path / times, time_list_line(frame.time, name).encode())
+        except BaseException:
+            self._remove(files)
+            raise
+        self.frames += 1
+
+
+def _encoded(frame: Frame, scale: float | None) -> tuple[Frame, dict[str, bytes]]:
+    """Without loss: depth is 16-bit where that holds it exactly, and else float in the same unit."""
+    if isinstance(frame, PointCloud):
+        raise InputError("A point cloud has no pictures to record. Give a camera, video or recording.")
+    pictures = {"color/{:06}.png": encode_png(frame.color)}
+    if frame.depth is not None:
+        units = np.nan_to_num(frame.depth, posinf=0) * np.float32(scale or 1)
+        whole = np.rint(units).clip(0, 0xFFFF).astype(np.uint16)
+        if scale and np.array_equal(whole / np.float32(scale), frame.depth):
+            pictures["depth/{:06}.png"] = encode_png(whole)
+        else:
+            pictures["depth/{:06}.tiff"] = cv2.imencode(".tiff", units)[1].tobytes()
+    return frame, pictures

@@ -1,0 +1,1 @@
+"""Live cameras, and the files that a camera's SDK plays."""

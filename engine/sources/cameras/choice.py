@@ -1,0 +1,47 @@
+"""From a name such as realsense or webcam:1 to an open camera."""
+
+from collections.abc import Callable
+
+from engine.errors import DeviceError, InputError
+from engine.sources.calibration_files import Overrides
+from engine.sources.cameras.kinect import KinectCamera
+from engine.sources.cameras.kinect2 import Kinect2Camera
+from engine.sources.cameras.live import LiveCamera, driving
+from engine.sources.cameras.realsense import RealSenseCamera
+from engine.sources.cameras.webcam import Webcam
+from engine_bindings.errors import DriverError, MissingDriverError, NoCameraError
+
+LONGEST_INDEX = 2  # digits; a RealSense's serial is digits too
+
+
+def _either_kinect(name: str, which: int | str, given: Overrides) -> LiveCamera:
+    try:
+        return KinectCamera(name, which, given)
+    except (MissingDriverError, NoCameraError) as first:
+        if which != 0:
+            raise
+        try:
+            return Kinect2Camera(name, which, given)
+        except MissingDriverError:
+            raise first from None
+        except DriverError as second:
+            raise DeviceError(f"{second} As for a Kinect v1: {first}") from second
+
+
+CAMERAS: dict[str, Callable[[str, int | str, Overrides], LiveCamera]] = {
+    "kinect": _either_kinect,
+    "kinect1": KinectCamera,
+    "kinect2": Kinect2Camera,
+    "realsense": RealSenseCamera,
+    "webcam": Webcam,
+}
+
+
+def open_camera(name: str, given: Overrides) -> LiveCamera:
+    kind, _, which = name.partition(":")
+    if kind.lower() not in CAMERAS:
+        raise InputError(f"The device {name!r} is not supported. Use one of {', '.join(CAMERAS)}.")
+    given.keep_clock("A camera")
+    is_index = which.isdecimal() and len(which) <= LONGEST_INDEX
+    with driving():
+        return CAMERAS[kind.lower()](name, int(which) if is_index else which or 0, given)

@@ -1,0 +1,77 @@
+"""What live cameras share: a thread that listens, and a consumer that gets the newest frame."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+
+from engine.errors import DeviceError
+from engine.frame import Frame
+from engine.overlap import Newest
+from engine.sources.source import Source
+from engine_bindings.errors import DriverError
+
+PATIENCE = 5.0  # seconds without a frame
+
+# A time on the camera's clock, and what makes the frame for a given time. Dropped frames are never made.
+Capture = tuple[float, Callable[[float], Frame]]
+
+
+@contextmanager
+def driving() -> Iterator[None]:
+    try:
+        yield
+    except DriverError as error:
+        raise DeviceError(str(error)) from error
+
+
+class LiveCamera(Source):
+    """Opened at once, so that a missing camera is reported at once, but heard only from the first frame asked for."""
+
+    may_end = False  # whether its falling silent can be a normal end
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._captures: Newest[Capture] = Newest()
+        self._stop = Event()
+        self._thread = Thread(target=self._listen, name=name, daemon=True)
+        self._failure: Exception | None = None
+        self._start: float | None = None
+
+    @abstractmethod
+    def _poll(self) -> bool:
+        """Wait a moment, and put what has come into `_captures`. False once the camera is gone."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        if self._thread.ident is None and not self._stop.is_set():
+            self._thread.start()
+        while not self._stop.is_set() and (capture := self._captures.take(PATIENCE)):
+            time, make_frame = capture
+            self._start = time if self._start is None else self._start
+            self.dropped = self._captures.dropped
+            with driving():
+                frame = make_frame(time - self._start)
+            yield frame
+        if not self._stop.is_set() and not (self.may_end and self._captures.ended and self._start is not None):
+            cause = f" ({str(self._failure).rstrip('.')})" if self._failure else ""
+            raise DeviceError(
+                f"The camera {self.name} has stopped sending frames{cause}. Check its USB cable and its power supply."
+            ) from self._failure
+
+    def close(self) -> None:
+        self._stop.set()
+        if self._thread.is_alive():
+            self._thread.join(1.0)  # a driver that hangs must not hang us
+        if not self._thread.is_alive():
+            super().close()
+
+    def _listen(self) -> None:
+        try:
+            while not self._stop.is_set() and self._poll():
+                pass
+        except Exception as error:
+            self._failure = error
+        finally:
+            self._captures.end()
+            if self._stop.is_set():
+                super().close()

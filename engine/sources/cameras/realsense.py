@@ -1,0 +1,85 @@
+"""A RealSense camera, live or from its .bag or .db3 file."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from engine.camera import Camera
+from engine.errors import InputError
+from engine.files import blaming
+from engine.frame import Frame
+from engine.sources.calibration_files import Overrides
+from engine.sources.cameras.live import LiveCamera, driving
+from engine.sources.intrinsics import Intrinsics
+from engine.sources.source import StreamFile
+from engine_bindings import realsense
+from engine_bindings.errors import DriverError
+
+# The SDK projects with all three Brown-Conrady models as OpenCV does, but for a term of second order.
+COEFFICIENTS = {"none": 0, "brown_conrady": 5, "modified_brown_conrady": 5, "inverse_brown_conrady": 5}
+FISHEYE = "kannala_brandt4"
+
+
+def _scale(stream: realsense.Stream, given: Overrides) -> float:
+    stated = given.calibration.depth_scale if isinstance(given.calibration, Intrinsics) else None
+    return given.depth_scale or stated or float(f"{1 / stream.depth_unit:.6g}")  # the unit is a float32
+
+
+def _frame(shot: realsense.Shot, scale: float, given: Overrides, time: float) -> Frame:
+    if shot.model not in (*COEFFICIENTS, FISHEYE) and given.calibration is None:
+        raise InputError(f"The lens model {shot.model} is not supported. Give --calibration.")
+    distortion = shot.coefficients[: COEFFICIENTS.get(shot.model, 4)]
+    size = shot.color.shape[1], shot.color.shape[0]
+    own = Intrinsics(Camera(*shot.pinhole), size, "a RealSense", scale, distortion, shot.model == FISHEYE)
+    return given.applied_to(own).frame(shot.color, np.asarray(shot.depth), time)
+
+
+class RealSenseCamera(LiveCamera):
+    def __init__(self, name: str, which: int | str, given: Overrides) -> None:
+        super().__init__(name)
+        self._given, lens = given, given.lens("a RealSense")
+        self.calibration = lens.origin if lens else "factory"
+        self._stream = realsense.open_camera(which, lens.size if lens else None)
+        self._held.callback(self._stream.close)
+        self.depth_scale = self._scale = _scale(self._stream, given)
+
+    def _poll(self) -> bool:
+        if shot := self._stream.poll():
+            self._captures.put((shot.time, partial(_frame, shot, self._scale, self._given)))
+        return True
+
+
+class RealSenseFile(StreamFile):
+    def __init__(self, path: Path, given: Overrides) -> None:
+        self.name, self._given, lens = str(path), given, given.lens(str(path))
+        given.keep_clock(self.name)
+        self.calibration = lens.origin if lens else "factory"
+        with driving():
+            realsense.load_sdk()
+        with self._playing() as stream:
+            self.depth_scale = self._scale = _scale(stream, given)
+
+    @contextmanager
+    def _playing(self) -> Iterator[realsense.Stream]:
+        try:
+            with closing(realsense.open_file(self.name)) as stream:
+                yield stream
+        except DriverError as error:
+            raise InputError(
+                f"{self.name} is not a whole RealSense recording of colour and depth ({error}). Copy it again."
+            ) from error
+
+    def _frames(self) -> Generator[Frame, None, None]:
+        start = None
+        with self._playing() as stream:
+            for shot in stream.play():
+                start = shot.time if start is None else start
+                with blaming(self.name):
+                    frame = _frame(shot, self._scale, self._given, shot.time - start)
+                self.dropped = stream.unpaired
+                yield frame
+            if start is None:
+                raise DriverError("no colour and depth picture share a moment")

@@ -1,0 +1,1 @@
+"""The live window. It runs in a process of its own, so that drawing never holds up the engine."""

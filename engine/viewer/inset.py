@@ -1,0 +1,29 @@
+"""The camera's picture with its mask, and the keys, as the window's corner shows them."""
+
+import cv2
+import numpy as np
+
+from engine.output.overlay import tinted
+from engine.viewer.link import Sight
+
+WIDTH, PICTURE_HEIGHT, LINE = 400, 300, 20
+KEYS = "W wireframe    P points    M mirror", "Space pause    S snapshot    R reset view    Q quit"
+HEIGHT = PICTURE_HEIGHT + (len(KEYS) + 1) * LINE + 8
+
+
+def render_inset(sight: Sight, mirrored: bool, status: str) -> np.ndarray:
+    scale = min(WIDTH / sight.mask.shape[1], PICTURE_HEIGHT / sight.mask.shape[0])
+    height, width = (max(int(side * scale), 1) for side in sight.mask.shape)
+    color = sight.color
+    if color is None:
+        color = cv2.cvtColor(sight.mask.view(np.uint8) * np.uint8(200), cv2.COLOR_GRAY2RGB)
+    picture, inset = tinted(color, sight.mask, (width, height)), np.full((HEIGHT, WIDTH, 3), 16, np.uint8)
+    top, left = (PICTURE_HEIGHT - height) // 2, (WIDTH - width) // 2
+    inset[top : top + height, left : left + width] = picture[:, ::-1] if mirrored else picture
+    facts = f"frame {sight.number}    {len(sight.mesh.vertices)} vertices    {status}"
+    for row, text in enumerate((facts, *KEYS), 1):
+        shade = (170 if row > 1 else 255,) * 3
+        cv2.putText(
+            inset, text, (8, PICTURE_HEIGHT + row * LINE), cv2.FONT_HERSHEY_SIMPLEX, 0.45, shade, 1, cv2.LINE_AA
+        )
+    return inset

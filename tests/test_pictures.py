@@ -1,0 +1,94 @@
+"""Pictures as people save them."""
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from engine import EngineError, open_source
+from support import disc, painted, write_image
+
+CLEAN = painted(disc(100, 80, 50))
+PICTURE = Image.fromarray(CLEAN)
+
+
+def color_of(path):
+    (frame,) = open_source(path)
+    return frame.color
+
+
+def turned(path, picture=PICTURE, **options):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    picture.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, **options)
+
+
+def with_alpha(level):
+    return Image.fromarray(np.dstack([CLEAN, np.full(CLEAN.shape[:2], level, np.uint8)]))
+
+
+def srgb_profile():
+    return ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+
+
+SAVERS = {
+    **{f"plain.{suffix}": PICTURE.save for suffix in ("png", "tif", "bmp", "ppm", "PNG", "TIFF")},
+    "рука 手.png": PICTURE.save,
+    "lossless.webp": lambda path: PICTURE.save(path, lossless=True),
+    "turned.webp": lambda path: turned(path, lossless=True),
+    "turned.png": turned,
+    "turned.tif": turned,
+    "turned with alpha.png": lambda path: turned(path, with_alpha(255)),
+    **{f"alpha {level}.{kind}": with_alpha(level).save for level in (0, 128, 255) for kind in ("png", "tif")},
+    **{f"deep.{kind}": lambda path: write_image(path, CLEAN * np.uint16(257)) for kind in ("png", "tif")},
+    **{f"palette.{kind}": PICTURE.quantize(2).save for kind in ("png", "bmp", "tif", "gif")},
+    "cmyk.tif": PICTURE.convert("CMYK").save,
+    "misnamed.jpg": lambda path: PICTURE.save(path, "PNG"),
+    "tagged.png": lambda path: PICTURE.save(path, icc_profile=srgb_profile()),
+    "broken profile.png": lambda path: PICTURE.save(path, icc_profile=b"nonsense"),
+}
+LOSSY = {
+    "plain.JPG": PICTURE.save,
+    "turned.jpeg": turned,
+    "progressive.jpg": lambda path: PICTURE.save(path, progressive=True),
+    "cmyk.jpg": PICTURE.convert("CMYK").save,
+    "turned cmyk.jpg": lambda path: turned(path, PICTURE.convert("CMYK")),
+    "lossy.webp": PICTURE.save,
+}
+
+
+@pytest.mark.parametrize("name", SAVERS | LOSSY)
+def test_each_gives_the_clean_picture(tmp_path, name):
+    (SAVERS | LOSSY)[name](tmp_path / name)
+    assert cv2.absdiff(color_of(tmp_path / name), CLEAN).mean() <= (2 if name in LOSSY else 0)
+
+
+def test_a_colour_profile_is_applied(tmp_path):
+    swapped = srgb_profile().replace(b"sRGB", b"mine")
+    for tag in (b"XYZ", b"TRC"):
+        swapped = (
+            swapped.replace(b"r" + tag, b"?" + tag).replace(b"b" + tag, b"r" + tag).replace(b"?" + tag, b"b" + tag)
+        )
+    Image.fromarray(CLEAN[..., ::-1]).save(tmp_path / "bgr.png", icc_profile=swapped)
+    assert cv2.absdiff(color_of(tmp_path / "bgr.png"), CLEAN).max() <= 1
+
+
+def test_what_a_cut_out_hides_is_not_seen(tmp_path):
+    Image.fromarray(np.dstack([painted(disc(0, 0, 999)), disc(100, 80, 50) * np.uint8(255)])).save(tmp_path / "cut.png")
+    np.testing.assert_array_equal(color_of(tmp_path / "cut.png").any(axis=2), disc(100, 80, 50))
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("L", "jpg"), ("LA", "png"), ("I;16", "png"), ("P", "png"), ("RGB", "bmp")])
+def test_a_greyscale_picture_is_refused(tmp_path, mode, kind):
+    PICTURE.convert("L").convert(mode).save(tmp_path / f"grey.{kind}")
+    with pytest.raises(EngineError, match="greyscale"):
+        open_source(tmp_path / f"grey.{kind}")
+
+
+@pytest.mark.parametrize("kind", ["png", "jpg", "tif", "webp", "bmp"])
+@pytest.mark.parametrize("share", [0, 0.02, 0.7])
+def test_a_picture_that_is_cut_short_is_refused(tmp_path, truth, kind, share):
+    write_image(path := tmp_path / f"cut.{kind}", truth.frame.color)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(EngineError, match="not a whole"):
+        open_source(path)
