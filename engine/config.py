@@ -23,6 +23,7 @@ class Config:
     threshold: float = 0.55  # a pixel is skin when its posterior is greater
     depth_range: tuple[float, float] = (0.1, 3.0)  # metres; skin measured outside it is dropped
     threads: int | None = None  # None is one a core, up to four
+    mirrored: bool = False  # the pictures are mirror images, so left and right are named the other way
 
     def __post_init__(self) -> None:
         check_integer("nodes", self.nodes, 3, MAX_NODES)

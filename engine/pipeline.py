@@ -14,8 +14,11 @@ from engine.gng.tracker import Tracker
 from engine.point_cloud import PointCloud
 from engine.result import Result
 from engine.skin.model import SkinModel
+from engine.skin.scene.glimpse import Glimpse
 from engine.skin.scene.room import Room
 from engine.skin.segmentation import segment, tidy
+from engine.tracks.follower import Follower
+from engine.tracks.smoothing import fit_all
 
 
 class Engine:
@@ -28,6 +31,7 @@ class Engine:
         self._backend = select_backend(config.backend, config.threads)
         self._room = Room(self.model)
         self._tracker = Tracker(config.nodes, config.seed)
+        self._follower = Follower(config.mirrored)
 
     @property
     def backend(self) -> str:
@@ -42,8 +46,9 @@ class Engine:
         started = perf_counter()
         frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
         model, scenery, adapts = self.model, None, frame.mask is None and self.config.adapt
+        glimpse = Glimpse(frame)
         if adapts:
-            scenery, model = self._room.observe(frame), self._room.model
+            scenery, model = self._room.observe(glimpse), self._room.model
         pixels = self._backend.upload(frame)
         if frame.mask is None:
             segment(pixels, frame, model, self.config, scenery)
@@ -52,8 +57,10 @@ class Engine:
             self._room.hold(mask)
         segmented = perf_counter()
         mesh = self._tracker.follow(pixels, frame)
-        timings = {"mask": segmented - started, "mesh": perf_counter() - segmented}
-        return Result(frame, mask, mesh, model, self._backend, timings)
+        meshed = perf_counter()
+        sighting = self._follower.follow(glimpse, mask, self._room.take_faces())
+        timings = {"mask": segmented - started, "mesh": meshed - segmented, "tracks": perf_counter() - meshed}
+        return Result(frame, mask, mesh, sighting, model, self._backend, timings)
 
     def _process_cloud(self, cloud: PointCloud) -> Result:
         from engine.gng.cloud_surface import mesh_cloud
@@ -61,7 +68,7 @@ class Engine:
         assert cloud.mask is not None
         started = perf_counter()
         mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.backend)
-        result = Result(cloud, cloud.mask, mesh, self.model, self._backend, {"mesh": perf_counter() - started})
+        result = Result(cloud, cloud.mask, mesh, None, self.model, self._backend, {"mesh": perf_counter() - started})
         result.graph = graph
         return result
 
@@ -87,4 +94,5 @@ class Engine:
         color[20:23], depth[:, 32:] = (205, 150, 120), 2  # a stripe of skin's colour, which is scenery
         for mask in (None, None, depth > 0, depth > 0):
             rehearsal.process(Frame(color, depth, Camera(50, 50, 32, 24), mask=mask))
+        fit_all(np.zeros(1), np.zeros((1, 3)))
         Frame.from_disparity(np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint16))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,20 +10,11 @@ import numpy as np
 from engine.arrays import on_host
 from engine.backends.protocol import FARTHEST_DEPTH, Backend
 from engine.frame import Frame
-from engine.gng.faces import label_parts
 from engine.mesh import Graph, Mesh
 from engine.point_cloud import PointCloud
 from engine.skin.model import SkinModel
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    """A connected part of the mesh, in the mesh's units."""
-
-    nodes: np.ndarray  # indices of its vertices
-    area: float
-    box: np.ndarray  # (2, 3) least and greatest coordinates
-    position: np.ndarray  # (3,) the centre of its area
+from engine.tracks.follower import Sighting
+from engine.tracks.regions import Region, find_regions
 
 
 class Result:
@@ -33,11 +23,20 @@ class Result:
     graph: Graph | None = None  # only of a point cloud
 
     def __init__(
-        self, frame: Frame, mask: np.ndarray, mesh: Mesh, model: SkinModel, backend: Backend, timings: dict[str, float]
+        self,
+        frame: Frame,
+        mask: np.ndarray,
+        mesh: Mesh,
+        sighting: Sighting | None,
+        model: SkinModel,
+        backend: Backend,
+        timings: dict[str, float],
     ) -> None:
         self.frame = frame  # the engine's own copy
         self.mask = mask  # (H, W) bool
         self.mesh = mesh
+        self.tracks = sighting.tracks if sighting else []  # also those that are hidden or out of view
+        self._sighting = sighting
         self.time = frame.time
         self.timings = timings  # seconds, by stage
         self._model = model
@@ -70,20 +69,5 @@ class Result:
 
     @cached_property
     def regions(self) -> list[Region]:
-        """The connected parts of the mesh, largest first."""
-        vertices, faces = self.mesh.vertices, self.mesh.faces
-        parts, count = label_parts(self.mesh.edges, len(vertices))
-        a, b, c = vertices[faces.T].astype(np.float64)
-        areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
-        shares = np.bincount(faces.ravel(), np.repeat(areas / 3, 3), len(vertices))
-        members = np.split(np.argsort(parts, kind="stable"), np.bincount(parts).cumsum())[:count]
-        regions = [
-            Region(
-                nodes=nodes,
-                area=float(shares[nodes].sum()),
-                box=np.stack([vertices[nodes].min(axis=0), vertices[nodes].max(axis=0)]),
-                position=np.average(vertices[nodes], axis=0, weights=shares[nodes]),
-            )
-            for nodes in members
-        ]
-        return sorted(regions, key=lambda region: -region.area)
+        """The mesh's faces, hands and other pieces, largest first."""
+        return find_regions(self.mesh, self.frame.project(self.mesh.vertices), self._sighting, self.frame.depth is None)

@@ -50,11 +50,11 @@ def run_source(
                 asked = perf_counter()
         log.ended = ending or "completed"
         if folder:
-            folder.add_pictures()
+            folder.finish()
     except BaseException as error:
         log.ended, log.error = (("interrupted" if isinstance(error, KeyboardInterrupt) else "failed"), str(error))
         if folder and begun:
-            for step in (lambda: folder.end(log), folder.add_pictures):
+            for step in (lambda: folder.end(log), folder.finish):
                 with suppress(OutputError):  # the first fault is the one to report
                     step()
         raise

@@ -28,7 +28,7 @@ def test_demo_writes_results_and_a_summary(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "3 frames" in done.stdout
     frames = [f"{kind}/00000{n}.{suffix}" for kind, suffix in (("masks", "png"), ("meshes", "ply")) for n in range(3)]
-    assert sorted(contents(tmp_path)) == [*frames, "preview.png", "run.json"]
+    assert sorted(contents(tmp_path)) == [*frames, "preview.png", "run.json", "tracks.csv"]
     assert all(panel.std() > 20 for panel in np.hsplit(cv2.imread(str(tmp_path / "preview.png")), 3))
 
 
@@ -54,7 +54,7 @@ def test_run_writes_what_the_library_gives(take, tmp_path):
         200,
     )
     assert len(run["frame_times"]) == 2
-    assert set(run["stage_ms"]) == {"read", "mask", "mesh", "write"}
+    assert set(run["stage_ms"]) == {"read", "mask", "mesh", "tracks", "write"}
 
 
 def test_a_run_with_no_skin_writes_empty_meshes(tmp_path):
@@ -104,7 +104,7 @@ def test_ctrl_c_keeps_the_finished_frames(tmp_path):
         assert b"Traceback" not in process.communicate(timeout=30)[1]
     run = run_json(tmp_path)
     assert (process.returncode, run["ended"]) == (130, "interrupted")
-    assert len(contents(tmp_path)) == 2 * run["frames"] + 2
+    assert len(contents(tmp_path)) == 2 * run["frames"] + 3
 
 
 def test_a_full_disk_keeps_the_finished_frames_and_is_recorded(take, tmp_path, monkeypatch):
@@ -121,7 +121,7 @@ def test_a_full_disk_keeps_the_finished_frames_and_is_recorded(take, tmp_path, m
     engine, source = Engine(), open_source(take)
     with closing(RunLog(engine, source)) as log, pytest.raises(OutputError, match=r"000001\.png: No space"):
         run_source(engine, source, log, RunFolder(out, overwrite=False))
-    assert sorted(contents(out)) == ["masks/000000.png", "meshes/000000.ply", "run.json"]
+    assert sorted(contents(out)) == ["masks/000000.png", "meshes/000000.ply", "run.json", "tracks.csv"]
     assert (run_json(out)["ended"], run_json(out)["frames"]) == ("failed", 1)
 
 

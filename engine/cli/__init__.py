@@ -12,6 +12,7 @@ from engine.cli.demo import demo
 from engine.cli.doctor import doctor
 from engine.cli.evaluate import evaluate
 from engine.cli.record import record
+from engine.cli.report import report
 from engine.cli.run import run
 from engine.cli.train import train
 from engine.cli.view import view
@@ -23,7 +24,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, record, view, doctor, train, evaluate, compare):
+for command in (demo, run, record, view, report, doctor, train, evaluate, compare):
     app.command()(command)
 
 

@@ -22,6 +22,7 @@ def run(
     calibration: options.Calibration = None,
     depth_scale: options.DepthScale = None,
     fps: options.Fps = None,
+    mirrored: options.Mirrored = False,
     near: Annotated[float, Option(help="Drop skin nearer than this, in metres.")] = Config.depth_range[0],
     far: Annotated[float, Option(help="Drop skin farther than this, in metres.")] = Config.depth_range[1],
     export: options.Export = None,
@@ -32,7 +33,9 @@ def run(
     from engine.cli.session import output_folder, run_session
     from engine.sources.opening import open_source
 
-    config = Config(nodes=nodes, backend=backend, seed=seed, model=model, adapt=adapt, depth_range=(near, far))
+    config = Config(
+        nodes=nodes, backend=backend, seed=seed, model=model, adapt=adapt, depth_range=(near, far), mirrored=mirrored
+    )
     folder = output_folder(out, overwrite, export, overlay)
     with open_source(source, device=device, calibration=calibration, depth_scale=depth_scale, fps=fps) as opened:
         run_session(config, opened, folder, view, frames)

@@ -75,7 +75,7 @@ def _summary(log: RunLog, out: Path | None) -> str:
     lines = [
         f"{log.ended.capitalize()}: {log.frames} frame{'s' * (log.frames != 1)} in {log.elapsed:.1f} s, "
         f"{facts['frames_dropped']} dropped, {log.empty_frames} with no skin to mesh.",
-        f"Engine ({facts['backend']}): {stages.get('mask', 0) + stages.get('mesh', 0):.1f} ms and "
+        f"Engine ({facts['backend']}): {sum(stages.get(stage, 0) for stage in ('mask', 'mesh', 'tracks')):.1f} ms and "
         f"{log.vertices // max(log.frames, 1)} vertices a frame, on average.",
         f"Results are in {out}; see preview.png." if out else "Nothing was saved. Add --out DIR to keep the meshes.",
     ]

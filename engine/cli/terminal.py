@@ -55,4 +55,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def _text(value: object) -> str:
     if isinstance(value, float):
         return "-" if math.isnan(value) else f"{value:,.{0 if value > 100 else 3}f}"
+    if value is None:
+        return "-"
     return f"{value:,}" if isinstance(value, int) else str(value)

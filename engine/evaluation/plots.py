@@ -1,7 +1,5 @@
 """ROC curves, and models drawn over the chrominance plane. No window or global state of matplotlib is used."""
 
-from io import BytesIO
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,6 +7,7 @@ from matplotlib.lines import Line2D
 
 from engine.evaluation.compare import Trial
 from engine.evaluation.scores import Scores
+from engine.output.png import encode_figure
 from engine.skin.classifiers.base import THRESHOLD, Classifier
 from engine.skin.spaces import Space
 
@@ -28,7 +27,7 @@ def roc_plot(panels: dict[str, dict[str, Scores]]) -> bytes:
             axis.plot(values["fpr"], values["tpr"], "o", color=line.get_color(), markersize=4)
         axis.set(title=title, xlabel="false positive rate", ylabel="true positive rate", xlim=(0, 1), ylim=(0, 1.01))
         axis.legend(loc="lower right", fontsize=8, title="AUC; dots are the threshold", title_fontsize=8)
-    return _png(figure)
+    return encode_figure(figure)
 
 
 def density_plot(trials: list[Trial]) -> bytes:
@@ -49,7 +48,7 @@ def density_plot(trials: list[Trial]) -> bytes:
         "boundary of what counts as skin": "black",
     }
     figure.legend([Line2D([], [], color=color) for color in keys.values()], keys, loc="outside lower center", ncols=3)
-    return _png(figure)
+    return encode_figure(figure)
 
 
 def _plane(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -95,9 +94,3 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
     columns, rows = min(count, COLUMNS), -(-count // COLUMNS)
     figure = Figure(figsize=(4.4 * columns, 4.2 * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
-
-
-def _png(figure: Figure) -> bytes:
-    content = BytesIO()
-    figure.savefig(content, format="png", dpi=90)
-    return content.getvalue()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.errors import OutputError
-from engine.files import write_whole
+from engine.files import append_whole, write_whole
 from engine.output.exports import FORMATS, check_format, encode_mesh
 from engine.output.owned_folder import OwnedFolder
 from engine.output.ply import encode_graph
@@ -15,12 +15,13 @@ from engine.output.png import encode_mask, encode_png
 from engine.output.preview import render_preview
 from engine.output.run_log import RunLog
 from engine.result import Result
+from engine.tracks import table
 
 if TYPE_CHECKING:
     from engine.output.video import OverlayVideo
 
 OVERLAY = "overlay.mp4"
-NAMES = rf"preview\.png|graph\.ply|{OVERLAY}|meshes/\d{{6,}}\.({'|'.join(FORMATS)})|masks/\d{{6,}}\.png"
+NAMES = rf"preview\.png|graph\.ply|{table.NAME}|{OVERLAY}|meshes/\d{{6,}}\.({'|'.join(FORMATS)})|masks/\d{{6,}}\.png"
 
 
 class RunFolder(OwnedFolder):
@@ -29,12 +30,13 @@ class RunFolder(OwnedFolder):
         for kind in self._formats:
             check_format(kind)
         super().__init__(path, overwrite, "run", NAMES)
-        self._wants_overlay = overlay
+        self._wants_overlay, self._rows = overlay, table.TrackRows()
         self._overlay: OverlayVideo | None = None
         self._fullest: tuple[int, Result] | None = None
 
     def begin(self, log: RunLog, first: Result) -> None:
         self._claim(log.summary(), "meshes", "masks")
+        write_whole(self.path / table.NAME, [table.HEADER.encode()])
         if self._wants_overlay:
             from engine.output.video import OverlayVideo
 
@@ -48,15 +50,27 @@ class RunFolder(OwnedFolder):
         if self._overlay:
             self._overlay.add(number, result)
         self._write_together(files)
+        try:
+            self._add_rows(self._rows.add(number, result.time, result.tracks))
+        except BaseException:
+            self._remove(files)
+            raise
         skin = int(np.count_nonzero(result.mask))
         if self._fullest is None or skin > self._fullest[0]:
             self._fullest = skin, result
 
-    def add_pictures(self) -> None:
-        """Finish the overlay, and picture the frame with the most skin."""
+    def _add_rows(self, rows: str) -> None:
+        if rows:
+            append_whole(self.path / table.NAME, rows.encode())
+
+    def finish(self) -> None:
+        """Write the last tracks, close the overlay, and picture the frame with the most skin."""
         overlay, self._overlay = self._overlay, None
-        if overlay:
-            overlay.close()
+        try:
+            self._add_rows(self._rows.finish())
+        finally:
+            if overlay:
+                overlay.close()
         if self._fullest is not None:
             write_whole(self.path / "preview.png", [encode_png(render_preview(self._fullest[1]))])
 

@@ -26,6 +26,7 @@ class RunLog:
         self.seconds: Counter[str] = Counter()
         self.ended, self.error = "running", ""
         self._engine, self._source = engine, source
+        self._size: tuple[int, ...] | None = None
         self._started = self._latest = perf_counter()
         self._entries = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 - lives as long as the log
 
@@ -43,6 +44,7 @@ class RunLog:
         }
         with writing("the frame log, in the temporary folder"):
             self._entries.write(f"{',' if self.frames else ''}\n    {json.dumps(entry)}".encode())
+        self._size = self._size or result.mask.shape[::-1]
         self.frames += 1
         self.vertices += vertices
         self.empty_frames += vertices == 0
@@ -60,6 +62,7 @@ class RunLog:
             "source": self._source.name,
             "source_arguments": self._source.arguments,
             "calibration": self._source.calibration,
+            "picture_size": self._size,
             "backend": self._engine.backend,
             "settings": {**vars(config), "model": model},
             "versions": versions(),

@@ -34,15 +34,17 @@ class Room:
     def __init__(self, fixed: SkinModel) -> None:
         self._fixed = fixed
         self._kind: object = None
+        self._faces: list[np.ndarray] = []
         self._age = 0  # frames since the last study began
 
     @property
     def model(self) -> SkinModel:
         return self._study.model
 
-    def observe(self, frame: Frame) -> Scenery | None:
+    def observe(self, glimpse: Glimpse) -> Scenery | None:
         """Take in a frame, and say where its scenery is. `model` is then the one to use for it."""
-        glimpse, kind = Glimpse(frame), (frame.color.shape, frame.depth is None, frame.camera)
+        frame = glimpse.frame
+        kind = frame.color.shape, frame.depth is None, frame.camera
         self._age += 1
         if kind != self._kind:
             self._start(glimpse)
@@ -55,6 +57,11 @@ class Room:
             then = self._seen, self._studied_depth, self._moving
             cells = _mark_unchanged(cells, self._lookalikes, glimpse.smoothed, glimpse.readings, *then)
         return Scenery(cells, glimpse.step, SLACK * THICKNESS, SLACK * THICKNESS_GROWTH) if self._has_scenery else None
+
+    def take_faces(self) -> list[np.ndarray]:
+        """The cells of each face that a study has found since the last call."""
+        faces, self._faces = self._faces, []
+        return faces
 
     def hold(self, mask: np.ndarray) -> None:
         """Keep the observed frame's skin out of the background, however long it rests."""
@@ -114,6 +121,7 @@ class Room:
                     return
         except StopIteration as finished:
             self._study: Study = finished.value
+            self._faces = self._study.faces
             self._steps, self._studied_depth = None, self._next_depth
             self._lookalikes = np.argwhere(self._study.lookalikes).copy(order="C")
             self._has_scenery = len(self._lookalikes) > 0 or self._study.surfaces.any()

@@ -31,6 +31,7 @@ class Study:
     surfaces: np.ndarray  # (h, w) depth of walls and boards, also where something hides them; else 0
     lookalikes: np.ndarray  # (h, w) bool: scenery that colour alone might let through
     motion: Motion
+    faces: list[np.ndarray]  # (h, w) bool cells of each
 
 
 def study(glimpse: Glimpse, fixed: SkinModel, motion: Motion) -> Generator[None, None, Study]:
@@ -43,7 +44,8 @@ def study(glimpse: Glimpse, fixed: SkinModel, motion: Motion) -> Generator[None,
     yield
     on_plane, surfaces = find_planes(glimpse)
     gains, odds = _light_and_odds(glimpse, fixed, on_plane) if refits else (np.ones(3), _odds(fixed, glimpse.rgb))
-    faces = np.any([np.zeros_like(on_plane), *(face for face in found if odds[face].mean() > -CONFIDENT)], axis=0)
+    found = [face for face in found if odds[face].mean() > -CONFIDENT]
+    faces = np.any([np.zeros_like(on_plane), *found], axis=0)
     yield
     spread = Spreader(glimpse)
     evidence = Evidence(glimpse, odds, faces, spread, motion)
@@ -60,7 +62,7 @@ def study(glimpse: Glimpse, fixed: SkinModel, motion: Motion) -> Generator[None,
         own = _odds(model, glimpse.rgb)
     scenery = ~cues.grown(spread(own + evidence.bias) > NOT_SKIN)
     lookalikes = (scenery & cues.grown(own > -CONFIDENT, 2) & ~motion.moving) | evidence.motion.furniture
-    return Study(model, gains, surfaces.astype(np.float32), lookalikes, evidence.motion)
+    return Study(model, gains, surfaces.astype(np.float32), lookalikes, evidence.motion, found)
 
 
 def _odds(model: SkinModel, rgb: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 # A capsule is a row of: start (3), end (3), radius, part.
 START, END, RADIUS, PART = slice(0, 3), slice(3, 6), 6, 7
+PALM_RADIUS = 0.016  # from the middle of a palm to its surface
 
 
 class Part(IntEnum):
@@ -72,7 +73,7 @@ def hand(part: Part, palm: np.ndarray, roll: float, curl: float) -> np.ndarray:
     """A hand with spread fingers, bent toward the camera by `curl` radians, with its wrist and sleeve."""
     capsules: list[tuple[float, ...]] = [(x, 0.055, 0.004, x, 0.110, 0.012, 0.018, part) for x in (-0.009, 0.009)]
     capsules.append((0, 0.125, 0.016, 0.020, 0.330, 0.110, 0.036, Part.SHIRT))
-    capsules += [(x * 0.85, -0.028, 0, x * 0.6, 0.036, 0, 0.016, part) for x in np.linspace(-0.032, 0.032, 6)]
+    capsules += [(x * 0.85, -0.028, 0, x * 0.6, 0.036, 0, PALM_RADIUS, part) for x in np.linspace(-0.032, 0.032, 6)]
     for x, y, length, radius, angle in _FINGERS:
         joint = np.array([x, y, 0])
         capsules.append((x * 0.7, y * 0.4, 0, *joint, radius + 0.002, part))

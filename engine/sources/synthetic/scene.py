@@ -90,10 +90,15 @@ class SyntheticScene(Source):
         for index in range(self.frames):
             yield self.truth(index).frame
 
-    def truth(self, index: int, palms: dict[Part, np.ndarray] | None = None) -> Truth:
-        """Render a frame. `palms` puts the hands elsewhere; a hand that it omits is absent."""
+    def truth(self, index: int, palms: dict[Part, np.ndarray] | None = None, pose: int | None = None) -> Truth:
+        """Render a frame. `palms` puts the hands elsewhere; a hand that it omits is absent.
+
+        `pose` is the frame whose head and fingers to show, with this frame's noise.
+        """
         time = index / FRAME_RATE
-        sway, *waves = np.sin(self._phases + time * np.array([2.3, 3.1, 1.7, 2.7, 1.9]))
+        sway, *waves = np.sin(
+            self._phases + (index if pose is None else pose) / FRAME_RATE * np.array([2.3, 3.1, 1.7, 2.7, 1.9])
+        )
         motion = dict(zip((Part.LEFT_HAND, Part.RIGHT_HAND), waves, strict=True))
         if palms is None:
             palms = {

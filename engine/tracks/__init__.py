@@ -1,0 +1,1 @@
+"""Faces and hands from frame to frame, and measures of how they move."""

@@ -1,0 +1,121 @@
+"""The palm in the silhouette of a hand or a whole arm: the widest place near the end that the fingers are on."""
+
+import numpy as np
+
+from engine.jit import kernel
+
+AROUND = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)
+REACH, FALL = 2.6, 0.2  # radii from the fingertips beyond which a place loses this much radius a unit of length
+BAND = 0.3  # of the radius: places that score within this of the best are averaged
+LOYALTY = 0.12  # of its radius, gained by the place where the palm was expected
+UNREACHED = np.float32(1e9)
+
+
+@kernel
+def inward_distances(inside: np.ndarray) -> np.ndarray:
+    """Exact, to the nearest cell that is not inside. The outermost cells must not be."""
+    height, width = inside.shape
+    upright, distances = np.zeros(inside.shape, np.float32), np.zeros(inside.shape, np.float32)
+    for y in range(1, height - 1):
+        for x in range(width):
+            upright[y, x] = (upright[y - 1, x] + 1) * inside[y, x]
+    for y in range(height - 2, 0, -1):
+        for x in range(width):
+            upright[y, x] = min(upright[y, x], upright[y + 1, x] + 1)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            if inside[y, x]:
+                square, step = upright[y, x] ** 2, 1
+                while step * step < square:
+                    square = min(square, step * step + min(upright[y, x - step], upright[y, x + step]) ** 2)
+                    step += 1
+                distances[y, x] = np.sqrt(square)
+    return distances
+
+
+@kernel
+def _walk(inside: np.ndarray, starts: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Lengths of the ways from the (k, 2) starts, and the (n, 2) cells in the order that they were reached."""
+    lengths, queue = np.full(inside.shape, UNREACHED), np.empty((most, 2), np.int32)
+    for at in range(len(starts)):
+        queue[at, 0], queue[at, 1], lengths[starts[at, 1], starts[at, 0]] = starts[at, 0], starts[at, 1], 0
+    at, end = 0, len(starts)
+    while at < end:
+        from_x, from_y = queue[at, 0], queue[at, 1]
+        for dx, dy in AROUND:
+            x, y = np.uint32(from_x + dx), np.uint32(from_y + dy)
+            if inside[y, x]:
+                if lengths[y, x] == UNREACHED:
+                    queue[end, 0], queue[end, 1], end = x, y, end + 1
+                lengths[y, x] = min(lengths[y, x], lengths[from_y, from_x] + np.float32(1.414 if dx * dy else 1))
+        at += 1
+    return lengths, queue[:end]
+
+
+@kernel
+def _farthest(lengths: np.ndarray, cells: np.ndarray) -> int:
+    best = 0
+    for at in range(len(cells)):
+        if lengths[cells[at, 1], cells[at, 0]] > lengths[cells[best, 1], cells[best, 0]]:
+            best = at
+    return best
+
+
+@kernel
+def _from_the_root(inside: np.ndarray, radii: np.ndarray, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An arm comes in over the picture's edge. If it does not, its root is its stouter end."""
+    most, widest = int(np.count_nonzero(inside)), radii.argmax()
+    middle = np.full((1, 2), widest % inside.shape[1], np.int32)
+    middle[0, 1] = widest // inside.shape[1]
+    lengths, cells = _walk(inside, middle, most)
+    roots, count = np.empty_like(cells), 0
+    for at in range(len(cells)):
+        if edge[cells[at, 1], cells[at, 0]]:
+            roots[count, 0], roots[count, 1], count = cells[at, 0], cells[at, 1], count + 1
+    if count > 0.8 * radii.ravel()[widest]:
+        return _walk(inside, roots[:count], most)
+    end = _farthest(lengths, cells)
+    lengths, cells = _walk(inside, cells[end : end + 1], most)
+    end, balance = _farthest(lengths, cells), 0.0
+    half = lengths[cells[end, 1], cells[end, 0]] / 2
+    for at in range(len(cells)):
+        balance += radii[cells[at, 1], cells[at, 0]] * (lengths[cells[at, 1], cells[at, 0]] - half)
+    return _walk(inside, cells[end : end + 1], most) if balance > 0 else (lengths, cells)
+
+
+@kernel
+def find_palm(
+    inside: np.ndarray, edge: np.ndarray, is_limb: bool, expected: tuple[float, float, float]
+) -> tuple[float, float, float, float, float]:
+    """Its column, row and radius, and the way from the fingers to the arm as a vector whose length is the limb's.
+
+    `edge` marks the cells on the picture's edge. `expected` is a column, a row, and the radius that the palm has
+    when it is not seen edge-on. For what is not a limb, this is just the widest place.
+    """
+    radii = inward_distances(inside)
+    scores, along_x, along_y = radii, 0.0, 0.0
+    if is_limb:
+        lengths, cells = _from_the_root(inside, radii, edge)
+        tip, scores = _farthest(lengths, cells), np.full(inside.shape, -UNREACHED)
+        length, mean, mean_x, mean_y = lengths[cells[tip, 1], cells[tip, 0]], 0.0, 0.0, 0.0
+        for at in range(len(cells)):
+            x, y = cells[at, 0], cells[at, 1]
+            radius, to_tip = radii[y, x], length - lengths[y, x]
+            nearness = max(1 - ((x - expected[0]) ** 2 + (y - expected[1]) ** 2) / (3 * radius) ** 2, 0.0)
+            scores[y, x] = radius * (1 + LOYALTY * min(2 * nearness, 1)) - FALL * max(
+                to_tip - REACH * max(radius, expected[2]), 0
+            )
+            mean, mean_x, mean_y = mean + to_tip / len(cells), mean_x + x / len(cells), mean_y + y / len(cells)
+            along_x, along_y = along_x + x * to_tip / len(cells), along_y + y * to_tip / len(cells)
+        along_x, along_y = along_x - mean_x * mean, along_y - mean_y * mean
+        stretch = length / max(np.hypot(along_x, along_y), 1e-9)
+        along_x, along_y = along_x * stretch, along_y * stretch
+    best_y, best_x = divmod(scores.argmax(), inside.shape[1])
+    radius = radii[best_y, best_x]
+    floor, span = scores[best_y, best_x] - BAND * radius - 0.5, int(1.5 * radius) + 1
+    total, sum_x, sum_y = 0.0, 0.0, 0.0
+    for y in range(max(best_y - span, 0), min(best_y + span + 1, inside.shape[0])):
+        for x in range(max(best_x - span, 0), min(best_x + span + 1, inside.shape[1])):
+            weight = max(scores[y, x] - floor, 0.0)
+            total, sum_x, sum_y = total + weight, sum_x + weight * x, sum_y + weight * y
+    return sum_x / total, sum_y / total, float(radius), along_x, along_y

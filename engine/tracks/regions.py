@@ -1,0 +1,54 @@
+"""The mesh, divided among the tracks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.gng.faces import label_parts
+from engine.mesh import Mesh
+from engine.tracks.blobs import NONE
+from engine.tracks.follower import Sighting
+from engine.tracks.track import OTHER, TOUCHING
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A face, hand or other connected piece of skin, in the mesh's units."""
+
+    track: int | None  # lasts from frame to frame; None for a speck that is too small to follow
+    label: str
+    nodes: np.ndarray  # indices of its vertices
+    area: float
+    box: np.ndarray  # (2, 3) least and greatest coordinates
+    position: np.ndarray  # (3,) its track's; where that is not known, the centre of its area
+
+
+def find_regions(mesh: Mesh, pixels: np.ndarray, sighting: Sighting | None, is_flat: bool) -> list[Region]:
+    """Largest first. `pixels` are the (V, 2) places of the vertices in the picture."""
+    vertices, faces = mesh.vertices, mesh.faces
+    parts, count = label_parts(mesh.edges, len(vertices))
+    a, b, c = vertices[faces.T].astype(np.float64)
+    shares = np.bincount(faces.ravel(), np.repeat(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 6, 3), len(vertices))
+    owners = np.full(len(vertices), NONE) if sighting is None else _owners(parts, count, pixels, sighting)
+    tracks = {track.id: track for track in sighting.tracks} if sighting else {}
+    groups = np.where(owners == NONE, -1 - parts, owners)
+    regions = []
+    for group in np.unique(groups):
+        nodes = np.flatnonzero(groups == group)
+        own, track = vertices[nodes], tracks.get(group)
+        place = track and (track.pixel and (*track.pixel, 0) if is_flat else track.position)
+        position = np.array(place) if place else np.average(own, axis=0, weights=shares[nodes] + 1e-30)
+        box, area = np.stack([own.min(axis=0), own.max(axis=0)]), float(shares[nodes].sum())
+        regions.append(Region(track.id if track else None, track.label if track else OTHER, nodes, area, box, position))
+    return sorted(regions, key=lambda region: -region.area)
+
+
+def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, sighting: Sighting) -> np.ndarray:
+    """Each vertex's track. A part goes whole to the one that most of it lies on, unless that one touches another."""
+    columns, rows = np.clip((pixels + 0.5) // sighting.step, 0, np.array(sighting.owners.shape[::-1]) - 1).astype(int).T
+    under, ids = sighting.owners[rows, columns], np.array([*sighting.ids, NONE])
+    votes = np.zeros((count, len(ids)))
+    np.add.at(votes, (parts, under), np.where(under == NONE, 0.1, 1))
+    touching = np.isin(ids, [track.id for track in sighting.tracks if track.state == TOUCHING])
+    winners = votes.argmax(axis=1)[parts]
+    return ids[np.where(touching[winners] & touching[under], under, winners)]

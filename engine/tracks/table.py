@@ -1,0 +1,113 @@
+"""tracks.csv: a row for each track in each frame."""
+
+import csv
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.files import read_text
+from engine.tracks.smoothing import MOST, NOMINAL_RATE, fit_all
+from engine.tracks.track import HAND, LABELS, OTHER, STATES, Track
+
+NAME = "tracks.csv"
+MEASURED = "frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m", "state"
+SMOOTHED = "u_smooth_px", "v_smooth_px", "x_smooth_m", "y_smooth_m", "z_smooth_m", "speed_px_s", "speed_m_s"
+HEADER = ",".join(MEASURED + SMOOTHED) + "\n"
+ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f\n"
+BATCH = 16  # frames that are smoothed together
+
+
+class TrackRows:
+    """Makes the rows as frames come. They lag a little, since smoothing also looks ahead."""
+
+    def __init__(self) -> None:
+        self._frames: list[tuple[int, float, list[Track]]] = []
+        self._done = 0  # of those frames, kept only to look back on
+
+    def add(self, number: int, time: float | None, tracks: list[Track]) -> str:
+        self._frames.append((number, math.nan if time is None else time, tracks))
+        return self._rows(len(self._frames) - MOST) if len(self._frames) >= self._done + BATCH + MOST else ""
+
+    def finish(self) -> str:
+        return self._rows(len(self._frames))
+
+    def _rows(self, stop: int) -> str:
+        frames, start = self._frames, self._done
+        times = np.array([time for _, time, _ in frames])
+        has_clock = not np.isnan(times).any()
+        times = times if has_clock else np.arange(len(frames)) / NOMINAL_RATE
+        places: dict[int, np.ndarray] = {}
+        labels = {}
+        for at, (_, _, tracks) in enumerate(frames):
+            for track in tracks:
+                if track.id not in places:
+                    places[track.id] = np.full((len(frames), 5), np.nan)
+                places[track.id][at] = *(track.pixel or [np.nan] * 2), *(track.position or [np.nan] * 3)
+                labels[track.id] = track.label
+        numbers = {}
+        for track_id, own in places.items():
+            fits = [fit_all(times, part, start=start, stop=stop) for part in (own[:, :2], own[:, 2:])]
+            speeds = [np.linalg.norm(fit[1], axis=1) * (1 if has_clock else np.nan) for fit in fits]
+            numbers[track_id] = np.column_stack([own[start:stop], fits[0][0], fits[1][0], *speeds]).tolist()
+        rows = []
+        for at, (number, time, tracks) in enumerate(frames[start:stop]):
+            for track in tracks:
+                # What a track turns out to be a moment later, it already was.
+                label = labels[track.id] if track.label in (HAND, OTHER) and labels[track.id] != OTHER else track.label
+                values = numbers[track.id][at]
+                rows.append(ROW % (number, time, track.id, label, *values[:5], track.state, *values[5:]))
+        self._done = min(stop, MOST)
+        del frames[: stop - self._done]
+        return "".join(rows).replace("nan", "")
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """One track's rows. What is not known is NaN."""
+
+    id: int
+    label: str  # the last that it had
+    frames: np.ndarray  # (N,)
+    times: np.ndarray  # (N,) seconds
+    pixels: np.ndarray  # (N, 2)
+    positions: np.ndarray  # (N, 3) metres
+    states: list[str]
+
+
+def read_trajectories(path: Path) -> list[Trajectory]:
+    """Also as a spreadsheet saves the file, with semicolons and decimal commas."""
+    lines = read_text(path).splitlines()
+    separator = next((mark for mark in ";\t" if mark in "".join(lines[:1])), ",")
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    tracks: dict[int, dict[int, tuple[str, str, list[float]]]] = {}
+    try:
+        header = [name.strip().lower() for name in next(rows, [])]
+        if missing := [name for name in MEASURED if header.count(name) != 1]:
+            raise ValueError(f"the first line must name each column once, such as {missing[0]}")
+        columns = [header.index(name) for name in MEASURED]
+        for row in rows:
+            if not "".join(row).strip():
+                continue
+            if len(row) <= max(columns) or any(row[len(header) :]):
+                raise ValueError(f"it has {len(row)} values, not {len(header)}")
+            frame, time, track, label, *place, state = (row[column].strip() for column in columns)
+            if label.lower() not in LABELS or state.lower() not in STATES:
+                raise ValueError(f"{label!r} and {state!r} are not a label and a state")
+            numbers = [float(text.replace(",", ".") or "nan") for text in (time, *place)]
+            if any(abs(value) > 1e12 for value in numbers) or int(frame) in tracks.setdefault(int(track), {}):
+                raise ValueError("it repeats a frame of its track, or has an endless number")
+            tracks[int(track)][int(frame)] = label.lower(), state.lower(), numbers
+    except (ValueError, csv.Error) as error:
+        raise InputError(f"{path}, line {rows.line_num}: {error}. Mend that line, or run the source again.") from error
+    trajectories = []
+    for track_id, own in sorted(tracks.items()):
+        frames = sorted(own)
+        labels, states, values = zip(*(own[frame] for frame in frames), strict=True)
+        table = np.array(values)
+        trajectories.append(
+            Trajectory(track_id, labels[-1], np.array(frames), table[:, 0], table[:, 1:3], table[:, 3:], list(states))
+        )
+    return trajectories
