@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from engine.pipeline import Engine as Engine
     from engine.point_cloud import PointCloud as PointCloud
     from engine.result import Result as Result
+    from engine.signs.book import SignBook as SignBook
     from engine.skin.examples import Examples as Examples
     from engine.skin.model import SkinModel as SkinModel
     from engine.skin.recipe import Recipe as Recipe
@@ -42,6 +43,7 @@ _HOMES = {
     "PointCloud": "point_cloud",
     "Recipe": "skin.recipe",
     "Result": "result",
+    "SignBook": "signs.book",
     "SkinModel": "skin.model",
     "SyntheticScene": "sources.synthetic.scene",
     "open_source": "sources.opening",

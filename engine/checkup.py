@@ -11,6 +11,7 @@ from engine.errors import DeviceError, EngineError
 from engine.mesh import OPEN3D_REMEDY
 from engine.output.run_log import versions
 from engine.overlap import thread_count
+from engine.signs import window
 from engine.skin.scene.faces import DETECTOR_REMEDY, has_detector
 from engine.sources.opening import open_source
 from engine.viewer import link
@@ -25,6 +26,7 @@ def check_up() -> Iterator[tuple[str, bool, str]]:
         "gpu": _gpu,
         **{name: partial(_camera, name) for name in ("kinect1", "kinect2", "realsense", "webcam")},
         "open3d": partial(_importable, "open3d", OPEN3D_REMEDY),
+        "pygame": partial(_importable, "pygame", window.REMEDY),
         "display": _display,
     }
     for name, check in checks.items():

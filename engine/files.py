@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name them."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -72,13 +73,16 @@ def json_fields(path: StrPath, kind: str) -> Iterator[dict[str, Any]]:
         yield fields
 
 
-def write_whole(path: StrPath, chunks: Iterable[bytes]) -> None:
-    """Write a file so that it appears whole or not at all."""
+def write_whole(path: StrPath, chunks: Iterable[bytes], durably: bool = False) -> None:
+    """Write a file so that it appears whole or not at all; `durably`, even if the power fails."""
     partial = Path(f"{path}{PARTIAL_SUFFIX}")
     with writing(path):
         try:
             with partial.open("wb") as file:
                 file.writelines(chunks)
+                if durably:
+                    file.flush()
+                    os.fsync(file.fileno())
             partial.replace(path)
         except BaseException:
             with suppress(OSError):

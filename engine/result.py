@@ -67,6 +67,12 @@ class Result:
         known = (depths > 0) & (depths <= FARTHEST_DEPTH)
         return self.frame.camera.unproject(columns[known], rows[known], depths[known]).astype(np.float32)
 
+    def mask_of(self, track: int) -> np.ndarray:
+        """(H, W) bool: the part of the mask that is the track's with this id."""
+        if self._sighting is None or track not in self._sighting.ids:
+            return np.zeros_like(self.mask)
+        return self.mask & self._sighting.pixels_of(track, self.mask.shape)
+
     @cached_property
     def regions(self) -> list[Region]:
         """The mesh's faces, hands and other pieces, largest first."""

@@ -22,7 +22,7 @@ def until(condition, seconds=90):
 class Window:
     def __init__(self, display, process):
         self._display, self.process = display, process
-        search = "search", "--onlyvisible", "--name", "gng-engine"
+        search = "search", "--onlyvisible", "--class", "."
         self._id = until(lambda: self._xdotool(*search).split() or process.poll() is not None)
         assert process.poll() is None, process.communicate()
 

@@ -14,6 +14,7 @@ from engine.cli.evaluate import evaluate
 from engine.cli.record import record
 from engine.cli.report import report
 from engine.cli.run import run
+from engine.cli.signs import signs
 from engine.cli.train import train
 from engine.cli.view import view
 from engine.errors import EngineError
@@ -26,12 +27,14 @@ app = typer.Typer(
 )
 for command in (demo, run, record, view, report, doctor, train, evaluate, compare):
     app.command()(command)
+app.add_typer(signs, name="signs")
 
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets our one message
     warnings.filterwarnings("ignore", module="PIL")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a label in a script that it lacks
     try:
         app(prog_name="engine")
     except EngineError as error:

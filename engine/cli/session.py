@@ -1,7 +1,7 @@
 """A run as the terminal sees it: progress, Ctrl-C and a closing summary."""
 
 import sys
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from itertools import count
 from pathlib import Path
 
@@ -31,7 +31,8 @@ def run_session(config: Config, source: Source, folder: RunFolder | None, view: 
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
         engine = Engine(config)
-        _warm_up(engine)
+        with compile_notice():
+            engine.warm_up()
         if viewer:
             viewer.wait_until_open()
         log, numbers = held.enter_context(closing(RunLog(engine, source))), count()
@@ -58,15 +59,14 @@ class _CompileNotice(event.Listener):
     def on_start(self, _event: object) -> None:
         if not self.shown:
             typer.echo("Compiling kernels. This happens once, and takes up to a minute.", err=True)
-        self.shown = True
+        _CompileNotice.shown = True
 
     def on_end(self, _event: object) -> None:
         pass
 
 
-def _warm_up(engine: Engine) -> None:
-    with event.install_listener("numba:compile", _CompileNotice()):
-        engine.warm_up()
+def compile_notice() -> AbstractContextManager[None]:
+    return event.install_listener("numba:compile", _CompileNotice())
 
 
 def _summary(log: RunLog, out: Path | None) -> str:

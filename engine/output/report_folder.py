@@ -54,11 +54,8 @@ class ReportFolder:
         self._names.append(name)
 
     def add_table(self, name: str, rows: Iterable[dict[str, Any]]) -> None:
-        text = io.StringIO()
-        table = csv.writer(text)
-        for number, row in enumerate(rows):
-            table.writerows([row.keys()] * (number == 0) + [[_cell(value) for value in row.values()]])
-        self.add(name, text.getvalue().encode(errors="replace"))
+        lines = [(csv_line(row) if not number else "") + csv_line(row.values()) for number, row in enumerate(rows)]
+        self.add(name, "".join(lines).encode(errors="replace"))
 
     def _check_free(self, name: str) -> None:
         if (self.path / name).exists() and name not in self._earlier:
@@ -77,6 +74,12 @@ class ReportFolder:
             for name in reversed(self._names):  # the manifest first: it claims the rest
                 (self.path / name).parent.mkdir(exist_ok=True)
                 (self._staging / name).replace(self.path / name)
+
+
+def csv_line(values: Iterable[Any]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(map(_cell, values))
+    return text.getvalue()
 
 
 def _cell(value: Any) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.arrays import thinned
 from engine.camera import Camera
+from engine.skin.scene.cues import grown
 from engine.skin.scene.glimpse import Glimpse
 from engine.tracks.blobs import NONE, Blobs, find_blobs, gather
 from engine.tracks.body import Body
@@ -32,6 +33,13 @@ class Sighting(NamedTuple):
     owners: np.ndarray  # (h, w) int8 index into `ids` of each cell, or NONE
     ids: list[int]
     step: int  # pixels to a cell
+
+    def pixels_of(self, track: int, shape: tuple[int, ...]) -> np.ndarray:
+        """(H, W) bool: its cells, and the free ones around them, into which thin fingers reach."""
+        own = self.owners == self.ids.index(track)
+        own |= grown(own, 2) & (self.owners == NONE)
+        pixels = own.repeat(self.step, axis=1).repeat(self.step, axis=0)
+        return np.pad(pixels, [(0, side - filled) for side, filled in zip(shape, pixels.shape, strict=True)], "edge")
 
 
 class Follower:

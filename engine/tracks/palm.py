@@ -8,6 +8,7 @@ AROUND = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)
 REACH, FALL = 2.6, 0.2  # radii from the fingertips beyond which a place loses this much radius a unit of length
 BAND = 0.3  # of the radius: places that score within this of the best are averaged
 LOYALTY = 0.12  # of its radius, gained by the place where the palm was expected
+UPRIGHT = 0.02  # how much the lower end is favoured as the root
 UNREACHED = np.float32(1e9)
 
 
@@ -62,24 +63,32 @@ def _farthest(lengths: np.ndarray, cells: np.ndarray) -> int:
 
 
 @kernel
-def _from_the_root(inside: np.ndarray, radii: np.ndarray, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An arm comes in over the picture's edge. If it does not, its root is its stouter end."""
+def walk_from_root(inside: np.ndarray, radii: np.ndarray, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An arm comes in over the picture's edge. If it does not, its root is its stouter or lower end."""
     most, widest = int(np.count_nonzero(inside)), radii.argmax()
     middle = np.full((1, 2), widest % inside.shape[1], np.int32)
     middle[0, 1] = widest // inside.shape[1]
     lengths, cells = _walk(inside, middle, most)
-    roots, count = np.empty_like(cells), 0
+    roots, count, heaviest = np.empty_like(cells), 0, 0.0
     for at in range(len(cells)):
         if edge[cells[at, 1], cells[at, 0]]:
             roots[count, 0], roots[count, 1], count = cells[at, 0], cells[at, 1], count + 1
-    if count > 0.8 * radii.ravel()[widest]:
-        return _walk(inside, roots[:count], most)
+    radius, entry = radii[middle[0, 1], middle[0, 0]], np.zeros(count, np.bool_)
+    for at in range(0, count, count // 16 + 1):  # fingers may touch another edge
+        near = (roots[:count, 0] - roots[at, 0]) ** 2 + (roots[:count, 1] - roots[at, 1]) ** 2 < (3 * radius) ** 2
+        weight = near.sum() * (1 + min(max((roots[at, 1] - middle[0, 1]) / radius, -0.7), 1))
+        if weight > heaviest:
+            heaviest, entry = weight, near
+    if heaviest > radius:
+        return _walk(inside, roots[:count][entry], most)
     end = _farthest(lengths, cells)
     lengths, cells = _walk(inside, cells[end : end + 1], most)
     end, balance = _farthest(lengths, cells), 0.0
     half = lengths[cells[end, 1], cells[end, 0]] / 2
     for at in range(len(cells)):
-        balance += radii[cells[at, 1], cells[at, 0]] * (lengths[cells[at, 1], cells[at, 0]] - half)
+        x, y = cells[at, 0], cells[at, 1]
+        balance += radii[y, x] * (lengths[y, x] - half)
+    balance += UPRIGHT * radius * len(cells) * (cells[end, 1] - cells[0, 1])
     return _walk(inside, cells[end : end + 1], most) if balance > 0 else (lengths, cells)
 
 
@@ -95,7 +104,7 @@ def find_palm(
     radii = inward_distances(inside)
     scores, along_x, along_y = radii, 0.0, 0.0
     if is_limb:
-        lengths, cells = _from_the_root(inside, radii, edge)
+        lengths, cells = walk_from_root(inside, radii, edge)
         tip, scores = _farthest(lengths, cells), np.full(inside.shape, -UNREACHED)
         length, mean, mean_x, mean_y = lengths[cells[tip, 1], cells[tip, 0]], 0.0, 0.0, 0.0
         for at in range(len(cells)):

@@ -29,7 +29,7 @@ def has_detector() -> bool:
     return present
 
 
-def find_faces(glimpse: Glimpse) -> list[np.ndarray]:
+def find_faces(glimpse: Glimpse, votes: int = 3) -> list[np.ndarray]:
     """For each face, the (h, w) bool cells of its cheeks and nose, which hold the least hair."""
     if not has_detector():
         return []
@@ -44,7 +44,7 @@ def find_faces(glimpse: Glimpse) -> list[np.ndarray]:
     small = cv2.resize(grey, None, fx=scale * step, fy=scale * step, interpolation=cv2.INTER_AREA)
     rows, columns = (np.indices(glimpse.shape) + 0.5) * glimpse.step * scale
     faces = []
-    for left, top, side, _ in sorted(map(tuple, _detectors.frontal.detectMultiScale(small, 1.15, 3))):
+    for left, top, side, _ in sorted(map(tuple, _detectors.frontal.detectMultiScale(small, 1.15, votes))):
         cells = np.hypot((columns - left) / side - 0.5, ((rows - top) / side - 0.56) * 0.9) < 0.28
         if cells.any() and _has_a_face_s_size(glimpse, cells, side / scale):
             faces.append(cells)

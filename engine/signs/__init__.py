@@ -1,0 +1,1 @@
+"""The finger alphabet: a book of signs, and lessons from it."""

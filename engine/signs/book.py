@@ -1,0 +1,188 @@
+"""A teacher's examples of each sign."""
+
+from __future__ import annotations
+
+import json
+import unicodedata
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
+from numbers import Integral
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from engine.arrays import on_host
+from engine.errors import InputError
+from engine.files import StrPath, read_bytes, write_whole
+from engine.frame import Frame
+from engine.signs.features import describe, layers
+from engine.signs.finding import hand_in_mask, hand_in_picture
+from engine.signs.hand import SIDE, Hand
+from engine.signs.matcher import Matcher
+
+FORMAT, VERSION = "gng-engine sign book", 1
+KNOWN = 0.5  # the least score of a sign that is recognised
+NO_HAND = "Show one bare hand, well lit and clear of the face"
+
+Label = str | int
+Pictures = Iterable[np.ndarray]
+
+
+class Match(NamedTuple):
+    best: Label
+    scores: dict[Label, float]  # from 0 to 1
+
+    @property
+    def score(self) -> float:
+        return self.scores[self.best]
+
+    @property
+    def label(self) -> Label | None:
+        """None for no known sign."""
+        return self.best if self.score >= KNOWN else None
+
+
+class SignBook:
+    """Pictures are (H, W, 3) uint8 RGB, of any sizes. Without (H, W) masks, the hand is found by its colour."""
+
+    def __init__(self) -> None:
+        self._examples: dict[Label, list[np.ndarray]] = {}
+        self._matcher: Matcher | None = None
+
+    @property
+    def labels(self) -> list[Label]:
+        return list(self._examples)
+
+    def counts(self) -> Counter[Label]:
+        return Counter({label: len(patches) for label, patches in self._examples.items()})
+
+    def fit(self, images: Pictures, labels: Iterable[Label], masks: Pictures | None = None) -> Self:
+        """Start again with these examples."""
+        self._examples, self._matcher = SignBook().add(images, labels, masks)._examples, None
+        self.prepare()
+        return self
+
+    def add(
+        self, images: Pictures, labels: Iterable[Label], masks: Pictures | None = None, replace: bool = False
+    ) -> Self:
+        """Add examples, or with `replace` put them in place of those with the same labels. The rest stay."""
+        return self.add_hands(list(_hands(images, masks)), labels, replace)
+
+    def add_hands(self, hands: Sequence[Hand], labels: Iterable[Label], replace: bool = False) -> Self:
+        labels = [as_label(label) for label in labels]
+        if len(labels) != len(hands):
+            raise InputError(f"There are {len(hands)} pictures but {len(labels)} labels. Give one label for each.")
+        self._examples |= {label: [] for label in labels if replace or label not in self._examples}
+        seen = {(label, patch.tobytes()) for label in set(labels) for patch in self._examples[label]}
+        for hand, label in zip(hands, labels, strict=True):
+            if (key := (label, hand.grey.tobytes())) not in seen:
+                seen.add(key)
+                self._examples[label].append(hand.grey)
+        self._matcher = None
+        return self
+
+    def remove(self, label: Label) -> None:
+        del self._examples[self.known(label)]
+        self._matcher = None
+
+    def known(self, label: Label) -> Label:
+        """The book's own form of a label, which may be a number where this one is text."""
+        for own in self._examples:
+            if str(own) == str(as_label(label)):
+                return own
+        raise InputError(f"The book has no sign {label!r}. It has: {', '.join(map(str, self._examples)) or 'none'}.")
+
+    def predict(self, images: Pictures, masks: Pictures | None = None) -> list[Label]:
+        """The best label of each picture, however poor."""
+        return [match.best for match in self.match(images, masks)]
+
+    def match(self, images: Pictures, masks: Pictures | None = None) -> list[Match]:
+        self.prepare()
+        return [self.match_hand(hand) for hand in _hands(images, masks)]
+
+    def match_hand(self, hand: Hand) -> Match:
+        scores = self.prepare().scores(hand.grey)
+        return Match(self.labels[scores.argmax()], dict(zip(self._examples, scores.tolist(), strict=True)))
+
+    def prepare(self) -> Matcher:
+        """Learn from the examples now, rather than at the next match."""
+        if not self._examples:
+            raise InputError("The sign book is empty. Enrol some signs first.")
+        self._matcher = self._matcher or Matcher(*self._as_arrays())
+        return self._matcher
+
+    def typical(self, label: Label) -> Hand:
+        """The example that is most like the others of its sign."""
+        patches = self._examples[label][-50:]
+        rows = np.array([describe(layers(patch)) for patch in patches])
+        return Hand(patches[(rows @ rows.sum(axis=0)).argmax()])
+
+    def _as_arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        patches = np.array([patch for patches in self._examples.values() for patch in patches], np.uint8)
+        signs = np.repeat(np.arange(len(self._examples)), list(self.counts().values()))
+        return patches.reshape(-1, SIDE, SIDE), signs
+
+    def save(self, path: StrPath) -> None:
+        """If this fails, an earlier file stays as it was."""
+        content, (patches, signs) = BytesIO(), self._as_arrays()
+        about = json.dumps({"format": FORMAT, "version": VERSION, "labels": self.labels})
+        np.savez_compressed(content, about=about, patches=patches, signs=signs)
+        write_whole(path, [content.getvalue()], durably=True)
+
+    @classmethod
+    def load(cls, path: StrPath) -> SignBook:
+        content, book = read_bytes(path), cls()
+        try:
+            with np.lib.npyio.NpzFile(BytesIO(content), allow_pickle=False) as stored:
+                about = json.loads(str(stored["about"]))
+                if about["format"] == FORMAT and about["version"] > VERSION:
+                    raise InputError(f"{path} was saved by a later release. Upgrade gng-engine.")
+                patches, signs, labels = stored["patches"], stored["signs"], about["labels"]
+            is_sound = patches.shape == (len(signs), SIDE, SIDE) and patches.dtype == np.uint8
+            if not (is_sound and patches.any(axis=(1, 2)).all() and set(signs) == set(range(len(set(labels))))):
+                raise ValueError
+            book._examples = {label: list(patches[signs == sign]) for sign, label in enumerate(labels)}
+        except InputError:
+            raise
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            ValueError,
+            LookupError,
+            TypeError,
+            OSError,
+            EOFError,
+            RuntimeError,
+        ) as error:
+            raise InputError(
+                f"{path} is damaged, or is not a sign book. Restore a copy, or enrol a new book."
+            ) from error
+        return book
+
+
+def as_label(label: Label) -> Label:
+    """Text is composed, since macOS gives folder names with their accents apart."""
+    if isinstance(label, Integral):
+        return int(label)
+    if not isinstance(label, str) or not label.strip():
+        raise InputError(f"A label must be some text or a whole number, not {label!r}.")
+    return unicodedata.normalize("NFC", str(label))
+
+
+def _hands(images: Pictures, masks: Pictures | None) -> Iterator[Hand]:
+    if getattr(images, "ndim", None) == 3:
+        raise InputError("images must be a list of RGB pictures. For one picture, pass [picture].")
+    images = list(images)
+    given: list[np.ndarray | None] = [None] * len(images) if masks is None else list(masks)
+    if len(given) != len(images):
+        raise InputError(f"There are {len(images)} pictures but {len(given)} masks. Give one mask for each.")
+    for number, (image, mask) in enumerate(zip(images, given, strict=True)):
+        frame = Frame(image, mask=mask)
+        color = on_host(frame.color)
+        hand = hand_in_picture(color) if frame.mask is None else hand_in_mask(color, on_host(frame.mask))
+        if hand is None:
+            raise InputError(f"No hand was found in picture {number}. {NO_HAND}, or give its mask.")
+        yield hand

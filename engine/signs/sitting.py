@@ -1,0 +1,55 @@
+"""Frames in, hands out; and a lesson run on them."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.config import Config
+from engine.pipeline import Engine
+from engine.result import Result
+from engine.signs.finding import hand_in_stream
+from engine.signs.hand import Hand
+from engine.signs.lessons import Lesson
+from engine.sources.images import SUFFIXES, list_pictures, natural_order
+from engine.sources.layouts import COLOR_FOLDERS, DEPTH_FOLDERS
+from engine.sources.source import Source
+from engine.tracks.smoothing import NOMINAL_RATE
+
+
+class Moment(NamedTuple):
+    time: float
+    result: Result
+    hand: Hand | None
+
+
+def watch(source: Source) -> Iterator[Moment]:
+    engine = Engine(Config(nodes=3))  # no mesh is needed
+    for number, frame in enumerate(source):
+        result = engine.process(frame)
+        yield Moment(number / NOMINAL_RATE if frame.time is None else frame.time, result, hand_in_stream(result))
+
+
+def sit(lesson: Lesson, source: Source, show: Callable[[Lesson, Moment], bool]) -> None:
+    """Until the lesson or the source is over, or `show` says False."""
+    for moment in watch(source):
+        lesson.see(moment.hand, moment.time)
+        if not show(lesson, moment) or lesson.is_over:
+            return
+
+
+def labelled_pictures(folder: Path) -> dict[str, list[Path]]:
+    """The pictures of each subfolder, whose name is their label. Empty for a recording."""
+    folders = [path for path in sorted(folder.glob("[!.]*/"), key=natural_order) if path.name != "__MACOSX"]
+    if any(path.name.lower() in COLOR_FOLDERS | DEPTH_FOLDERS for path in folders):
+        return {}
+    found = {path.name: sorted(list_pictures(path, may_be_empty=True), key=natural_order) for path in folders}
+    return {label: pictures for label, pictures in found.items() if pictures}
+
+
+def loose_pictures(path: Path) -> list[Path]:
+    """One picture, or a folder's. Empty for a video or a recording."""
+    if not path.is_dir():
+        return [path] if path.suffix.lower() in SUFFIXES else []
+    pictures = sorted(list_pictures(path, may_be_empty=True), key=natural_order)
+    is_recording = (path / "INDEX.txt").exists() or (path / "intrinsic.json").exists()
+    return [] if is_recording else pictures
