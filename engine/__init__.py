@@ -1,5 +1,6 @@
 """Hands and faces in colour and depth frames, followed as a coloured 3D mesh."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,7 @@ _HOMES = {
     "open_source": "sources.opening",
 }
 __all__ = list(_HOMES)
+logging.getLogger(__name__).addHandler(logging.NullHandler())  # or Python would print our warnings
 
 
 def __getattr__(name: str) -> Any:

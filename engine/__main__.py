@@ -1,3 +1,4 @@
 from engine.cli import main
 
-main()
+if __name__ == "__main__":  # a batch's workers import this too
+    main()

@@ -24,7 +24,8 @@ def as_array(values: Any) -> np.ndarray:
     if on_device(values):
         cupy = load_cupy(DeviceError)
         return values if isinstance(values, cupy.ndarray) else cupy.from_dlpack(values)
-    return np.asarray(values)
+    is_tensor = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
+    return np.from_dlpack(values) if is_tensor else np.asarray(values)
 
 
 def plain(array: np.ndarray, dtype: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from engine.backends import select_backend
+from engine.batch import executors
 from engine.errors import DeviceError, EngineError
 from engine.mesh import OPEN3D_REMEDY
 from engine.output.run_log import versions
@@ -27,6 +28,7 @@ def check_up() -> Iterator[tuple[str, bool, str]]:
         **{name: partial(_camera, name) for name in ("kinect1", "kinect2", "realsense", "webcam")},
         "open3d": partial(_importable, "open3d", OPEN3D_REMEDY),
         "pygame": partial(_importable, "pygame", window.REMEDY),
+        "dask": partial(_importable, "distributed", executors.REMEDY),
         "display": _display,
     }
     for name, check in checks.items():

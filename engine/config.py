@@ -9,7 +9,12 @@ from engine.checks import MAX_NODES, check_integer, check_number
 from engine.errors import InputError
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import numpy as np
+
     from engine.files import StrPath
+    from engine.frame import Frame
     from engine.skin.model import SkinModel
 
 
@@ -24,6 +29,7 @@ class Config:
     depth_range: tuple[float, float] = (0.1, 3.0)  # metres; skin measured outside it is dropped
     threads: int | None = None  # None is one a core, up to four
     mirrored: bool = False  # the pictures are mirror images, so left and right are named the other way
+    segmenter: Callable[[Frame], np.ndarray] | None = None  # gives the mask of each frame that has none
 
     def __post_init__(self) -> None:
         check_integer("nodes", self.nodes, 3, MAX_NODES)
@@ -31,6 +37,8 @@ class Config:
         check_number("threshold", self.threshold, 0, 1)
         if self.threads is not None:
             check_integer("threads", self.threads, 1)
+        if self.segmenter is not None and not callable(self.segmenter):
+            raise InputError("segmenter must be a function that takes a Frame and returns its (H, W) mask.")
         try:
             near, far = map(float, self.depth_range)
         except (TypeError, ValueError):

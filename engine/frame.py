@@ -42,7 +42,7 @@ class Frame:
     ) -> None:
         self.color = as_color(color)
         self.depth = None if depth is None else _as_depth(depth, self.color.shape[:2])
-        self.mask = None if mask is None else _as_mask(mask, self.color.shape[:2])
+        self.mask = None if mask is None else as_mask("mask", mask, self.color.shape[:2])
         if not isinstance(camera, Camera) and (depth is not None or camera is not None):
             raise InputError("A frame with depth needs its intrinsics: pass camera=Camera(fx, fy, cx, cy).")
         self.camera = camera
@@ -119,8 +119,8 @@ def _as_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return plain(depth, np.float32)
 
 
-def _as_mask(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    mask = _on_grid("mask", mask, shape)
+def as_mask(name: str, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    mask = _on_grid(name, mask, shape)
     if mask.dtype != bool and (mask.dtype.kind not in "iuf" or ((mask != 0) & (mask != mask.max())).any()):
-        raise InputError("mask must be bool, or hold 0 and one other value. Threshold it first.")
+        raise InputError(f"{name} must be bool, or hold 0 and one other value. Threshold it first.")
     return plain(mask, bool)

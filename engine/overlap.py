@@ -14,9 +14,12 @@ DEEPEST, ROOM = 24, 1 << 26  # items and bytes; reading goes on through the slow
 MOST_DEFAULT_THREADS = 4
 
 
+def core_count() -> int:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+
+
 def thread_count(wanted: int | None) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return wanted or min(cores or 1, MOST_DEFAULT_THREADS)
+    return wanted or min(core_count(), MOST_DEFAULT_THREADS)
 
 
 def ahead(

@@ -1,7 +1,10 @@
 """The way from a frame to its result."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +12,8 @@ from engine.backends import select_backend
 from engine.camera import Camera
 from engine.config import Config
 from engine.errors import InputError
-from engine.frame import Frame, as_stack
+from engine.files import StrPath
+from engine.frame import Frame, as_mask, as_stack
 from engine.gng.tracker import Tracker
 from engine.point_cloud import PointCloud
 from engine.result import Result
@@ -29,7 +33,11 @@ class Engine:
         model = SkinModel.default() if config.model is None else config.model
         self.model = model if isinstance(model, SkinModel) else SkinModel.load(model)
         self._backend = select_backend(config.backend, config.threads)
-        self._room = Room(self.model)
+        self.reset()
+
+    def reset(self) -> None:
+        """Start a new take: from here on, results are those of a new engine."""
+        config, self._room = self.config, Room(self.model)
         self._tracker = Tracker(config.nodes, config.seed)
         self._follower = Follower(config.mirrored)
 
@@ -45,6 +53,8 @@ class Engine:
             return self._process_cloud(frame)
         started = perf_counter()
         frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
+        if frame.mask is None and self.config.segmenter is not None:
+            frame.mask = as_mask("The segmenter's mask", self.config.segmenter(frame), frame.color.shape[:2])
         model, scenery, adapts = self.model, None, frame.mask is None and self.config.adapt
         glimpse = Glimpse(frame)
         if adapts:
@@ -61,6 +71,12 @@ class Engine:
         sighting = self._follower.follow(glimpse, mask, self._room.take_faces())
         timings = {"mask": segmented - started, "mesh": meshed - segmented, "tracks": perf_counter() - meshed}
         return Result(frame, mask, mesh, sighting, model, self._backend, timings)
+
+    def run(self, frames: Iterable[Frame], out: StrPath, *, overwrite: bool = False) -> dict[str, Any]:
+        """Process any frames into a folder, as `engine run` does. Returns the summary that run.json holds."""
+        from engine.runner import run_into
+
+        return run_into(self, frames, Path(out), overwrite)
 
     def _process_cloud(self, cloud: PointCloud) -> Result:
         from engine.gng.cloud_surface import mesh_cloud
@@ -89,7 +105,7 @@ class Engine:
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that a camera's first frame does not wait. Results do not change."""
-        rehearsal = Engine(replace(self.config, model=self.model, nodes=50))
+        rehearsal = Engine(replace(self.config, model=self.model, nodes=50, segmenter=None))
         color, depth = np.zeros((48, 64, 3), np.uint8), np.ones((48, 64), np.float32)
         color[20:23], depth[:, 32:] = (205, 150, 120), 2  # a stripe of skin's colour, which is scenery
         for mask in (None, None, depth > 0, depth > 0):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,12 @@ class Result:
         depths = on_host(self.frame.depth)[self.mask]
         known = (depths > 0) & (depths <= FARTHEST_DEPTH)
         return self.frame.camera.unproject(columns[known], rows[known], depths[known]).astype(np.float32)
+
+    def to_open3d(self) -> Any:
+        return self.mesh.to_open3d()
+
+    def to_trimesh(self) -> Any:
+        return self.mesh.to_trimesh()
 
     def mask_of(self, track: int) -> np.ndarray:
         """(H, W) bool: the part of the mask that is the track's with this id."""

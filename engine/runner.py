@@ -1,18 +1,28 @@
 """A whole run: every frame of a source, through an engine, into a folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 from engine.errors import OutputError
+from engine.frame import Frame
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.overlap import Behind, thread_count
 from engine.pipeline import Engine
 from engine.result import Result
-from engine.sources.source import Source
+from engine.sources.source import OwnFrames, Source
+
+
+def run_into(engine: Engine, frames: Iterable[Frame], out: Path, overwrite: bool) -> dict[str, Any]:
+    source = frames if isinstance(frames, Source) else OwnFrames(frames)
+    with closing(RunLog(engine, source)) as log:
+        run_source(engine, source, log, RunFolder(out, overwrite))
+    return log.summary()
 
 
 def run_source(

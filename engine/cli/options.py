@@ -19,6 +19,8 @@ Calibration = Annotated[Path | None, Option(help="Open3D JSON, ROS or OpenCV YAM
 DepthScale = Annotated[float | None, Option(help="Depth units to the metre: 1000 for millimetres, 5000 for TUM.")]
 Fps = Annotated[float | None, Option(help="Frames a second, for pictures that have no times.")]
 Mirrored = Annotated[bool, Option("--mirrored", help="The pictures are mirror images, as a selfie camera's may be.")]
+Near = Annotated[float, Option(help="Drop skin nearer than this, in metres.")]
+Far = Annotated[float, Option(help="Drop skin farther than this, in metres.")]
 View = Annotated[bool, Option("--view", help="Show the mesh live, in a window.")]
 Export = Annotated[list[str] | None, Option(metavar="obj|glb", help="Also save meshes in this format.")]
 Overlay = Annotated[bool, Option("--overlay", help="Also save overlay.mp4: mask and mesh over the pictures.")]

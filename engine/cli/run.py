@@ -1,9 +1,5 @@
 """engine run"""
 
-from typing import Annotated
-
-from typer import Option
-
 from engine.cli import options
 from engine.config import Config
 
@@ -23,8 +19,8 @@ def run(
     depth_scale: options.DepthScale = None,
     fps: options.Fps = None,
     mirrored: options.Mirrored = False,
-    near: Annotated[float, Option(help="Drop skin nearer than this, in metres.")] = Config.depth_range[0],
-    far: Annotated[float, Option(help="Drop skin farther than this, in metres.")] = Config.depth_range[1],
+    near: options.Near = Config.depth_range[0],
+    far: options.Far = Config.depth_range[1],
     export: options.Export = None,
     overlay: options.Overlay = False,
     overwrite: options.Overwrite = False,

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from engine.archives import opened_archive, save_archive
 from engine.backends import select_backend
 from engine.backends.protocol import Signals
 from engine.checks import MAX_NODES, check_integer, check_number
 from engine.errors import InputError
+from engine.files import StrPath
 from engine.gng.cloud import Space, as_matrix, near_order
 from engine.gng.network import FACING_APART, Network
 from engine.gng.online import OnlineGas, Rule
+from engine.gng.scikit import Quantiser
 from engine.gng.topology import topographic_product
 
+KIND, VERSION = "growing neural gas", 1
 STAGE_GROWTH = 1.15  # between checks of a stopping rule
 FEWEST_FOR_TOPOLOGY = 20  # nodes; a smaller graph scores near 0 whatever its shape
 REMEMBERED_PER_NODE = 8  # signals; a smaller batch is topped up from earlier ones
@@ -24,7 +28,7 @@ NORMAL_WEIGHT = 3.0  # a unit normal's length, in RMS errors of the nodes
 
 
 @dataclass(eq=False)
-class GrowingNeuralGas:
+class GrowingNeuralGas(Quantiser):
     """Learns `nodes_` (N, D) and `edges_` (E, 2) from (P, D) rows. docs/gng.md explains each setting."""
 
     max_nodes: int = 100
@@ -39,6 +43,7 @@ class GrowingNeuralGas:
     max_age: int = Rule.max_age
     split_decay: float = Rule.split_decay
     error_decay: float = Rule.error_decay
+    threads: int | None = None  # None is one a core, up to four
 
     def fit(self, X: np.ndarray, y: object = None, *, normals: np.ndarray | None = None) -> Self:
         """Grow a new network. With (P, D) `normals`, surfaces that face apart are not joined."""
@@ -70,9 +75,8 @@ class GrowingNeuralGas:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(P,) index of each row's nearest node."""
-        if not hasattr(self, "nodes_"):
-            raise InputError("This GrowingNeuralGas has no nodes yet. Call fit first.")
-        signals, order = self._signals(self._space.enter(as_matrix("X", X, self.n_features_in_)))
+        X = self._rows(X)
+        signals, order = self._signals(self._space.enter(X))
         signals.assign(self._network.nodes)
         labels = np.empty(len(order), np.int64)
         labels[order] = signals.nearest()
@@ -81,6 +85,56 @@ class GrowingNeuralGas:
     def topographic_product(self) -> float:
         return topographic_product(self.nodes_, self.edges_)
 
+    def save(self, path: StrPath) -> None:
+        """All that it knows, so that a loaded one also goes on learning as this one would."""
+        self._check_fitted()
+        settings = self.get_params()
+        settings["random_state"] = self.random_state if isinstance(self.random_state, int | np.integer) else None
+        about = {
+            "settings": settings,
+            "error": self.error_,
+            "budget": self._budget,
+            "rng": self._rng.bit_generator.state,
+        }
+        arrays = {"nodes": self.nodes_, "edges": self.edges_, "recent": self._recent, **vars(self._space)}
+        arrays |= {"inner_nodes": self._network.nodes, **(self._gas.state() if self.mode == "online" else {})}
+        save_archive(path, KIND, VERSION, about, arrays)
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        with opened_archive(path, KIND, VERSION) as (about, arrays):
+            gas = cls(**about["settings"] | {"backend": "auto"})  # that of another machine may be missing here
+            gas._start(as_matrix("nodes", arrays["nodes"]))
+            gas.nodes_, gas.edges_, gas._recent = arrays["nodes"], arrays["edges"], arrays["recent"]
+            gas.error_, gas._budget = about["error"], about["budget"]
+            gas._space = Space(arrays["centre"], float(arrays["scale"]), arrays["axes"])
+            if arrays["inner_nodes"].shape != (len(gas.nodes_), gas._space.dims) or not gas.edges_.max(initial=0) < len(
+                gas.nodes_
+            ):
+                raise ValueError
+            if about["rng"]["bit_generator"] == gas._rng.bit_generator.state["bit_generator"]:
+                gas._rng.bit_generator.state = about["rng"]
+            gas._network.restore(arrays["inner_nodes"])
+            if gas.mode == "online":
+                gas._gas.restore(arrays)
+        return gas
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_backend"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if hasattr(self, "nodes_"):
+            self._backend = select_backend(self.backend, self.threads)
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "nodes_"):
+            raise InputError("This GrowingNeuralGas has no nodes yet. Call fit first.")
+
+    def _rows(self, X: np.ndarray) -> np.ndarray:
+        self._check_fitted()
+        return as_matrix("X", X, self.n_features_in_)
+
     def _start(self, X: np.ndarray) -> None:
         check_integer("max_nodes", self.max_nodes, 2 if self.mode == "online" else 1, MAX_NODES)
         if self.mode not in ("batch", "online"):
@@ -88,8 +142,11 @@ class GrowingNeuralGas:
         for name in ("max_error", "max_topographic_product"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), 0)
-        self._backend = select_backend(self.backend)
-        self._rng = np.random.default_rng(self.random_state)
+        if self.threads is not None:
+            check_integer("threads", self.threads, 1)
+        self._backend = select_backend(self.backend, self.threads)
+        seed: Any = self.random_state
+        self._rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
         self._space = Space.around(X)
         self._network = Network(self._space.dims, self._rng)
         self._recent, self._budget = X[:0].copy(), self.max_nodes

@@ -51,6 +51,9 @@ class Network:
         self._next_id = 1
         self._rng = rng
 
+    def restore(self, nodes: np.ndarray) -> None:
+        self.nodes, self.ids, self._next_id = nodes.astype(np.float32), np.arange(len(nodes)), len(nodes)
+
     def sample(self, signals: Signals, per_node: int = SIGNALS_PER_NODE) -> Signals:
         count = per_node * max(len(self.nodes), 32)
         return signals if count > 0.8 * signals.count else signals.resampled(count, int(self._rng.integers(256)))

@@ -49,6 +49,12 @@ class OnlineGas:
         pairs = np.stack([starts, self._links[starts, slots, OTHER]], axis=1)
         return np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0)
 
+    def state(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, f"_{name}") for name in ("positions", "errors", "degrees", "links", "counts")}
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        vars(self).update({f"_{name}": state[name] for name in self.state()})
+
     def learn(self, signals: np.ndarray, budget: int) -> None:
         """Present (P, D) signals in order, growing to `budget` nodes at most."""
         signals = plain(signals, np.float64)

@@ -30,6 +30,8 @@ class OwnedFolder:
                 raise OutputError(f"{path} is a file. Give a folder for --out.")
             found = [*path.glob("*"), *path.glob("*/*")]
         self._earlier = sorted(file for file in found if ours.fullmatch(file.relative_to(path).as_posix()))
+        if self._earlier == [Path(f"{self._manifest}{PARTIAL_SUFFIX}")]:  # of a process that was killed as it began
+            self._earlier = []
         if self._earlier and read_manifest(path, kind) is None:
             raise OutputError(
                 f"{self._earlier[0]} is in the way, and is not from a {kind} of ours. Choose another --out."

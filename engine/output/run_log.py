@@ -21,11 +21,11 @@ SPOOL_BYTES = 1 << 20  # beyond this the frames' entries wait on disk, so that m
 
 
 class RunLog:
-    def __init__(self, engine: Engine, source: Source) -> None:
+    def __init__(self, engine: Engine, source: Source, notes: dict[str, Any] | None = None) -> None:
         self.frames = self.empty_frames = self.vertices = 0
         self.seconds: Counter[str] = Counter()
         self.ended, self.error = "running", ""
-        self._engine, self._source = engine, source
+        self._engine, self._source, self._notes = engine, source, notes or {}
         self._size: tuple[int, ...] | None = None
         self._started = self._latest = perf_counter()
         self._entries = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 - lives as long as the log
@@ -54,6 +54,7 @@ class RunLog:
     def summary(self) -> dict[str, Any]:
         config = self._engine.config
         model = "default" if config.model is None else str(config.model)
+        segmenter = getattr(config.segmenter, "__name__", type(config.segmenter).__name__) if config.segmenter else None
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -64,8 +65,9 @@ class RunLog:
             "calibration": self._source.calibration,
             "picture_size": self._size,
             "backend": self._engine.backend,
-            "settings": {**vars(config), "model": model},
+            "settings": {**vars(config), "model": model, "segmenter": segmenter},
             "versions": versions(),
+            **self._notes,
             "frames": self.frames,
             "frames_dropped": self._source.dropped,
             "frames_empty": self.empty_frames,

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import unicodedata
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from io import BytesIO
 from numbers import Integral
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from engine.archives import opened_archive, save_archive
 from engine.arrays import on_host
 from engine.errors import InputError
-from engine.files import StrPath, read_bytes, write_whole
+from engine.files import StrPath
 from engine.frame import Frame
 from engine.signs.features import describe, layers
 from engine.signs.finding import hand_in_mask, hand_in_picture
 from engine.signs.hand import SIDE, Hand
 from engine.signs.matcher import Matcher
 
-FORMAT, VERSION = "gng-engine sign book", 1
+KIND, VERSION = "sign book", 1
 KNOWN = 0.5  # the least score of a sign that is recognised
 NO_HAND = "Show one bare hand, well lit and clear of the face"
 
@@ -127,39 +124,18 @@ class SignBook:
 
     def save(self, path: StrPath) -> None:
         """If this fails, an earlier file stays as it was."""
-        content, (patches, signs) = BytesIO(), self._as_arrays()
-        about = json.dumps({"format": FORMAT, "version": VERSION, "labels": self.labels})
-        np.savez_compressed(content, about=about, patches=patches, signs=signs)
-        write_whole(path, [content.getvalue()], durably=True)
+        patches, signs = self._as_arrays()
+        save_archive(path, KIND, VERSION, {"labels": self.labels}, {"patches": patches, "signs": signs})
 
     @classmethod
     def load(cls, path: StrPath) -> SignBook:
-        content, book = read_bytes(path), cls()
-        try:
-            with np.lib.npyio.NpzFile(BytesIO(content), allow_pickle=False) as stored:
-                about = json.loads(str(stored["about"]))
-                if about["format"] == FORMAT and about["version"] > VERSION:
-                    raise InputError(f"{path} was saved by a later release. Upgrade gng-engine.")
-                patches, signs, labels = stored["patches"], stored["signs"], about["labels"]
+        book = cls()
+        with opened_archive(path, KIND, VERSION) as (about, arrays):
+            patches, signs, labels = arrays["patches"], arrays["signs"], about["labels"]
             is_sound = patches.shape == (len(signs), SIDE, SIDE) and patches.dtype == np.uint8
             if not (is_sound and patches.any(axis=(1, 2)).all() and set(signs) == set(range(len(set(labels))))):
                 raise ValueError
             book._examples = {label: list(patches[signs == sign]) for sign, label in enumerate(labels)}
-        except InputError:
-            raise
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            ValueError,
-            LookupError,
-            TypeError,
-            OSError,
-            EOFError,
-            RuntimeError,
-        ) as error:
-            raise InputError(
-                f"{path} is damaged, or is not a sign book. Restore a copy, or enrol a new book."
-            ) from error
         return book
 
 

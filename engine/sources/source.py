@@ -1,7 +1,7 @@
 """What all sources share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any, Self
@@ -41,6 +41,16 @@ class Source(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class OwnFrames(Source):
+    """Any iterable of a caller's."""
+
+    def __init__(self, frames: Iterable[Frame]) -> None:
+        self.name, self._frames = type(frames).__name__, frames
+
+    def __iter__(self) -> Iterator[Frame]:
+        return iter(self._frames)
 
 
 class PictureFiles(Source):

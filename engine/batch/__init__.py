@@ -1,0 +1,1 @@
+"""Many recordings, on local processes or a Dask cluster."""

@@ -1,0 +1,49 @@
+"""Seeing every job through an executor, whatever becomes of its workers."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from contextlib import AbstractContextManager
+
+from engine.batch.job import FAILED, Job, Outcome, run_job
+
+Report = Callable[[Job, Outcome], None]
+CRASHED = "Its worker died, also when it ran alone. It may need more memory than there is."
+
+
+def run_jobs(
+    jobs: Sequence[Job], executor: Callable[[], AbstractContextManager[Executor]], at_once: int, report: Report
+) -> None:
+    """A worker's death breaks a pool of processes. Its jobs are then tried alone, to find the one to blame."""
+    waiting = deque(jobs)
+    while waiting:
+        with executor() as pool:
+            suspects = _drain(pool, waiting, at_once, report)
+        while suspects:
+            with executor() as pool:
+                for job in _drain(pool, suspects, 1, report):
+                    report(job, Outcome(FAILED, error=CRASHED))
+
+
+def _drain(pool: Executor, waiting: deque[Job], at_once: int, report: Report) -> deque[Job]:
+    """Until none is waiting, or the pool breaks. Returns the jobs that were running then."""
+    running: dict[Future[Outcome], Job] = {}
+    lost: deque[Job] = deque()
+    while running or (waiting and not lost):
+        while waiting and not lost and len(running) < at_once:
+            job = waiting.popleft()
+            try:
+                running[pool.submit(run_job, job)] = job
+            except BrokenExecutor:
+                lost.append(job)
+        for future in wait(running, 1.0, FIRST_COMPLETED).done:  # an endless wait would hold up Ctrl-C on Windows
+            job = running.pop(future)
+            try:
+                outcome = future.result()
+            except BrokenExecutor:
+                lost.append(job)
+                continue
+            except Exception as error:  # whatever one recording causes, the others go on
+                outcome = Outcome(FAILED, error=f"{type(error).__name__}: {error}")
+            report(job, outcome)
+    return lost

@@ -1,0 +1,117 @@
+"""One recording of a batch, as a worker runs it."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from engine.batch import worker
+from engine.batch.listing import LOCKS
+from engine.config import Config
+from engine.errors import DeviceError, EngineError, OutputError
+from engine.files import read_bytes, reading, writing
+from engine.output.owned_folder import read_manifest
+from engine.output.run_folder import RunFolder
+from engine.output.run_log import RunLog
+from engine.pipeline import Engine
+from engine.runner import run_source
+from engine.sources.opening import open_source
+from engine_cuda.device import load_cupy
+
+DONE, SKIPPED, FAILED, UNFINISHED = "done", "skipped", "failed", "unfinished"
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    folder: Path
+    config: Config
+    source_options: dict[str, Any] = field(default_factory=dict)  # for open_source
+    limit: int | None = None
+    exports: tuple[str, ...] = ()
+    overlay: bool = False
+    overwrite: bool = False  # results of other settings
+
+    def fingerprint(self) -> str:
+        """Of all that the results depend on. Files count by their content, and the source by its size."""
+        settings = vars(self.config) | self.source_options | {"threads": None, "backend": None}
+        for name in ("model", "calibration"):
+            file: Any = settings.get(name)
+            settings[name] = file and hashlib.sha256(read_bytes(file)).hexdigest()
+        with reading(self.source):
+            files = [*self.source.glob("*"), *self.source.glob("*/*")] if self.source.is_dir() else [self.source]
+            size = sum(file.stat().st_size for file in files if file.name[0] != "." and not file.is_dir())
+        facts = settings, self.limit, sorted(self.exports), self.overlay, size
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Outcome(NamedTuple):
+    status: str
+    frames: int | None = None
+    frames_empty: int | None = None
+    frames_dropped: int | None = None
+    seconds: float | None = None
+    error: str = ""
+
+
+def run_job(job: Job) -> Outcome:
+    try:
+        with _locked(job.folder), _own_gpu(job.config.backend):
+            return _run(job)
+    except EngineError as error:
+        return Outcome(FAILED, error=str(error))
+
+
+def _run(job: Job) -> Outcome:
+    fingerprint, earlier = job.fingerprint(), read_manifest(job.folder, "run")
+    if earlier and earlier.get("ended") == "completed" and earlier.get("fingerprint") == fingerprint:
+        return _outcome(SKIPPED, earlier)
+    is_leftover = earlier and earlier.get("ended") != "completed" and "fingerprint" in earlier
+    if earlier and not (is_leftover or job.overwrite):
+        raise OutputError(
+            f"{job.folder} holds results of other settings, or of a source that has changed. Add --overwrite."
+        )
+    folder, engine = RunFolder(job.folder, True, job.exports, job.overlay), Engine(job.config)
+    with (
+        open_source(job.source, threads=job.config.threads, **job.source_options) as source,
+        closing(RunLog(engine, source, {"fingerprint": fingerprint})) as log,
+    ):
+        run_source(engine, source, log, folder, job.limit, lambda _: "interrupted" if worker.should_stop() else None)
+    return _outcome(DONE if log.ended == "completed" else UNFINISHED, log.summary())
+
+
+def _outcome(status: str, run: dict[str, Any]) -> Outcome:
+    return Outcome(status, run["frames"], run["frames_empty"], run["frames_dropped"], run["seconds"])
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """A cluster's worker goes on when its client is interrupted. The next one to get this folder waits for it."""
+    lock = FileLock(folder.parent / LOCKS / folder.name)
+    with writing(folder):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def gpu_count(backend: str) -> int:
+    try:
+        return 0 if backend == "cpu" else int(load_cupy(DeviceError).cuda.runtime.getDeviceCount())
+    except DeviceError:
+        return 0
+
+
+@contextmanager
+def _own_gpu(backend: str) -> Iterator[None]:
+    if (count := gpu_count(backend)) < 2:
+        yield
+        return
+    with load_cupy(DeviceError).cuda.Device(worker.rank % count):
+        yield

@@ -1,0 +1,37 @@
+"""A worker process's own state. Nothing heavy is imported here, so that thread limits are set before NumPy loads."""
+
+import multiprocessing
+import os
+import signal
+from threading import Thread
+from typing import Any
+
+THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"
+
+rank = 0  # among the workers of its machine; it picks the GPU
+_stop: Any = None
+
+
+def should_stop() -> bool:
+    return bool(_stop is not None and _stop.value)
+
+
+def take_rank(ranks: dict[str, int], dask_worker: Any) -> None:
+    global rank
+    rank = ranks.get(dask_worker.address, 0)
+
+
+def start_local(started: Any, stop: Any, threads: int) -> None:
+    global rank, _stop
+    with started.get_lock():
+        rank, _stop = started.value, stop
+        started.value += 1
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the client says when to stop
+    Thread(target=_end_with_the_client, daemon=True).start()
+
+
+def _end_with_the_client() -> None:
+    if client := multiprocessing.parent_process():
+        client.join()
+        os._exit(1)

@@ -1,0 +1,91 @@
+"""engine batch"""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from engine.cli import options
+from engine.config import Config
+from engine.errors import InputError
+
+ON_A_CLUSTER = 2000  # jobs that a scheduler is given at once
+
+
+def batch(
+    sources: Annotated[list[str], Argument(help="Sources, patterns such as 'clips/**/*.mp4', or .txt lists of them.")],
+    out: Annotated[Path, Option(help="Folder for a subfolder of results each, and summary.csv.")],
+    workers: Annotated[int | None, Option(min=1, help="Local processes; one a GPU, or else one a core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    frames: options.Frames = None,
+    nodes: options.Nodes = Config.nodes,
+    seed: options.Seed = Config.seed,
+    backend: options.Backend = Config.backend,
+    model: options.Model = None,
+    adapt: options.Adapt = Config.adapt,
+    calibration: options.Calibration = None,
+    depth_scale: options.DepthScale = None,
+    fps: options.Fps = None,
+    mirrored: options.Mirrored = False,
+    near: options.Near = Config.depth_range[0],
+    far: options.Far = Config.depth_range[1],
+    export: options.Export = None,
+    overlay: options.Overlay = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace finished results of other settings.")] = False,
+) -> None:
+    """Run many recordings. Start it again to go on: those that are finished are skipped."""
+    from engine.batch import executors
+    from engine.batch.dispatch import run_jobs
+    from engine.batch.job import DONE, FAILED, SKIPPED, Job, Outcome, gpu_count
+    from engine.batch.listing import expand, name_folders
+    from engine.batch.summary import Summary
+    from engine.cli.session import compile_notice
+    from engine.cli.terminal import INTERRUPTED, progress_bar
+    from engine.output.exports import check_format
+    from engine.overlap import core_count, thread_count
+    from engine.pipeline import Engine
+
+    if scheduler and workers:
+        raise InputError("A cluster has its own workers. Leave --workers out.")
+    if not (paths := expand(sources, out)):
+        raise InputError(f"{sources[0]} names no source. Put one on each line.")
+    exports = tuple(kind.lower() for kind in export or ())
+    for kind in exports:
+        check_format(kind)
+    gpus = 0 if scheduler else gpu_count(backend)
+    count = min(workers or gpus or core_count(), len(paths))
+    threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
+    model, calibration = (path.absolute() if path else None for path in (model, calibration))
+    config = Config(nodes, backend, seed, model, adapt, depth_range=(near, far), threads=threads, mirrored=mirrored)
+    reading = {"calibration": calibration, "depth_scale": depth_scale, "fps": fps}
+    folders = name_folders(paths, out.absolute())
+    jobs = [Job(path, folders[path], config, reading, frames, exports, overlay, overwrite) for path in paths]
+    if not scheduler:
+        with compile_notice():  # once, and not in every worker
+            Engine(config).warm_up()
+    summary, interrupted = Summary(out, jobs), False
+    executor = (
+        partial(executors.dask_cluster, scheduler) if scheduler else partial(executors.local_processes, count, threads)
+    )
+    with progress_bar("recordings") as progress:
+        task = progress.add_task("", total=len(jobs))
+
+        def report(job: Job, outcome: Outcome) -> None:
+            summary.add(job, outcome)
+            progress.advance(task)
+            if outcome.status == FAILED:
+                echo(f"Failed: {job.source}: {outcome.error}", err=True)
+            elif progress.disable:
+                echo(f"{outcome.status.capitalize()}: {job.source}")
+
+        try:
+            run_jobs(jobs, executor, ON_A_CLUSTER if scheduler else count, report)
+        except KeyboardInterrupt:
+            interrupted = True
+        summary.write()
+    tally = Counter(outcome.status for outcome in summary.outcomes.values())
+    echo(f"{', '.join(f'{number} {status}' for status, number in tally.items())}. See {summary.path}.")
+    if interrupted or tally[DONE] + tally[SKIPPED] < len(jobs):
+        raise Exit(INTERRUPTED if interrupted else 1)

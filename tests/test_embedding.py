@@ -1,0 +1,154 @@
+"""The engine inside someone else's program."""
+
+import json
+import multiprocessing
+import os
+import pickle
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import engine
+from engine import Config, Engine, EngineError, Frame, SyntheticScene
+from support import assert_same_mesh, disc, frame_of, need, needed, painted, run_json, write_recording
+from test_video import write_video
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def python(*arguments, env=None, **options):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=240, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def follow(seed, instance=None):
+    instance = instance or Engine(Config(seed=seed, threads=2, backend="cpu"))
+    results = map(instance.process, SyntheticScene(8, seed=seed))
+    return [
+        (result.mask.tobytes(), result.mesh.vertices.tobytes(), result.mesh.ids.tobytes(), result.tracks)
+        for result in results
+    ]
+
+
+def test_the_library_is_light_silent_and_changes_no_global_state(tmp_path):
+    (write_recording(tmp_path) / "depth/1.png").unlink()  # worth a warning
+    program = """
+import sys, engine
+assert not {"numpy", "numba", "cv2"} & sys.modules.keys()
+import logging, os, random, signal, warnings, cv2, numba, numpy as np
+from engine import Config, Engine, open_source
+def state():
+    return (cv2.getNumThreads(), numba.config.NUMBA_NUM_THREADS, np.random.get_state()[1].tobytes(), random.getstate(),
+            np.geterr(), dict(os.environ), logging.root.handlers[:], signal.getsignal(signal.SIGINT))
+before = state()
+assert all(Engine(Config(backend="cpu")).process(frame).regions for frame in open_source(sys.argv[1]))
+assert state() == before
+assert not {"open3d", "cupy", "matplotlib", "typer", "rich", "av", "pygame"} & sys.modules.keys()
+"""
+    done = python("-c", program, tmp_path)
+    assert (done.stdout, done.stderr) == ("", "")
+    assert Path(engine.__file__).with_name("py.typed").exists()
+
+
+def test_engines_in_threads_give_what_they_give_alone():
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(follow, range(3))) == [follow(seed) for seed in range(3)]
+
+
+def test_an_engine_works_after_a_fork():
+    need(hasattr(os, "fork"), "needs fork")
+    used, context = Engine(Config(seed=1, threads=2, backend="cpu")), multiprocessing.get_context("fork")
+    expected = follow(1, used)
+    used.reset()
+    child = context.Process(target=lambda: os._exit(follow(1, used) != expected or follow(1) != expected), daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+def test_a_read_only_install_starts(tmp_path):
+    """Files stand where the caches would go, which stops root too."""
+    shutil.copytree(Path(engine.__file__).parent, tmp_path / "engine", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in list((tmp_path / "engine").glob("**/")):
+        (folder / "__pycache__").touch()
+    (home := tmp_path / "home").touch()
+    program = "import engine.arrays as a, engine.pipeline, numpy; print(a.__file__, a.thinned(numpy.eye(4), 2).sum())"
+    env = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
+    assert python("-c", program, env=env, cwd=tmp_path).stdout == f"{tmp_path / 'engine/arrays.py'} 2.0\n"
+
+
+class Tensor:
+    """It speaks DLPack and nothing else."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_dlpack_tensors_of_any_layout_are_accepted(truth):
+    frame = truth.frame
+    planar = np.ascontiguousarray(frame.color.transpose(2, 0, 1)).transpose(1, 2, 0)
+    tensors = Frame(Tensor(planar), Tensor(np.asfortranarray(frame.depth)), frame.camera)
+    result = Engine().process(tensors)
+    assert_same_mesh(result.mesh, Engine().process(frame).mesh)
+    assert pickle.loads(pickle.dumps(result)).regions[0].label == result.regions[0].label
+    assert len(result.to_trimesh().faces) == len(result.mesh.faces)
+
+
+def test_any_iterable_and_any_segmenter_can_be_plugged_in(tmp_path):
+    def blue(frame):
+        return frame.color[..., 2] > frame.color[..., 0]
+
+    def frames():
+        reused = np.empty((240, 320, 3), np.uint8)
+        for u in (100, 104, 108):
+            reused[:] = painted(~disc(u, 120, 40))
+            yield Frame(reused)
+
+    assert Engine(Config(segmenter=blue)).run(frames(), tmp_path)["frames"] == 3
+    np.testing.assert_array_equal(cv2.imread(str(tmp_path / "masks/000001.png"), 0) > 0, disc(104, 120, 40))
+    assert run_json(tmp_path)["settings"]["segmenter"] == "blue"
+    assert Engine(Config(segmenter=blue)).process(frame_of(disc(9, 9, 5))).mask.sum() == disc(9, 9, 5).sum()
+    with pytest.raises(EngineError, match="segmenter's mask has shape"):
+        Engine(Config(segmenter=lambda frame: np.ones((2, 2), bool))).process(next(frames()))
+
+
+def test_the_opencv_example(tmp_path):
+    lines = python(EXAMPLES / "opencv_loop.py", write_video(tmp_path / "a.mp4", [0, 3000])).stdout.splitlines()
+    assert lines == ["0.00 s: hand at 100 120", "0.10 s: hand at 100 120"]
+
+
+def test_the_cloud_example():
+    assert "2 parts, with [5000, 5000] points" in python(EXAMPLES / "plain_cloud.py").stdout
+
+
+def test_the_open3d_example(display, tmp_path):
+    needed("open3d", "view")
+    python(EXAMPLES / "open3d_scene.py", tmp_path / "scene.png", env={"DISPLAY": display})
+    blue, _, red = cv2.split(cv2.imread(str(tmp_path / "scene.png")).astype(int))
+    assert (red > blue + 30).sum() > 10_000 > (blue > red + 60).sum() > 200
+
+
+def test_the_service_example_keeps_an_engine_for_each_client():
+    def ask(stream, u):
+        stream.write(struct.pack(">II", 320, 240) + painted(disc(u, 120, 30)).tobytes())
+        stream.flush()
+        (track,) = json.loads(stream.readline())["tracks"]
+        return track["id"], round(track["pixel"][0])
+
+    with subprocess.Popen([sys.executable, EXAMPLES / "asyncio_service.py", "0"], stdout=subprocess.PIPE) as service:
+        try:
+            address = "127.0.0.1", int(service.stdout.readline().split()[-1])
+            one, other = (socket.create_connection(address, 60).makefile("rwb") for _ in range(2))
+            assert [ask(one, 50), ask(other, 270), ask(one, 54)] == [(0, 50), (0, 270), (0, 54)]
+        finally:
+            service.kill()
