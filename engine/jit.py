@@ -10,19 +10,25 @@ from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Serial, cached and free of the GIL. No fast-math: backends must round alike."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(**OPTIONS)(function)
     with suppress(RuntimeError):  # with nowhere to write, it is compiled in each process
         compiled.enable_caching()
     return cast(Function, compiled)
 
 
+def subroutine(function: Function) -> Function:
+    """A part of a kernel. Only kernels may call it: with no way in from Python, it compiles sooner."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **OPTIONS)(function))
+
+
 def inlined(function: Function) -> Function:
     """A helper of kernels, inlined so that the loops around it vectorise."""
-    return cast(Function, numba.njit(nogil=True, error_model="numpy", forceinline=True)(function))
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
 
 
 @intrinsic(prefer_literal=True)

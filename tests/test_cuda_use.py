@@ -90,7 +90,11 @@ def test_device_arrays_make_no_trip_through_the_host(harness):
     engine, frame = Engine(CUDA), Frame(harness.asarray(COLOR), harness.asarray(DEPTH), CAMERA)
     harness.log.clear()
     engine.process(frame)
-    assert [size for size, _ in events(harness, "upload") + events(harness, "download") if size > 30_000] == [320 * 240]
+    mask, glimpse = 320 * 240, 4 * 160 * 120  # bytes; tracks need a depth picture, of one size for any frame
+    assert [size for size, _ in events(harness, "upload") + events(harness, "download") if size > 30_000] == [
+        mask,
+        glimpse,
+    ]
 
 
 def test_adapting_adds_only_thumbnails_to_a_steady_frame_s_traffic(harness):

@@ -122,9 +122,10 @@ class CudaPixels:
         else:
             self._backend.color_table(model.table(threshold)).classify(self._rgb, self._depth, depth_range, self._mask)
 
-    def vote(self, needed: int) -> None:
-        masks.vote(self._buffers, self._mask, needed, self._spare)
-        self._mask, self._spare = self._spare, self._mask
+    def vote(self, *needed: int) -> None:
+        for count in needed:
+            masks.vote(self._buffers, self._mask, count, self._spare)
+            self._mask, self._spare = self._spare, self._mask
 
     def clean(self, rules: CleanUp) -> None:
         masks.drop_small_regions(self._buffers, self._mask, rules.smallest_region)

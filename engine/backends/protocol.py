@@ -151,8 +151,8 @@ class Masking(Protocol):
     def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
         """Mask the pixels whose posterior is over the threshold and whose depth is in range or unknown."""
 
-    def vote(self, needed: int) -> None:
-        """Keep the pixels with at least `needed` of their 3x3 square in the mask. Borders repeat."""
+    def vote(self, *needed: int) -> None:
+        """For each number in turn, keep the pixels with that many of their 3x3 square in the mask. Borders repeat."""
 
     def clean(self, rules: CleanUp) -> None:
         """Drop small regions, then fill small holes."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine.jit import kernel
+from engine.jit import kernel, subroutine
 
 SKIN_HUE = 25.0  # degrees
 SCENE_CHANGE = 3.0  # g above this is a change of scene and not a hand
@@ -47,7 +47,7 @@ class LightMeter:
         return has_changed
 
 
-@kernel
+@subroutine
 def _evenness(basis: np.ndarray, shape: np.ndarray, at: int) -> float:
     total = 1.0
     for term in range(len(shape)):

@@ -45,8 +45,7 @@ class BackgroundModel:
             pixels = self.subtract(frame)
         else:
             pixels = self._backend.upload(Frame(rgb, mask=self._baseline(on_host(frame.color))))
-        for votes in (MAJORITY, DILATE, ERODE, MAJORITY):
-            pixels.vote(votes)
+        pixels.vote(MAJORITY, DILATE, ERODE, MAJORITY)
         area = frame.color.size // 3
         pixels.clean(CleanUp(round(SMALLEST_REGION * area), round(LARGEST_HOLE * area), 0.0, 0.0))
         return pixels.mask()

@@ -8,7 +8,7 @@ from engine.backends import protocol as column
 from engine.backends.protocol import DEPTH_UNITS
 from engine.camera import Camera
 from engine.gng.vectors import Vector, cross, put, unit
-from engine.jit import inlined, kernel
+from engine.jit import inlined, subroutine
 
 Lens = tuple[float, float, float, float]  # fx, fy, cx, cy
 
@@ -27,10 +27,6 @@ def lens_of(camera: Camera) -> Lens:
     return camera.fx, camera.fy, camera.cx, camera.cy
 
 
-def describe_cells(sums: np.ndarray, camera: Camera) -> Cells:
-    return Cells._make((*_describe(sums, lens_of(camera)), sums[:, column.COUNT]))
-
-
 @inlined
 def _mean_point(sums: np.ndarray, node: int, first: int, lens: Lens) -> Vector:
     """From four columns: a count, and the sums of u, v and z."""
@@ -40,8 +36,8 @@ def _mean_point(sums: np.ndarray, node: int, first: int, lens: Lens) -> Vector:
     return (u - lens[2]) / lens[0] * z, (v - lens[3]) / lens[1] * z, z
 
 
-@kernel
-def _describe(sums: np.ndarray, lens: Lens) -> tuple:
+@subroutine
+def describe_cells(sums: np.ndarray, lens: Lens) -> Cells:
     count = len(sums)
     centres, rims, normals = np.zeros((count, 3)), np.zeros((count, 3)), np.zeros((count, 3))
     on_rim, colors = np.zeros(count, np.bool_), np.zeros((count, 3), np.uint8)
@@ -66,4 +62,4 @@ def _describe(sums: np.ndarray, lens: Lens) -> tuple:
         put(normals, node, unit(cross(downward, rightward)))
         for channel in range(3):
             colors[node, channel] = sums[node, column.RED + channel] / sums[node, column.COUNT] + 0.5
-    return centres, rims, on_rim, normals, colors, half_sizes
+    return Cells(centres, rims, on_rim, normals, colors, half_sizes, sums[:, column.COUNT])

@@ -3,14 +3,14 @@
 import numpy as np
 
 from engine.gng.vectors import area_normal, dot, row
-from engine.jit import inlined, kernel
+from engine.jit import inlined, kernel, subroutine
 
 EMPTY = -1
 INDEX_BITS = 20  # holds the limit of a million nodes
 INDEX_MASK = (1 << INDEX_BITS) - 1
 
 
-@kernel
+@subroutine
 def _hash_table(entries: int) -> np.ndarray:
     size = 16
     while size < 2 * entries:
@@ -31,7 +31,7 @@ def _number(table: np.ndarray, keys: np.ndarray, count: int, key: np.int64) -> t
     return count, count + 1
 
 
-@kernel
+@subroutine
 def elect(triples: np.ndarray) -> np.ndarray:
     """The distinct triangles of (T, 3) oriented triples.
 
@@ -123,7 +123,7 @@ def _is_upright(a: int, b: int, c: int, centres: np.ndarray, normals: np.ndarray
     return dot(normal, row(normals, a)) + dot(normal, row(normals, b)) + dot(normal, row(normals, c)) > 0
 
 
-@kernel
+@subroutine
 def _ears(
     keys: np.ndarray, edges: int, taken: np.ndarray, centres: np.ndarray, normals: np.ndarray, on_rim: np.ndarray
 ) -> np.ndarray:
@@ -185,7 +185,7 @@ def compact(faces: np.ndarray, kept: np.ndarray, edges: np.ndarray, uses: np.nda
     return used[:count], _renumber(faces, kept.view(np.uint8), number), _renumber(edges, uses, number)
 
 
-@kernel
+@subroutine
 def _renumber(rows: np.ndarray, kept: np.ndarray, number: np.ndarray) -> np.ndarray:
     renumbered = np.empty((len(rows) + 1, rows.shape[1]), np.int32)
     count = 0

@@ -7,12 +7,11 @@ from engine.gng.cells import Cells, Lens, describe_cells, lens_of
 from engine.gng.faces import compact, count_uses, elect, stitch
 from engine.gng.network import FACING_APART
 from engine.gng.thin_parts import find_neighbors, islands, ribbon_faces, zigzag
-from engine.gng.vectors import dot, plus, row, scaled
+from engine.gng.vectors import dot, plus, put, row, scaled
 from engine.gng.vertices import find_border, lift, unfold, vertex_normals
-from engine.jit import kernel
+from engine.jit import kernel, subroutine
 from engine.mesh import Mesh
 
-CORNERS, TRIANGLE_EDGES = np.arange(3), np.array([[0, 1], [1, 2], [0, 2]])
 PROBES = np.array([[1, 1, 1], [4, 4, 1], [1, 4, 4], [4, 1, 4]]) / np.array([[3], [9], [9], [9]])
 
 
@@ -20,42 +19,85 @@ def build_mesh(
     surface: Surface, sampling: Sampling, shape: tuple[int, int], ids: np.ndarray, most_vertices: int
 ) -> tuple[Mesh, np.ndarray]:
     """Mesh a surface, on a grid of `shape`, by its last assignment. Also gives each vertex's node."""
-    survey = surface.survey(len(ids))
-    cells = describe_cells(survey.sums, sampling.camera)
-    elected = elect(survey.triples)
-    neighbors, loose = find_neighbors(survey.pairs, elected, len(ids))
-    zigzag(neighbors, loose, cells.normals, cells.half_sizes, cells.rims)
-    candidates = np.concatenate([elected, ribbon_faces(neighbors, loose, cells.rims)])
-    faces, sides, edges = stitch(candidates, len(elected), cells.centres, cells.normals, cells.on_rim)
-    kept = _facing_alike(faces, cells.normals)
-    border = find_border(edges, count_uses(sides, kept, len(edges)), len(ids))
-    vertices = np.where(border[:, None], cells.rims, cells.centres)
-    _drop_webs(surface, sampling, shape, cells, vertices, faces, kept)
-    lift(vertices, faces, kept, cells.centres)
-    unfold(vertices, faces, kept, border)
-    nodes, faces, edges = compact(faces, kept, edges, count_uses(sides, kept, len(edges)), len(ids))
-    vertices, vertex_ids = vertices.take(nodes, axis=0), 3 * ids[nodes]
-
-    lone, corners = _islands(cells, neighbors, nodes, (most_vertices - len(nodes)) // 3)
-    if len(lone):
-        triangles = np.arange(len(nodes), len(nodes) + len(corners), dtype=np.int32).reshape(-1, 3)
-        faces = np.concatenate([faces, triangles])
-        edges = np.concatenate([edges, triangles[:, TRIANGLE_EDGES].reshape(-1, 2)])
-        vertices, nodes = np.concatenate([vertices, corners]), np.concatenate([nodes, lone.repeat(3)])
-        vertex_ids = np.concatenate([vertex_ids, (3 * ids[lone, None] + CORNERS).ravel()])
-    normals, colors = vertex_normals(vertices, faces), cells.colors.take(nodes, axis=0)
-    return Mesh(vertices.astype(np.float32), faces, edges, colors, normals, vertex_ids), nodes
-
-
-def _islands(cells: Cells, neighbors: np.ndarray, meshed_nodes: np.ndarray, most: int) -> tuple:
-    meshed = np.zeros(len(neighbors), bool)
-    meshed[meshed_nodes] = True
-    faceless = np.flatnonzero(cells.on_rim & ~meshed)
-    largest_first = faceless[np.argsort(-cells.pixels[faceless], kind="stable")]
-    return islands(largest_first, neighbors, meshed, cells.centres, cells.half_sizes, min(most, len(faceless)))
+    survey, lens = surface.survey(len(ids)), lens_of(sampling.camera)
+    cells, neighbors, draft, (suspects, rows, columns, depths) = _draft(*survey, lens, shape)
+    seen = surface.depth_at(rows, columns)
+    *fields, nodes = _finish(cells, neighbors, *draft, suspects, depths, seen, sampling.step, ids, most_vertices)
+    return Mesh(*fields), nodes
 
 
 @kernel
+def _draft(sums: np.ndarray, triples: np.ndarray, pairs: np.ndarray, lens: Lens, shape: tuple[int, int]) -> tuple:
+    """Faces between the nodes, and where to look whether they lie on the surface."""
+    cells, elected = describe_cells(sums, lens), elect(triples)
+    neighbors, loose = find_neighbors(pairs, elected, len(sums))
+    zigzag(neighbors, loose, cells.normals, cells.half_sizes, cells.rims)
+    candidates = _stacked(elected, ribbon_faces(neighbors, loose, cells.rims))
+    faces, sides, edges = stitch(candidates, len(elected), cells.centres, cells.normals, cells.on_rim)
+    kept = _facing_alike(faces, cells.normals)
+    border, vertices = find_border(edges, count_uses(sides, kept, len(edges)), len(sums)), np.empty((len(sums), 3))
+    for node in range(len(sums)):
+        put(vertices, node, row(cells.rims, node) if border[node] else row(cells.centres, node))
+    return (
+        cells,
+        neighbors,
+        (vertices, faces, sides, edges, kept, border),
+        _aim(vertices, faces, cells.on_rim, lens, shape),
+    )
+
+
+@kernel
+def _finish(
+    cells: Cells,
+    neighbors: np.ndarray,
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    sides: np.ndarray,
+    edges: np.ndarray,
+    kept: np.ndarray,
+    border: np.ndarray,
+    suspects: np.ndarray,
+    depths: np.ndarray,
+    seen: np.ndarray,
+    step: tuple[float, float, float],
+    ids: np.ndarray,
+    most_vertices: int,
+) -> tuple:
+    """A mesh's fields, and each vertex's node."""
+    _drop_webs(suspects, depths, seen, step, kept)
+    lift(vertices, faces, kept, cells.centres)
+    unfold(vertices, faces, kept, border)
+    meshed, faces, edges = compact(faces, kept, edges, count_uses(sides, kept, len(edges)), len(ids))
+    lone, corners = islands(cells, neighbors, meshed, (most_vertices - len(meshed)) // 3)
+    count = len(meshed) + len(corners)
+    places, nodes, vertex_ids = np.empty((count, 3)), np.empty(count, np.int64), np.empty(count, np.int64)
+    rounded, colors = np.empty((count, 3), np.float32), np.empty((count, 3), np.uint8)
+    triangles, outlines = np.empty((len(lone), 3), np.int32), np.empty((len(corners), 2), np.int32)
+    for vertex in range(count):
+        extra = vertex - len(meshed)
+        node, corner = (meshed[vertex], 0) if extra < 0 else (lone[extra // 3], extra % 3)
+        put(places, vertex, row(vertices, node) if extra < 0 else row(corners, extra))
+        nodes[vertex], vertex_ids[vertex] = node, 3 * ids[node] + corner
+        for axis in range(3):
+            rounded[vertex, axis], colors[vertex, axis] = places[vertex, axis], cells.colors[node, axis]
+        if extra >= 0:
+            triangles[extra // 3, corner] = vertex
+            outlines[extra, 0], outlines[extra, 1] = (vertex, vertex + 1) if corner < 2 else (vertex - 2, vertex)
+    faces = _stacked(faces, triangles)
+    return rounded, faces, _stacked(edges, outlines), colors, vertex_normals(places, faces), vertex_ids, nodes
+
+
+@subroutine
+def _stacked(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """np.concatenate would take longer to compile than all the rest."""
+    both = np.empty((len(upper) + len(lower), upper.shape[1]), np.int32)
+    for index in range(len(both)):
+        for column in range(upper.shape[1]):
+            both[index, column] = upper[index, column] if index < len(upper) else lower[index - len(upper), column]
+    return both
+
+
+@subroutine
 def _facing_alike(faces: np.ndarray, normals: np.ndarray) -> np.ndarray:
     alike = np.empty(len(faces), np.bool_)
     for face in range(len(faces)):
@@ -64,21 +106,7 @@ def _facing_alike(faces: np.ndarray, normals: np.ndarray) -> np.ndarray:
     return alike
 
 
-def _drop_webs(
-    surface: Surface,
-    sampling: Sampling,
-    shape: tuple[int, int],
-    cells: Cells,
-    vertices: np.ndarray,
-    faces: np.ndarray,
-    kept: np.ndarray,
-) -> None:
-    """A cell can reach over a gap or a depth step. Its faces then lie where the picture has no surface."""
-    suspects, rows, columns, depths = _aim(vertices, faces, cells.on_rim, lens_of(sampling.camera), shape)
-    _judge(suspects, depths, surface.depth_at(rows, columns), sampling.step, kept)
-
-
-@kernel
+@subroutine
 def _aim(vertices: np.ndarray, faces: np.ndarray, on_rim: np.ndarray, lens: Lens, shape: tuple[int, int]) -> tuple:
     """The faces along the outline, and the pixels and depths of a few points on each."""
     suspects = np.empty(len(faces) + 1, np.int64)
@@ -98,10 +126,11 @@ def _aim(vertices: np.ndarray, faces: np.ndarray, on_rim: np.ndarray, lens: Lens
     return suspects[:count], rows, columns, depths
 
 
-@kernel
-def _judge(
+@subroutine
+def _drop_webs(
     suspects: np.ndarray, depths: np.ndarray, seen: np.ndarray, step: tuple[float, float, float], kept: np.ndarray
 ) -> None:
+    """A cell can reach over a gap or a depth step. Its faces then lie where the picture has no surface."""
     for index, face in enumerate(suspects):
         misses = 0
         for probe in range(len(PROBES)):

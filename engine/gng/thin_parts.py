@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from engine.gng.cells import Cells
 from engine.gng.vectors import Vector, area_normal, cross, dot, plus, put, row, unit
-from engine.jit import inlined, kernel
+from engine.jit import inlined, subroutine
 
 MOST_NEIGHBORS = 6
 NONE = -1
 
 
-@kernel
+@subroutine
 def find_neighbors(pairs: np.ndarray, faces: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
     """(N, MOST_NEIGHBORS) neighbours along the outline, and which of them share no face with the node."""
     neighbors = np.full((nodes, MOST_NEIGHBORS), NONE, np.int32)
@@ -32,7 +33,7 @@ def find_neighbors(pairs: np.ndarray, faces: np.ndarray, nodes: int) -> tuple[np
     return neighbors, loose
 
 
-@kernel
+@subroutine
 def zigzag(
     neighbors: np.ndarray, loose: np.ndarray, normals: np.ndarray, half_sizes: np.ndarray, anchors: np.ndarray
 ) -> None:
@@ -70,7 +71,7 @@ def zigzag(
             before, node, side = node, after, -side
 
 
-@kernel
+@subroutine
 def ribbon_faces(neighbors: np.ndarray, loose: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """A face that looks at the camera across each corner of the outline that has an edge with no face."""
     faces = np.empty((np.count_nonzero(loose) * MOST_NEIGHBORS, 3), np.int32)
@@ -96,19 +97,23 @@ def _corner(centre: Vector, normal: Vector, radius: float, number: int) -> Vecto
     return plus(plus(centre, first, radius * np.cos(angle)), cross(normal, first), radius * np.sin(angle))
 
 
-@kernel
-def islands(
-    largest_first: np.ndarray,
-    neighbors: np.ndarray,
-    meshed: np.ndarray,
-    centres: np.ndarray,
-    half_sizes: np.ndarray,
-    most: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of the given faceless nodes, those that no mesh is next to; and (3 M, 3) corners of a triangle for each."""
+@subroutine
+def islands(cells: Cells, neighbors: np.ndarray, meshed_nodes: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest faceless nodes that no mesh is next to; and (3 M, 3) corners of a triangle for each."""
+    meshed, centres, half_sizes = np.zeros(len(neighbors), np.bool_), cells.centres, cells.half_sizes
+    for node in meshed_nodes:
+        meshed[node] = True
+    faceless, waiting = np.empty(len(neighbors), np.int64), 0
+    for node in range(len(neighbors)):
+        if cells.on_rim[node] and not meshed[node]:  # they are few, so they are sorted as they come
+            at, waiting = waiting, waiting + 1
+            while at and cells.pixels[faceless[at - 1]] < cells.pixels[node]:
+                faceless[at], at = faceless[at - 1], at - 1
+            faceless[at] = node
+    most = min(most, waiting)
     chosen, corners = np.empty(most, np.int64), np.empty((3 * most, 3))
     count = 0
-    for node in largest_first:
+    for node in faceless[:waiting]:
         alone = count < most
         for other in neighbors[node]:
             alone &= other == NONE or not meshed[other]

@@ -3,14 +3,14 @@
 import numpy as np
 
 from engine.gng.vectors import add_to, area_normal, cross, dot, plus, put, row, scaled, unit
-from engine.jit import inlined, kernel
+from engine.jit import inlined, kernel, subroutine
 
 LIFT_RATE = 1.25
 UNFOLD_ROUNDS = 6
 ROUNDING = 1e-6  # of its distance; a face that looks narrower could turn away when rounded to float32
 
 
-@kernel
+@subroutine
 def find_border(edges: np.ndarray, uses: np.ndarray, nodes: int) -> np.ndarray:
     border = np.zeros(nodes, np.bool_)
     for edge in range(len(edges)):
@@ -47,7 +47,7 @@ def _faces_camera(vertices: np.ndarray, faces: np.ndarray, face: int) -> bool:
     return toward < 0 and toward * toward > ROUNDING**2 * dot(a, a) * (dot(to_b, to_b) + dot(to_c, to_c))
 
 
-@kernel
+@subroutine
 def unfold(vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray, border: np.ndarray) -> None:
     """Centre the inner vertices of faces that turn from the camera, and drop the faces that still do."""
     troubled = np.ones(len(vertices), np.bool_)

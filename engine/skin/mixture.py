@@ -11,6 +11,9 @@ from engine.arrays import plain
 from engine.jit import kernel
 
 FAINTEST = np.float32(-60)  # a floor on logarithms that keeps exp from subnormal numbers, which are slow
+LOG2_E, LN_2 = np.float32(1 / np.log(2)), np.float32(np.log(2))
+SERIES = tuple(np.float32(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
+BLOCK = 256  # samples
 MOST_BY_BIC = 12
 TOLERANCE = 1e-4  # gain in mean log-likelihood that ends EM
 ROUNDS = 200
@@ -57,8 +60,8 @@ class Mixture:
 
     def log_density(self, samples: np.ndarray) -> np.ndarray:
         """(P,) float32 values."""
-        claims, largest = self.claims(samples)
-        return largest + np.log(claims.sum(axis=0))
+        total, largest = _sum_terms(plain(samples, np.float32), self.rows)
+        return np.add(largest, np.log(total, out=total), out=total)
 
 
 @kernel
@@ -80,6 +83,35 @@ def _relative_terms(samples: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, 
             gap = out[at] - largest[at]
             out[at] = gap if gap > FAINTEST else FAINTEST
     return terms, largest
+
+
+@kernel
+def _sum_terms(samples: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sum of each sample's terms over the greatest, and that one's logarithm. Blocks stay in the cache."""
+    count = samples.shape[1]
+    totals, largest = np.zeros(count, np.float32), np.empty(count, np.float32)
+    block, powers = np.zeros((len(samples), BLOCK), np.float32), np.empty(BLOCK, np.int32)
+    scales = powers.view(np.float32)
+    for start in range(0, count, BLOCK):
+        size, total = min(BLOCK, count - start), totals[start:]
+        for axis in range(len(samples)):
+            values = samples[axis, start:]
+            for at in range(size):
+                block[axis, at] = values[at]
+        terms, greatest = _relative_terms(block, rows)
+        for component in range(len(rows)):
+            term = terms[component]
+            for at in range(BLOCK):  # unlike a call of exp, this vectorises: 2^n e^r, with |r| < 0.35
+                whole = np.floor(term[at] * LOG2_E + np.float32(0.5))
+                rest, series = term[at] - whole * LN_2, np.float32(0)
+                for coefficient in SERIES:
+                    series = series * rest + coefficient
+                powers[at], term[at] = (np.int32(whole) + 127) << 23, series
+            for at in range(size):
+                total[at] += term[at] * scales[at]
+        for at in range(size):
+            largest[np.uint64(start + at)] = greatest[at]
+    return totals, largest
 
 
 def _normalise(terms: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from engine.skin.classifiers.base import THRESHOLD, Classifier
 from engine.skin.examples import ColorCounts, Examples
 from engine.skin.recipe import Recipe
 from engine.skin.spaces import Space
-from engine.skin.table import bake
+from engine.skin.table import bake, bake_smooth
 
 FORMAT, VERSION = "gng-engine skin model", 1
 CHUNK = 8192  # pixels whose intermediate values fit in the cache
@@ -85,7 +85,7 @@ class SkinModel:
         if table is None:
             check_number("threshold", threshold, 0, 1)
             self._tables.clear()
-            table = self._tables[threshold] = bake(self.probability_of, threshold, self.smooth)
+            table = self._tables[threshold] = (bake_smooth if self.smooth else bake)(self.probability_of, threshold)
         return table
 
     def __getstate__(self) -> dict[str, Any]:

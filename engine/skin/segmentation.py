@@ -22,8 +22,7 @@ def segment(pixels: Pixels, frame: Frame, model: SkinModel, config: Config, scen
 def tidy(pixels: Masking, area: int, camera: Camera | None) -> None:
     """Clean up the mask of each picture, which has `area` pixels."""
     # No closing: it would join fingers.
-    for votes in (MAJORITY, ERODE, DILATE):
-        pixels.vote(votes)
+    pixels.vote(MAJORITY, ERODE, DILATE)
     per_square_metre = camera.fx * camera.fy if camera else 0.0
     pixels.clean(
         CleanUp(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.backends.protocol import FARTHEST_DEPTH
-from engine.jit import kernel
+from engine.jit import kernel, subroutine
 from engine.skin.scene.glimpse import STEEPEST, THICKNESS, THICKNESS_GROWTH
 
 NONE = -1
@@ -28,14 +28,16 @@ class Blobs(NamedTuple):
     gaps: np.ndarray  # (B, B) how far the second lies behind the first where they meet; inf if they do not
 
 
+@kernel
 def find_blobs(mask: np.ndarray, readings: np.ndarray, cell: float) -> Blobs:
     """`cell` is a cell's side in metres at 1 m."""
     depth = _known(readings)
-    labels, filled, cells, sizes, measured, centres = _number(*_flood(mask, depth, cell), depth)
+    flooded, pieces, count = _flood(mask, depth, cell)
+    labels, filled, cells, sizes, measured, centres = _number(flooded, pieces, count, depth)
     return Blobs(labels, depth, cells, sizes, measured, centres, _gaps(labels, filled, cells, len(sizes)))
 
 
-@kernel
+@subroutine
 def _known(readings: np.ndarray) -> np.ndarray:
     depth = np.empty_like(readings)
     for y in range(len(depth)):
@@ -44,7 +46,7 @@ def _known(readings: np.ndarray) -> np.ndarray:
     return depth
 
 
-@kernel
+@subroutine
 def _number(cells: np.ndarray, pieces: np.ndarray, count: int, depth: np.ndarray) -> tuple:
     counts, weights = np.zeros(count, np.int64), np.zeros(count)
     for at in range(len(cells)):
@@ -68,7 +70,7 @@ def _number(cells: np.ndarray, pieces: np.ndarray, count: int, depth: np.ndarray
     return labels, filled, cells[:kept], sizes, readings, centres
 
 
-@kernel
+@subroutine
 def _gaps(labels: np.ndarray, filled: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
     gaps = np.full((count, count), np.inf)
     for at in range(len(cells) if count > 1 else 0):
@@ -82,7 +84,7 @@ def _gaps(labels: np.ndarray, filled: np.ndarray, cells: np.ndarray, count: int)
     return gaps
 
 
-@kernel
+@subroutine
 def _flood(mask: np.ndarray, depth: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray, int]:
     """Pieces are cut at depth steps. Cells with no depth then join the nearest, so a shadow bridges nothing."""
     height, width = mask.shape

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.jit import kernel
+from engine.jit import kernel, subroutine
 
 AROUND = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)
 REACH, FALL = 2.6, 0.2  # radii from the fingertips beyond which a place loses this much radius a unit of length
@@ -34,7 +34,7 @@ def inward_distances(inside: np.ndarray) -> np.ndarray:
     return distances
 
 
-@kernel
+@subroutine
 def _walk(inside: np.ndarray, starts: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Lengths of the ways from the (k, 2) starts, and the (n, 2) cells in the order that they were reached."""
     lengths, queue = np.full(inside.shape, UNREACHED), np.empty((most, 2), np.int32)
@@ -53,7 +53,7 @@ def _walk(inside: np.ndarray, starts: np.ndarray, most: int) -> tuple[np.ndarray
     return lengths, queue[:end]
 
 
-@kernel
+@subroutine
 def _farthest(lengths: np.ndarray, cells: np.ndarray) -> int:
     best = 0
     for at in range(len(cells)):

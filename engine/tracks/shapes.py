@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.jit import kernel
+from engine.jit import kernel, subroutine
 from engine.tracks.blobs import NONE, SIDES, Blobs
 from engine.tracks.palm import find_palm
 
@@ -36,15 +36,11 @@ def measure(
     blobs: Blobs, owners: np.ndarray, number: int, named: int, is_limb: bool, expected: tuple[float, float, float]
 ) -> Shape | None:
     """Owners below `named` are faces and hands."""
-    cells = _cells_of(blobs.cells, owners, number)
-    return (
-        Shape(cells, *_measure(cells, blobs.depth, blobs.labels, owners, named, is_limb, expected))
-        if len(cells)
-        else None
-    )
+    fields = _measure(blobs.cells, blobs.depth, blobs.labels, owners, number, named, is_limb, expected)
+    return Shape._make(fields) if len(fields[0]) else None
 
 
-@kernel
+@subroutine
 def _cells_of(cells: np.ndarray, owners: np.ndarray, number: int) -> np.ndarray:
     own, count = np.empty_like(cells), 0
     for at in range(len(cells)):
@@ -55,22 +51,24 @@ def _cells_of(cells: np.ndarray, owners: np.ndarray, number: int) -> np.ndarray:
 
 @kernel
 def _measure(
-    cells: np.ndarray,
+    skin: np.ndarray,
     depth: np.ndarray,
     labels: np.ndarray,
     owners: np.ndarray,
+    number: int,
     named: int,
     is_limb: bool,
     expected: tuple,
 ) -> tuple:
-    height, width = depth.shape
+    (height, width), cells = depth.shape, _cells_of(skin, owners, number)
+    if not len(cells):
+        return cells, 0.0, 0.0, 0.0, False, 0.0, 0.0, 0.0, 0, 0, 0, False, 0.0
     left, top, right, bottom = width, height, 0, 0
     for at in range(len(cells)):
         x, y = int(cells[at, 0]), int(cells[at, 1])
         left, top, right, bottom = min(left, x - 1), min(top, y - 1), max(right, x + 2), max(bottom, y + 2)
     inside, edge = np.zeros((bottom - top, right - left), np.bool_), np.zeros((bottom - top, right - left), np.bool_)
-    number, on_edge, free, covered = owners[int(cells[0, 1]), int(cells[0, 0])], 0, 0, 0
-    by_skin = 0
+    on_edge, free, covered, by_skin = 0, 0, 0, 0
     for at in range(len(cells)):
         x, y, z = int(cells[at, 0]), int(cells[at, 1]), cells[at, 2]
         inside[y - top, x - left] = True
@@ -93,10 +91,24 @@ def _measure(
         x, y = round(palm_x + (radius + 1) * RING[step, 0]), round(palm_y + (radius + 1) * RING[step, 1])
         if 0 <= x < width and 0 <= y < height and owners[y, x] != number:
             crowding += (0 < depth[y, x] < z - NEARER) / len(RING)
-    return palm_x, palm_y, z, is_measured, radius, along_x, along_y, on_edge, free, covered, by_skin > 1, crowding
+    return (
+        cells,
+        palm_x,
+        palm_y,
+        z,
+        is_measured,
+        radius,
+        along_x,
+        along_y,
+        on_edge,
+        free,
+        covered,
+        by_skin > 1,
+        crowding,
+    )
 
 
-@kernel
+@subroutine
 def _depth_around(cells: np.ndarray, depth: np.ndarray, x: float, y: float, radius: float) -> tuple[float, bool]:
     near, weights, count, closest, guess = np.empty(len(cells)), np.empty(len(cells)), 0, np.inf, 0.0
     for at in range(len(cells)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.jit import kernel
+from engine.jit import kernel, subroutine
 
 WINDOW = 0.11  # seconds to each side
 FEWEST, MOST = 2, 12  # samples to each side
@@ -21,7 +21,7 @@ def fit_all(
     return _fit_each(times, places, float(window), start, len(times) if stop is None else stop).swapaxes(0, 1)
 
 
-@kernel
+@subroutine
 def _fit_around(times: np.ndarray, places: np.ndarray, at: int, window: float, fitted: np.ndarray) -> None:
     before, after = _reach(times, places, at, window, -1), _reach(times, places, at, window, 1)
     if not (before and after):
@@ -57,7 +57,7 @@ def _fit_around(times: np.ndarray, places: np.ndarray, at: int, window: float, f
             fitted[power, axis] = rises[power, axis] * (1, 1, 2, 6)[power] / unit**power
 
 
-@kernel
+@subroutine
 def _reach(times: np.ndarray, places: np.ndarray, at: int, window: float, direction: int) -> int:
     for count in range(MOST):
         sample = at + direction * (count + 1)
@@ -70,7 +70,7 @@ def _reach(times: np.ndarray, places: np.ndarray, at: int, window: float, direct
     return MOST
 
 
-@kernel
+@subroutine
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for at in range(len(first)):

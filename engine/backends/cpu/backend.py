@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from engine.frame import Frame
     from engine.skin.model import SkinModel
 
-VOTE_GRAIN = 2_000_000  # pixels; fewer do not repay waking a thread
-
 
 class CpuBackend:
     name = "cpu"
@@ -63,13 +61,11 @@ class CpuPixels:
     def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
         self._mask = color_table.look_up(self._workers, model.table(threshold), self._color, self._depth, depth_range)
 
-    def vote(self, needed: int) -> None:
-        voters, self._mask = self._mask, np.empty_like(self._mask)
-        self._workers.run(masks.vote, self._height, VOTE_GRAIN // self._width + 1, voters, needed, self._mask)
+    def vote(self, *needed: int) -> None:
+        self._mask = masks.vote(self._mask, np.array(needed))
 
     def clean(self, rules: CleanUp) -> None:
-        masks.drop_small_regions(self._mask, rules.smallest_region)
-        masks.fill_holes(self._mask, self._depth, rules.largest_hole, rules.largest_hole_at_1m, rules.deepest_hole)
+        masks.clean(self._mask, self._depth, *rules)
 
     def mask(self) -> np.ndarray:
         return self._mask.view(bool)
@@ -98,9 +94,9 @@ class CpuStack:
         for picture in self._pictures:
             picture.classify(model, threshold, depth_range)
 
-    def vote(self, needed: int) -> None:
+    def vote(self, *needed: int) -> None:
         for picture in self._pictures:
-            picture.vote(needed)
+            picture.vote(*needed)
 
     def clean(self, rules: CleanUp) -> None:
         for picture in self._pictures:

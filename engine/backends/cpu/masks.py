@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.backends.cpu.flags import flag_row, list_flags
 from engine.backends.protocol import DEPTH_UNITS, FARTHEST_DEPTH
-from engine.jit import inlined, kernel
+from engine.jit import inlined, kernel, subroutine
 
 ROW, BEGIN, END, ROOT = range(4)
 AREA, OPEN, INSIDE, INSIDE_DEPTH, AROUND, AROUND_DEPTH = range(6)
@@ -16,11 +16,29 @@ def is_known(z: np.float32) -> bool:
 
 
 @kernel
-def vote(mask: np.ndarray, needed: int, out: np.ndarray, start: int, stop: int) -> None:
+def vote(mask: np.ndarray, rounds: np.ndarray) -> np.ndarray:
+    """The mask after a vote for each number that is needed. `mask` itself is used up."""
+    spare = np.empty_like(mask)
+    for needed in rounds:
+        _vote(mask, needed, spare)
+        mask, spare = spare, mask
+    return mask
+
+
+@kernel
+def clean(
+    mask: np.ndarray, depth: np.ndarray, smallest: int, largest: int, largest_at_1m: float, deepest: float
+) -> None:
+    _drop_small_regions(mask, smallest)
+    _fill_holes(mask, depth, largest, largest_at_1m, deepest)
+
+
+@subroutine
+def _vote(mask: np.ndarray, needed: int, out: np.ndarray) -> None:
     height, width = mask.shape
     columns = np.empty(width + 2, np.uint8)
     enough = np.uint8(needed)
-    for y in range(start, stop):
+    for y in range(height):
         above, row, below, result = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, height - 1)], out[y]
         for x in range(width):
             columns[x + 1] = above[x] + row[x] + below[x]
@@ -41,7 +59,7 @@ def count_known(mask: np.ndarray, depth: np.ndarray) -> int:
     return total
 
 
-@kernel
+@subroutine
 def _runs(mask: np.ndarray, value: np.int64) -> np.ndarray:
     """(R, 4) runs of `value`, in reading order."""
     height, width = mask.shape
@@ -67,7 +85,7 @@ def _root(runs: np.ndarray, run: int) -> int:
     return run
 
 
-@kernel
+@subroutine
 def _label(runs: np.ndarray, corners_touch: np.bool_) -> np.ndarray:
     """Point each run at its region's first, and return a table of the regions with AREA filled in."""
     reach = 1 if corners_touch else 0
@@ -89,8 +107,8 @@ def _label(runs: np.ndarray, corners_touch: np.bool_) -> np.ndarray:
     return regions
 
 
-@kernel
-def drop_small_regions(mask: np.ndarray, smallest: int) -> None:
+@subroutine
+def _drop_small_regions(mask: np.ndarray, smallest: int) -> None:
     runs = _runs(mask, np.int64(1))
     regions = _label(runs, np.bool_(True))
     for run in range(len(runs)):
@@ -99,8 +117,8 @@ def drop_small_regions(mask: np.ndarray, smallest: int) -> None:
                 mask[runs[run, ROW], x] = 0
 
 
-@kernel
-def fill_holes(mask: np.ndarray, depth: np.ndarray, largest: int, largest_at_1m: float, deepest: float) -> None:
+@subroutine
+def _fill_holes(mask: np.ndarray, depth: np.ndarray, largest: int, largest_at_1m: float, deepest: float) -> None:
     height, width = mask.shape
     runs = _runs(mask, np.int64(0))
     holes = _label(runs, np.bool_(False))

@@ -8,7 +8,7 @@ import numpy as np
 from engine.backends.cpu.flags import flag_row, list_flags
 from engine.backends.cpu.masks import is_known
 from engine.backends.protocol import BEND_REACH, BEND_STEP, BENT_WEIGHT, RIM_WEIGHT
-from engine.jit import inlined, kernel, stack_memory
+from engine.jit import inlined, stack_memory, subroutine
 
 BORDER = BEND_REACH
 UNSURE = np.float32(-1)  # in the mask, with no depth that can be trusted
@@ -30,7 +30,7 @@ def linked(a: np.float32, b: np.float32, step: Step) -> bool:
     return bool((z > ZERO) & (abs(a - b) < _tolerance(z, step)))
 
 
-@kernel
+@subroutine
 def find_spans(mask: np.ndarray) -> np.ndarray:
     """(H, 2) bounds on the masked columns of each row, to within eight."""
     height, width = mask.shape
@@ -50,7 +50,7 @@ def find_spans(mask: np.ndarray) -> np.ndarray:
     return spans
 
 
-@kernel
+@subroutine
 def read_depth(mask: np.ndarray, depth: np.ndarray, stride: int, spans: np.ndarray, raw: np.ndarray) -> None:
     """`mask` is on the grid; `depth` is the whole frame's, or empty."""
     for y in range(len(mask)):
@@ -81,7 +81,7 @@ def _three_rows(grid: np.ndarray, y: int, begin: int, reach: int) -> tuple:
     return grid[y - reach, x:], grid[y, x:], grid[y + reach, x:]
 
 
-@kernel
+@subroutine
 def smooth(raw: np.ndarray, spans: np.ndarray, step: Step, relief: np.ndarray) -> None:
     """Average over opposite pairs of linked neighbours, which leaves a slope's edge where it is."""
     doubtful, words, columns = flag_row(raw.shape[1])
@@ -126,7 +126,7 @@ def _mend(raw: np.ndarray, y: int, x: int, step: Step) -> np.float32:
     return mended if square[4] > ZERO or most >= 6 else ZERO
 
 
-@kernel
+@subroutine
 def link(relief: np.ndarray, spans: np.ndarray, step: Step, links: np.ndarray) -> int:
     """Fill `links`, which has no border, and return the number of points."""
     count = 0
@@ -149,7 +149,7 @@ def _bend(z: np.float32, a: np.float32, b: np.float32, limit: np.float32) -> np.
     return abs(a + b - TWO * z) if (abs(a - z) < limit) & (abs(b - z) < limit) else ZERO
 
 
-@kernel
+@subroutine
 def weigh(
     relief: np.ndarray, links: np.ndarray, spans: np.ndarray, step: Step, bend: np.float32, weights: np.ndarray
 ) -> None:

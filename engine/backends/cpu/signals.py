@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.backends.cpu.winners import build_grid, search
+from engine.backends.cpu.winners import search
 from engine.backends.cpu.workers import Workers
 from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sums, pairs_of
 from engine.jit import kernel
@@ -24,8 +24,7 @@ class CpuSignals:
         self._workers = workers
 
     def resampled(self, count: int, phase: int) -> CpuSignals:
-        points = self.points.take(_draw(self._running_weights, count, phase), axis=1)
-        return CpuSignals(points, np.ones(count, np.uint8), self.extent, self._workers)
+        return CpuSignals(*_draw(self.points, self._running_weights, count, phase), self.extent, self._workers)
 
     @cached_property
     def _running_weights(self) -> np.ndarray:
@@ -41,7 +40,7 @@ class CpuSignals:
     def _search(self, nodes: np.ndarray, both: bool) -> np.ndarray:
         squares = np.empty((2, self.count), np.float32)
         grain = SEARCH_GRAIN // len(self.points) + 1
-        self._workers.run(search, self.count, grain, self.points, nodes, build_grid(nodes), self.winners, squares, both)
+        self._workers.run(search, self.count, grain, self.points, nodes, self.winners, squares, both)
         return squares
 
     def nearest(self) -> np.ndarray:
@@ -63,7 +62,7 @@ def _accumulate(weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _draw(running: np.ndarray, count: int, phase: int) -> np.ndarray:
+def _draw(points: np.ndarray, running: np.ndarray, count: int, phase: int) -> tuple[np.ndarray, np.ndarray]:
     """Each point marks the first draw beyond it, and a draw's point is the greatest mark so far: no branches."""
     per_weight, offset = count / running[-1], 1 - phase / 256
     drawn = np.zeros(count + 2, np.int64)
@@ -73,7 +72,11 @@ def _draw(running: np.ndarray, count: int, phase: int) -> np.ndarray:
     for draw in range(count):
         latest = max(latest, drawn[draw])
         drawn[draw] = latest
-    return drawn[:count]
+    chosen = np.empty((len(points), count), np.float32)
+    for axis in range(len(points)):
+        for draw in range(count):
+            chosen[axis, draw] = points[axis, np.uint64(drawn[draw])]
+    return chosen, np.ones(count, np.uint8)
 
 
 @kernel

@@ -19,9 +19,9 @@ from engine.backends.cpu.relief import (
 )
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.workers import Workers
-from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling, Survey, extent_of
+from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling, Survey
 from engine.backends.zorder import grid_in_z_order
-from engine.jit import inlined, kernel
+from engine.jit import inlined, kernel, subroutine
 
 
 class CpuSurface:
@@ -29,36 +29,56 @@ class CpuSurface:
         self, color: np.ndarray, depth: np.ndarray, mask: np.ndarray, sampling: Sampling, workers: Workers
     ) -> None:
         self._color, self._stride = color, sampling.stride
-        mask = np.ascontiguousarray(mask[:: self._stride, :: self._stride])
-        height, width = mask.shape
-        tiles = -(-height // TILE), -(-width // TILE)
-        step = np.float32(sampling.step[0]), np.float32(sampling.step[1]), np.float32(sampling.step[2])
-        self._spans = spans = find_spans(mask)
-        raw = np.zeros((height + 2 * BORDER, width + 2 * BORDER), np.float32)
-        self._relief = np.zeros(raw.shape, np.float32)
-        self._links = np.zeros((tiles[0] * TILE + 1, (tiles[1] + 1) * TILE), np.uint8)
-        read_depth(mask, depth, self._stride, spans, raw)
-        smooth(raw, spans, step, self._relief)
-        count = link(self._relief, spans, step, self._links)
-        weights = np.empty(mask.shape, np.uint8)
-        weigh(self._relief, self._links, spans, step, np.float32(sampling.bend), weights)
-        self._owners = raw.view(np.int32)  # the raw depth has served
-        self._places = _list_places(self._links, grid_in_z_order(*tiles), grid_in_z_order(TILE, TILE), count)
-        camera = sampling.camera
-        lens = np.array([1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy], np.float32)
-        points, weights = _unproject(self._places, self._relief, weights, lens)
-        self.signals = CpuSignals(points, weights, extent_of(points), workers)
+        mask, camera = np.ascontiguousarray(mask[:: self._stride, :: self._stride]), sampling.camera
+        orders = grid_in_z_order(-(-len(mask) // TILE), -(-mask.shape[1] // TILE)), grid_in_z_order(TILE, TILE)
+        numbers = np.array(
+            [*sampling.step, sampling.bend, 1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy], np.float32
+        )
+        self._relief, *self._grids, points, weights, extent = _sample(mask, depth, self._stride, numbers, *orders)
+        self.signals = CpuSignals(points, weights, extent, workers)
 
     def survey(self, nodes: int) -> Survey:
-        places, winners = self._places, self.signals.winners[0]
-        sums = _sum_cells(places, winners, self._relief, self._links, self._color, self._stride, nodes)
-        return Survey(sums, *_find_meetings(places, winners, self._links, self._spans, self._owners))
+        return Survey._make(
+            _survey(self._relief, *self._grids, self.signals.winners[0], self._color, self._stride, nodes)
+        )
 
     def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self._relief[BORDER:, BORDER:][rows, columns]
 
 
 @kernel
+def _sample(
+    mask: np.ndarray, depth: np.ndarray, stride: int, numbers: np.ndarray, tiles: np.ndarray, within: np.ndarray
+) -> tuple:
+    (height, width), step, spans = mask.shape, (numbers[0], numbers[1], numbers[2]), find_spans(mask)
+    raw = np.zeros((height + 2 * BORDER, width + 2 * BORDER), np.float32)
+    relief, weight_grid = np.zeros(raw.shape, np.float32), np.empty(mask.shape, np.uint8)
+    links = np.zeros((-(-height // TILE) * TILE + 1, (-(-width // TILE) + 1) * TILE), np.uint8)
+    read_depth(mask, depth, stride, spans, raw)
+    smooth(raw, spans, step, relief)
+    places = _list_places(links, tiles, within, link(relief, spans, step, links))
+    weigh(relief, links, spans, step, numbers[3], weight_grid)
+    points, weights, extent = _unproject(places, relief, weight_grid, numbers[4:])
+    return relief, places, links, spans, raw.view(np.int32), points, weights, extent  # the raw depth has served
+
+
+@kernel
+def _survey(
+    relief: np.ndarray,
+    places: np.ndarray,
+    links: np.ndarray,
+    spans: np.ndarray,
+    owners: np.ndarray,
+    winners: np.ndarray,
+    color: np.ndarray,
+    stride: int,
+    nodes: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    triples, pairs = _find_meetings(places, winners, links, spans, owners)
+    return _sum_cells(places, winners, relief, links, color, stride, nodes), triples, pairs
+
+
+@subroutine
 def _list_places(links: np.ndarray, tiles: np.ndarray, within: np.ndarray, count: int) -> np.ndarray:
     """(P, 2) row and column of each point."""
     places = np.empty((count + 1, 2), np.uint32)
@@ -77,10 +97,10 @@ def _list_places(links: np.ndarray, tiles: np.ndarray, within: np.ndarray, count
     return places[:count]
 
 
-@kernel
+@subroutine
 def _unproject(
     places: np.ndarray, relief: np.ndarray, weight_grid: np.ndarray, lens: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, float]:
     points = np.empty((3, len(places)), np.float32)
     weights = np.empty(len(places), np.uint8)
     per_column, per_row, cx, cy = lens[0], lens[1], lens[2], lens[3]
@@ -91,7 +111,10 @@ def _unproject(
         points[1, point] = (np.float32(y) - cy) * per_row * z
         points[2, point] = z
         weights[point] = weight_grid[y, x]
-    return points, weights
+    extent, magnitudes = np.int32(0), points.reshape(-1).view(np.int32)  # as whole numbers, this vectorises
+    for at in range(len(magnitudes)):
+        extent = max(extent, np.int32(magnitudes[at] & 0x7FFFFFFF))
+    return points, weights, float(np.int32(extent).view(np.float32))
 
 
 @inlined
@@ -99,7 +122,7 @@ def _units(z: np.float32) -> np.int64:
     return np.int64(z * np.float32(DEPTH_UNITS))
 
 
-@kernel
+@subroutine
 def _sum_cells(
     places: np.ndarray,
     winners: np.ndarray,
@@ -137,7 +160,7 @@ def _differ(a: int, b: int, c: int) -> bool:
     return (a != b) & (b != c) & (c != a)
 
 
-@kernel
+@subroutine
 def _find_meetings(
     places: np.ndarray, winners: np.ndarray, links: np.ndarray, spans: np.ndarray, owners: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ which a grid supplies. Each candidate is then compared with the whole block in v
 
 import numpy as np
 
-from engine.jit import inlined, kernel, stack_memory
+from engine.jit import inlined, kernel, stack_memory, subroutine
 
 BLOCK = 32
 SMALLEST_BLOCK = 4
@@ -15,8 +15,8 @@ INFINITY = np.float32(np.inf)
 ZERO = np.float32(0)
 
 
-@kernel
-def build_grid(nodes: np.ndarray) -> tuple:
+@subroutine
+def _build_grid(nodes: np.ndarray) -> tuple:
     """Bin (N, D) nodes by their first two coordinates, with four cells to a node."""
     count = len(nodes)
     left, right, top, bottom = np.inf, -np.inf, np.inf, -np.inf
@@ -55,7 +55,6 @@ def _gap(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
 def search(
     points: np.ndarray,
     nodes: np.ndarray,
-    grid: tuple,
     winners: np.ndarray,
     squares: np.ndarray,
     both: bool,
@@ -67,7 +66,7 @@ def search(
     Ties go to the lower index. With a single node, the second winner is -1.
     Unless `both` are wanted, the search ends as soon as the first winners are certain.
     """
-    members, starts, left, top, cell, columns, rows = grid
+    members, starts, left, top, cell, columns, rows = _build_grid(nodes)
     dims = len(points)
     x, y = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
     z, square = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Generator
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 
 CASCADE = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
 PIXELS = 130_000  # of the picture that is searched
+BANDS = (20, 24), (25, 41), (42, 10_000)  # sides in that picture, each about as costly as the next
 FACE_WIDTHS = (0.09, 0.3)  # metres
 DETECTOR_REMEDY = "This OpenCV has no face detector, so masks will be poorer. Reinstall opencv-contrib-python-headless."
 _detectors = threading.local()  # a detector is not safe to share
@@ -29,12 +31,10 @@ def has_detector() -> bool:
     return present
 
 
-def find_faces(glimpse: Glimpse, votes: int = 3) -> list[np.ndarray]:
-    """For each face, the (h, w) bool cells of its cheeks and nose, which hold the least hair."""
+def find_faces(glimpse: Glimpse, votes: int = 3) -> Generator[None, None, list[np.ndarray]]:
+    """For each face, the (h, w) bool cells of its cheeks and nose. Pauses between the sizes that it looks for."""
     if not has_detector():
         return []
-    if not hasattr(_detectors, "frontal"):
-        _detectors.frontal = cv2.CascadeClassifier(str(CASCADE))
     color = glimpse.frame.color
     scale = min((3 * PIXELS / color.size) ** 0.5, 1)
     if min(color.shape[:2]) * scale < 24:
@@ -43,8 +43,14 @@ def find_faces(glimpse: Glimpse, votes: int = 3) -> list[np.ndarray]:
     grey = cv2.cvtColor(thinned(color, step) if step > 1 else on_host(color), cv2.COLOR_RGB2GRAY)
     small = cv2.resize(grey, None, fx=scale * step, fy=scale * step, interpolation=cv2.INTER_AREA)
     rows, columns = (np.indices(glimpse.shape) + 0.5) * glimpse.step * scale
-    faces = []
-    for left, top, side, _ in sorted(map(tuple, _detectors.frontal.detectMultiScale(small, 1.15, votes))):
+    faces, windows = [], []
+    for least, most in BANDS:
+        if least > BANDS[0][0]:
+            yield
+        if not hasattr(_detectors, "frontal"):
+            _detectors.frontal = cv2.CascadeClassifier(str(CASCADE))
+        windows += map(list, _detectors.frontal.detectMultiScale(small, 1.15, 0, 0, (least, least), (most, most)))
+    for left, top, side, _ in sorted(map(tuple, cv2.groupRectangles(sorted(windows), votes, 0.2)[0])):
         cells = np.hypot((columns - left) / side - 0.5, ((rows - top) / side - 0.56) * 0.9) < 0.28
         if cells.any() and _has_a_face_s_size(glimpse, cells, side / scale):
             faces.append(cells)

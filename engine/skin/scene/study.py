@@ -40,13 +40,12 @@ def study(glimpse: Glimpse, fixed: SkinModel, motion: Motion) -> Generator[None,
     Only the default model is refitted: another was made for its room, or for something other than skin.
     """
     refits = fixed is SkinModel.default()
-    found = find_faces(glimpse) if refits else []
+    found = (yield from find_faces(glimpse)) if refits else []
     yield
     on_plane, surfaces = find_planes(glimpse)
     gains, odds = _light_and_odds(glimpse, fixed, on_plane) if refits else (np.ones(3), _odds(fixed, glimpse.rgb))
     found = [face for face in found if odds[face].mean() > -CONFIDENT]
     faces = np.any([np.zeros_like(on_plane), *found], axis=0)
-    yield
     spread = Spreader(glimpse)
     evidence = Evidence(glimpse, odds, faces, spread, motion)
     if (glimpse.depth > 0).mean() > MEASURED:
@@ -60,6 +59,8 @@ def study(glimpse: Glimpse, fixed: SkinModel, motion: Motion) -> Generator[None,
         belief = logistic(spread((own + ANCHOR * odds if done else odds) + evidence.total(first=not done)))
         model = SkinModel("mixture", refit(glimpse, belief, ruled_out, gains), smooth=True)
         own = _odds(model, glimpse.rgb)
+    if refits:
+        yield  # the frame that first uses a model also bakes its table
     scenery = ~cues.grown(spread(own + evidence.bias) > NOT_SKIN)
     lookalikes = (scenery & cues.grown(own > -CONFIDENT, 2) & ~motion.moving) | evidence.motion.furniture
     return Study(model, gains, surfaces.astype(np.float32), lookalikes, evidence.motion, found)
