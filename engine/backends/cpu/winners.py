@@ -11,7 +11,7 @@ from engine.jit import inlined, kernel, stack_memory, subroutine
 BLOCK = 32
 SMALLEST_BLOCK = 4
 GROUP = 8  # axes beyond the third are added this many at a time, padded with zeros
-INFINITY = np.float32(np.inf)
+NOBODY = 0x7F800000_FFFFFFFF  # the key of node -1 at an endless distance
 ZERO = np.float32(0)
 
 
@@ -51,6 +51,27 @@ def _gap(value: np.float32, low: np.float32, high: np.float32) -> np.float32:
     return max(max(low - value, value - high), ZERO)
 
 
+@inlined
+def _square(dx: np.float32, dy: np.float32, dz: np.float32) -> np.float32:
+    return dx * dx + dy * dy + dz * dz
+
+
+@inlined
+def _key(square: np.float32, node: np.int32) -> np.int64:
+    """Squares sort as their bits do, so the least key is the nearest node, and of those the lowest."""
+    return np.int64(np.float32(square).view(np.int32)) << 32 | np.int64(node)
+
+
+@inlined
+def _square_in(key: np.int64) -> np.float32:
+    return np.int32(key >> 32).view(np.float32)
+
+
+@inlined
+def _enter(best: np.ndarray, runner: np.ndarray, lane: int, key: np.int64) -> None:
+    runner[lane], best[lane] = min(runner[lane], max(best[lane], key)), min(best[lane], key)
+
+
 @kernel
 def search(
     points: np.ndarray,
@@ -70,8 +91,7 @@ def search(
     dims = len(points)
     x, y = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
     z, square = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
-    best, runner = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
-    first, second = stack_memory(BLOCK, np.int32), stack_memory(BLOCK, np.int32)
+    best, runner = stack_memory(BLOCK, np.int64), stack_memory(BLOCK, np.int64)
     groups = (dims - 3 + GROUP - 1) // GROUP
     further, node_further = np.zeros(groups * GROUP * BLOCK, np.float32), np.zeros(groups * GROUP, np.float32)
     candidates = np.empty(len(nodes) + 1, np.int32)
@@ -98,8 +118,7 @@ def search(
             for lane in range(BLOCK):
                 further[(axis - 3) * BLOCK + lane] = points[axis, start + (lane if lane < size else 0)]
         for lane in range(BLOCK):
-            best[lane] = runner[lane] = INFINITY
-            first[lane] = second[lane] = -1
+            best[lane] = runner[lane] = NOBODY
 
         # Compare the nodes within a guessed reach of the box; widen it until it holds both winners.
         searched, reach = np.float32(-1), usual * np.float32(1.2)
@@ -119,40 +138,44 @@ def search(
                     gap = gx * gx + gy * gy + gz * gz
                     candidates[found] = member
                     found += np.uint64((gap > searched) & (gap <= reach))
-            for slot in range(found):
-                node = candidates[slot]
-                at = np.uint64(node)
-                nx, ny, nz = nodes[at, 0], nodes[at, 1], nodes[at, 2]
-                for lane in range(BLOCK):
-                    dx, dy, dz = x[lane] - nx, y[lane] - ny, z[lane] - nz
-                    square[lane] = dx * dx + dy * dy + dz * dz
-                for axis in range(dims - 3):
-                    node_further[axis] = nodes[at, axis + 3]
-                for group in range(groups):
+            if groups:
+                for slot in range(found):
+                    node = candidates[slot]
+                    at = np.uint64(node)
+                    nx, ny, nz = nodes[at, 0], nodes[at, 1], nodes[at, 2]
                     for lane in range(BLOCK):
-                        total = square[lane]
-                        for within in range(GROUP):
-                            axis = group * GROUP + within
-                            delta = further[np.uint64(axis * BLOCK + lane)] - node_further[np.uint64(axis)]
-                            total += delta * delta
-                        square[lane] = total
-                for lane in range(BLOCK):
-                    new, d1, d2, n1, n2 = square[lane], best[lane], runner[lane], first[lane], second[lane]
-                    wins = (new < d1) | ((new == d1) & (node < n1))
-                    places = (new < d2) | ((new == d2) & (node < n2))
-                    d2, n2 = (new if places else d2), (node if places else n2)
-                    runner[lane], second[lane] = (d1 if wins else d2), (n1 if wins else n2)
-                    best[lane], first[lane] = (new if wins else d1), (node if wins else n1)
-            needed = ZERO
+                        square[lane] = _square(x[lane] - nx, y[lane] - ny, z[lane] - nz)
+                    for axis in range(dims - 3):
+                        node_further[axis] = nodes[at, axis + 3]
+                    for group in range(groups):
+                        for lane in range(BLOCK):
+                            total = square[lane]
+                            for within in range(GROUP):
+                                axis = group * GROUP + within
+                                delta = further[np.uint64(axis * BLOCK + lane)] - node_further[np.uint64(axis)]
+                                total += delta * delta
+                            square[lane] = total
+                    for lane in range(BLOCK):
+                        _enter(best, runner, lane, _key(square[lane], node))
+            else:
+                for slot in range(found):
+                    node = candidates[slot]
+                    nx, ny, nz = nodes[np.uint64(node), 0], nodes[np.uint64(node), 1], nodes[np.uint64(node), 2]
+                    for lane in range(BLOCK):
+                        _enter(best, runner, lane, _key(_square(x[lane] - nx, y[lane] - ny, z[lane] - nz), node))
+            farthest = np.int64(0)
             for lane in range(BLOCK):
-                needed = max(needed, runner[lane] if both else best[lane])
+                farthest = max(farthest, runner[lane] if both else best[lane])
+            needed = _square_in(farthest)
             if needed <= reach:
                 break
             searched, reach = reach, min(needed, reach * np.float32(9))
         usual = max(needed, np.float32(cell * cell / 16))
 
+        firsts, seconds = winners[0, start:], winners[1, start:]
+        nearest, next_nearest = squares[0, start:], squares[1, start:]
         for lane in range(size):
-            at = np.uint64(start + lane)
-            winners[0, at], winners[1, at] = first[lane], second[lane]
-            squares[0, at], squares[1, at] = best[lane], runner[lane]
+            firsts[lane], nearest[lane] = np.int32(best[lane]), _square_in(best[lane])
+        for lane in range(size if both else 0):
+            seconds[lane], next_nearest[lane] = np.int32(runner[lane]), _square_in(runner[lane])
         start += size
