@@ -28,6 +28,10 @@ def open3d_cloud(frame, mask, farthest=1000.0):
     return o3d.geometry.PointCloud.create_from_rgbd_image(pair, intrinsics)
 
 
+def plain_cloud(points):
+    return o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points.astype(float)))
+
+
 def voxel_size_for(cloud, vertices):
     """The voxel that leaves this many points. Benchmarks find it outside the timed part."""
     low, high = 1e-4, 1.0
@@ -43,11 +47,13 @@ def _with_normals(cloud, neighbours):
     return cloud
 
 
-def ball_pivoting(cloud, voxel):
+def ball_pivoting(cloud, voxel, is_closed=False):
     if len(cloud.points) < 3:
         return o3d.geometry.TriangleMesh()
     radii = o3d.utility.DoubleVector([voxel, 2 * voxel])
     thinned = _with_normals(cloud.voxel_down_sample(voxel), 12)
+    if is_closed:
+        thinned.orient_normals_consistent_tangent_plane(12)
     return o3d.geometry.TriangleMesh.create_from_point_cloud_ball_pivoting(thinned, radii)
 
 

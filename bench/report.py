@@ -16,7 +16,7 @@ def timed(function, *arguments):
 
 
 def show(title, header, rows):
-    table = Table(*header, title=title, caption=f"{_processor()}, {os.cpu_count()} cores")
+    table = Table(*header, title=title, caption=machine())
     for row in rows:
         table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
     Console(width=140).print(table)
@@ -26,7 +26,7 @@ def verdict(met):
     return "met" if met else "MISSED"
 
 
-def _processor():
+def machine():
     info = Path("/proc/cpuinfo")
     names = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
-    return names[0].split(": ")[1] if names else platform.processor()
+    return f"{names[0].split(': ')[1] if names else platform.processor()}, {os.cpu_count()} cores"

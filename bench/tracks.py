@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from engine import Engine, Frame, SyntheticScene, open_source
+from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.sources.synthetic.body import PALM_RADIUS, Part
 from engine.sources.synthetic.paths import signing_paths
 from engine.sources.synthetic.scene import FRAME_RATE
@@ -91,7 +91,7 @@ def recordings(folder):
     for name in ("realsense_hand", "kinect_wave", "person"):
         frames, costs = list(open_source(folder / name)), []
         for _ in range(5):
-            results = list(map(Engine().process, frames))
+            results = list(map(Engine(Config(threads=1)).process, frames))
             costs += [result.timings["tracks"] / sum(result.timings.values()) for result in results]
         named = sorted(
             {(track.id, track.label) for result in results for track in result.tracks if track.label != "other"}
@@ -108,7 +108,7 @@ def recordings(folder):
             near = f"{np.mean(np.less(gaps, 25)):.0%} of {len(gaps)}; median {np.median(gaps):.0f} px"
         cost = 100 * np.median(costs)
         rows.append((name, ", ".join(f"{id} {label}" for id, label in named), near, cost, verdict(cost < 15)))
-    show("Recordings", ("name", "every id and label", "palm within 25 px", "% of the frame's time", "15%"), rows)
+    show("Recordings", ("name", "every id and label", "palm within 25 px", "% of the frame, one thread", "15%"), rows)
 
 
 def main(folder: Path = typer.Argument(None), seeds: int = 5, first_seed: int = 0):  # noqa: B008

@@ -42,13 +42,22 @@ class Frame:
     ) -> None:
         self.color = as_color(color)
         self.depth = None if depth is None else _as_depth(depth, self.color.shape[:2])
-        self.mask = None if mask is None else as_mask("mask", mask, self.color.shape[:2])
+        self.mask = None if mask is None else _as_mask("mask", mask, self.color.shape[:2])
         if not isinstance(camera, Camera) and (depth is not None or camera is not None):
             raise InputError("A frame with depth needs its intrinsics: pass camera=Camera(fx, fy, cx, cy).")
         self.camera = camera
         if time is not None:
             check_number("time", time)
         self.time = None if time is None else float(time)
+
+    @property
+    def is_on_device(self) -> bool:
+        return on_device(self.color) or on_device(self.depth)
+
+    def with_mask(self, name: str, mask: np.ndarray) -> Frame:
+        twin = copy(self)
+        twin.mask = _as_mask(name, mask, self.color.shape[:2])
+        return twin
 
     def snapshot(self) -> Frame:
         """A frame with its own copies of the pictures."""
@@ -119,7 +128,7 @@ def _as_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return plain(depth, np.float32)
 
 
-def as_mask(name: str, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _as_mask(name: str, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     mask = _on_grid(name, mask, shape)
     if mask.dtype != bool and (mask.dtype.kind not in "iuf" or ((mask != 0) & (mask != mask.max())).any()):
         raise InputError(f"{name} must be bool, or hold 0 and one other value. Threshold it first.")

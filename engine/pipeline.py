@@ -1,7 +1,8 @@
 """The way from a frame to its result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -13,7 +14,7 @@ from engine.camera import Camera
 from engine.config import Config
 from engine.errors import InputError
 from engine.files import StrPath
-from engine.frame import Frame, as_mask, as_stack
+from engine.frame import Frame, as_stack
 from engine.gng.tracker import Tracker
 from engine.point_cloud import PointCloud
 from engine.result import Result
@@ -21,7 +22,7 @@ from engine.skin.model import SkinModel
 from engine.skin.scene.glimpse import Glimpse
 from engine.skin.scene.room import Room
 from engine.skin.segmentation import segment, tidy
-from engine.tracks.follower import Follower
+from engine.tracks.follower import Follower, Sighting
 from engine.tracks.smoothing import fit_all
 
 
@@ -52,9 +53,8 @@ class Engine:
         if isinstance(frame, PointCloud):
             return self._process_cloud(frame)
         started = perf_counter()
-        frame = frame.snapshot()  # the result works from it later, when the caller may have reused the arrays
         if frame.mask is None and self.config.segmenter is not None:
-            frame.mask = as_mask("The segmenter's mask", self.config.segmenter(frame), frame.color.shape[:2])
+            frame = frame.with_mask("The segmenter's mask", self.config.segmenter(frame))
         model, scenery, adapts = self.model, None, frame.mask is None and self.config.adapt
         glimpse = Glimpse(frame)
         if adapts:
@@ -66,11 +66,19 @@ class Engine:
         if adapts:
             self._room.hold(mask)
         segmented = perf_counter()
-        mesh = self._tracker.follow(pixels, frame)
-        meshed = perf_counter()
-        sighting = self._follower.follow(glimpse, mask, self._room.take_faces())
+        rest: Callable[[], tuple[Sighting, Frame]] = partial(self._track_and_keep, glimpse, mask)
+        rest = rest if frame.is_on_device else self._backend.aside(rest)
+        try:
+            mesh = self._tracker.follow(pixels, frame)
+        finally:
+            meshed = perf_counter()
+            sighting, kept = rest()
         timings = {"mask": segmented - started, "mesh": meshed - segmented, "tracks": perf_counter() - meshed}
-        return Result(frame, mask, mesh, sighting, model, self._backend, timings)
+        return Result(kept, mask, mesh, sighting, model, self._backend, timings)
+
+    def _track_and_keep(self, glimpse: Glimpse, mask: np.ndarray) -> tuple[Sighting, Frame]:
+        """The result works from its frame later, when the caller may have reused the arrays."""
+        return self._follower.follow(glimpse, mask, self._room.take_faces()), glimpse.frame.snapshot()
 
     def run(self, frames: Iterable[Frame], out: StrPath, *, overwrite: bool = False) -> dict[str, Any]:
         """Process any frames into a folder, as `engine run` does. Returns the summary that run.json holds."""

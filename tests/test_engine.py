@@ -169,3 +169,19 @@ def test_a_stack_gets_the_masks_of_its_single_frames(backend):
     engine = Engine(Config(nodes=3, backend=backend, adapt=False))
     np.testing.assert_array_equal(engine.segment(pictures), [engine.process(Frame(each)).mask for each in pictures])
     np.testing.assert_allclose(engine.probability(list(pictures))[3], engine.model.probability(pictures[3]), atol=5e-4)
+
+
+def test_a_study_that_spans_frames_is_not_upset_by_reused_buffers():
+    frames, one, other = list(SyntheticScene(16)), Engine(), Engine()
+    for frame in frames:
+        reused = Frame(frame.color.copy(), frame.depth.copy(), frame.camera)
+        result = one.process(reused)
+        reused.color[:], reused.depth[:] = 0, 0
+        np.testing.assert_array_equal(result.probability, other.process(frame).probability)
+
+
+@pytest.mark.parametrize("has_depth", [True, False])
+def test_a_frame_full_of_skin_is_all_skin(has_depth):
+    ripple = np.sin(np.arange(320) / 30) * np.cos(np.arange(240) / 40)[:, None]
+    color = ((0.85 + 0.1 * ripple)[..., None] * (205, 150, 120)).astype(np.uint8)
+    assert Engine().process(Frame(color, 0.3 + 0.03 * ripple if has_depth else None, CAMERA)).mask.all()

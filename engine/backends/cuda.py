@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -68,6 +69,9 @@ class CudaBackend:
         if on_device(pictures):
             return mixtures.posterior(self.device.adopt(pictures))
         return self.device.fetch(mixtures.posterior(self.device.put(pictures)))
+
+    def aside(self, job: Callable[[], Any]) -> Callable[[], Any]:
+        return job  # another thread would not be on the caller's stream
 
     def background(self, height: int, width: int) -> Array:
         return Buffers(self.device).zeros("gaussians", (GAUSSIANS, 5, height, width), np.float32)

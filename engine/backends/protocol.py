@@ -6,6 +6,7 @@ mask and node-sized arrays cross to the host. All sums are whole numbers, so the
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -189,6 +190,9 @@ class Backend(Protocol):
 
     def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
         """The float32 posterior of (..., W, 3) pictures, on the side where a stack's masks would be."""
+
+    def aside(self, job: Callable[[], Any]) -> Callable[[], Any]:
+        """Start a job on a spare thread, if there is one. What this returns gives its value."""
 
     def background(self, height: int, width: int) -> Any:
         """Gaussians for each pixel, of which there are none yet."""

@@ -8,6 +8,7 @@ import warnings
 import typer
 
 from engine.cli.batch import batch
+from engine.cli.bench import bench
 from engine.cli.compare import compare
 from engine.cli.demo import demo
 from engine.cli.doctor import doctor
@@ -26,7 +27,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, batch, record, view, report, doctor, train, evaluate, compare):
+for command in (demo, run, batch, record, view, report, doctor, bench, train, evaluate, compare):
     app.command()(command)
 app.add_typer(signs, name="signs")
 

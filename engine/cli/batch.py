@@ -41,7 +41,7 @@ def batch(
     from engine.batch.job import DONE, FAILED, SKIPPED, Job, Outcome, gpu_count
     from engine.batch.listing import expand, name_folders
     from engine.batch.summary import Summary
-    from engine.cli.session import compile_notice
+    from engine.cli.session import warm_up
     from engine.cli.terminal import INTERRUPTED, progress_bar
     from engine.output.exports import check_format
     from engine.overlap import core_count, thread_count
@@ -63,8 +63,7 @@ def batch(
     folders = name_folders(paths, out.absolute())
     jobs = [Job(path, folders[path], config, reading, frames, exports, overlay, overwrite) for path in paths]
     if not scheduler:
-        with compile_notice():  # once, and not in every worker
-            Engine(config).warm_up()
+        warm_up(Engine(config))  # compile once, and not in every worker
     summary, interrupted = Summary(out, jobs), False
     executor = (
         partial(executors.dask_cluster, scheduler) if scheduler else partial(executors.local_processes, count, threads)

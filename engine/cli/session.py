@@ -31,8 +31,7 @@ def run_session(config: Config, source: Source, folder: RunFolder | None, view: 
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
         engine = Engine(config)
-        with compile_notice():
-            engine.warm_up()
+        warm_up(engine)
         if viewer:
             viewer.wait_until_open()
         log, numbers = held.enter_context(closing(RunLog(engine, source))), count()
@@ -67,6 +66,11 @@ class _CompileNotice(event.Listener):
 
 def compile_notice() -> AbstractContextManager[None]:
     return event.install_listener("numba:compile", _CompileNotice())
+
+
+def warm_up(engine: Engine) -> None:
+    with compile_notice():
+        engine.warm_up()
 
 
 def _summary(log: RunLog, out: Path | None) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -38,6 +39,9 @@ class CpuBackend:
         for index in np.ndindex(pictures.shape[:-3]):
             posterior[index] = model.probability(pictures[index])
         return posterior
+
+    def aside(self, job: Callable[[], Any]) -> Callable[[], Any]:
+        return self._workers.aside(job)
 
     def background(self, height: int, width: int) -> CpuBackground:
         return CpuBackground(height, width)

@@ -153,14 +153,16 @@ def clear_scenery(
 ) -> None:
     height, width = mask.shape
     rows, columns = cells.shape
-    along, no_depth = np.empty(width, np.float32), np.zeros(width, np.float32)
+    along, no_depth = np.empty(max(width, columns * step), np.float32), np.zeros(width, np.float32)
     for y in range(height):
         if y % step == 0 and y // step < rows:
-            for column in range(columns):
-                cell, at = cells[y // step, column], np.uint64(column * step)
-                while at < np.uint64(width if column == columns - 1 else (column + 1) * step):
-                    along[at] = cell
-                    at += np.uint64(1)
+            line = cells[y // step]
+            for offset in range(step):
+                spread = along[offset:]
+                for column in range(columns):
+                    spread[np.uint64(column * step)] = line[column]
+            for x in range(columns * step, width):
+                along[x] = line[columns - 1]
         row, z = mask[y], depth[y] if len(depth) else no_depth
         for x in range(width):
             cell = along[x]

@@ -11,7 +11,7 @@ from engine.backends.cpu.workers import Workers
 from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sums, pairs_of
 from engine.jit import kernel
 
-SEARCH_GRAIN = 24_000  # coordinates; fewer do not repay waking a thread
+SEARCH_GRAIN = 72_000  # coordinates; fewer do not repay waking a thread
 
 
 class CpuSignals:

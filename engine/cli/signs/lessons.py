@@ -64,13 +64,12 @@ def quiz(
 
 def opened(source: Path | None, device: str | None) -> Source:
     """With neither, the webcam. Kernels are compiled before its first frame."""
-    from engine.cli.session import compile_notice
+    from engine.cli.session import warm_up
     from engine.pipeline import Engine
     from engine.sources.opening import open_source
 
     frames = open_source(source, device=device or (None if source else "webcam"))
-    with compile_notice():
-        Engine().warm_up()
+    warm_up(Engine())
     return frames
 
 

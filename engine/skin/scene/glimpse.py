@@ -26,6 +26,8 @@ def thickness(depth: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:
+    """The frame's pictures may change once it is processed, so `rgb` and `readings` must be asked for before."""
+
     frame: Frame
 
     @cached_property

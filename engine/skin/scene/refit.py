@@ -18,6 +18,7 @@ SKIN_COMPONENTS, BACKGROUND_COMPONENTS = 2, 8
 GENERAL_SKIN, GENERAL_BACKGROUND = 0.04, 0.1  # shares kept for the default model, so that a newcomer is still found
 TYPICAL = 0.2  # share of the skin whose colours are too unusual to count as its own
 ENOUGH_CELLS = 20
+FULL = 0.02  # share of the picture; with less that is not skin, it is full of skin
 DRAWN, ROUNDS = 2000, 12
 NARROWEST = np.array([6.0, 1.5, 1.5])  # sigma in L*, a* and b*: room for a hand to turn in the light
 PRIOR = 0.4
@@ -53,6 +54,8 @@ def refit(glimpse: Glimpse, belief: np.ndarray, ruled_out: np.ndarray, gains: np
     general = _general_mixtures(gains)
     floor = NARROWEST**2 / gains[1] ** (2 / 3)  # Lab shrinks with the cube root of the light
     weights, doubts = np.square(belief.ravel()), np.square(1 - belief.ravel())
+    if (belief < 0.5).mean() < FULL:  # many faint doubts would add up to a background of the skin's own colour
+        doubts *= belief.ravel() < 0.5
     skin = _fit(glimpse, weights, SKIN_COMPONENTS, floor)
     if skin is None:
         return Mixtures.of(

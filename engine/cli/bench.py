@@ -1,0 +1,54 @@
+"""engine bench"""
+
+import json
+import re
+from typing import Annotated
+
+from typer import Option, echo
+
+from engine.cli import options
+from engine.config import Config
+from engine.errors import InputError
+
+SIZES = "640x480", "1280x720", "1920x1080"
+SHOWN = {
+    "vertices": "vertices",
+    "frames_per_second": "frames/s",
+    "median_ms": "median ms",
+    "p99_ms": "99% ms",
+    "first_ms": "first ms",
+}
+
+
+def bench(
+    size: Annotated[
+        list[str] | None, Option(metavar="WIDTHxHEIGHT", help="Repeat it for more; three usual ones if left out.")
+    ] = None,
+    frames: Annotated[int, Option(min=1, help="How many to time at each size.")] = 300,
+    nodes: options.Nodes = Config.nodes,
+    backend: options.Backend = Config.backend,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with each stage's time and the versions.")] = False,
+) -> None:
+    """Measure this machine's throughput on the synthetic scene. Needs no camera, data or other program."""
+    from engine.cli.session import warm_up
+    from engine.cli.terminal import print_table, progress_bar
+    from engine.output.run_log import versions
+    from engine.overlap import thread_count
+    from engine.pipeline import Engine
+    from engine.throughput import measure
+
+    config, sizes = Config(nodes=nodes, backend=backend), [_size(text) for text in size or SIZES]
+    warm_up(Engine(config))
+    with progress_bar("sizes") as progress:
+        rows = [measure(config, each, frames) for each in progress.track(sizes)]
+    if as_json:
+        echo(json.dumps({"versions": versions(), "threads": thread_count(None), "results": rows}, indent=2))
+        return
+    print_table(["size", *SHOWN.values()], ([row["size"], *(row[name] for name in SHOWN)] for row in rows))
+    echo(f"Masks, meshes and tracks on the {rows[0]['backend']} backend, without reading or writing.")
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d{1,6})[xX](\d{1,6})", text)):
+        raise InputError(f"--size must be a width and a height, such as 640x480, not {text!r}.")
+    return int(match[1]), int(match[2])
