@@ -55,6 +55,8 @@ def thinned(picture: np.ndarray, step: int) -> np.ndarray:
     height, width = (side // step * step for side in picture.shape[:2])
     if on_device(picture):
         return on_host(plain(picture[step // 2 : height : step, step // 2 : width : step], picture.dtype))
+    if step == 1:
+        return picture.copy()
     rows = picture.reshape(len(picture), -1)
     return _middles(rows, step, height // step, width // step, picture.ndim == 3).reshape(
         height // step, -1, *picture.shape[2:]

@@ -10,20 +10,19 @@ from typing import Any
 import numpy as np
 
 from engine.backends import select_backend
-from engine.camera import Camera
 from engine.config import Config
 from engine.errors import InputError
 from engine.files import StrPath
 from engine.frame import Frame, as_stack
 from engine.gng.tracker import Tracker
 from engine.point_cloud import PointCloud
+from engine.rehearsal import rehearse
 from engine.result import Result
 from engine.skin.model import SkinModel
 from engine.skin.scene.glimpse import Glimpse
 from engine.skin.scene.room import Room
 from engine.skin.segmentation import segment, tidy
 from engine.tracks.follower import Follower, Sighting
-from engine.tracks.smoothing import fit_all
 
 
 class Engine:
@@ -91,7 +90,7 @@ class Engine:
 
         assert cloud.mask is not None
         started = perf_counter()
-        mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.backend)
+        mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.backend, self.config.threads)
         result = Result(cloud, cloud.mask, mesh, None, self.model, self._backend, {"mesh": perf_counter() - started})
         result.graph = graph
         return result
@@ -113,10 +112,4 @@ class Engine:
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that a camera's first frame does not wait. Results do not change."""
-        rehearsal = Engine(replace(self.config, model=self.model, nodes=50, segmenter=None))
-        color, depth = np.zeros((48, 64, 3), np.uint8), np.ones((48, 64), np.float32)
-        color[20:23], depth[:, 32:] = (205, 150, 120), 2  # a stripe of skin's colour, which is scenery
-        for mask in (None, None, depth > 0, depth > 0):
-            rehearsal.process(Frame(color, depth, Camera(50, 50, 32, 24), mask=mask))
-        fit_all(np.zeros(1), np.zeros((1, 3)))
-        Frame.from_disparity(np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint16))
+        rehearse(Engine(replace(self.config, model=self.model, nodes=50, threads=1, segmenter=None)).process)

@@ -1,5 +1,7 @@
 """A plain point cloud, in a frame's place."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,7 @@ from engine.errors import InputError
 from engine.frame import Frame
 
 SIDE = 480  # pixels of the cloud's picture
+SHOWN = 60_000  # points in it, at most
 GREY = 190
 
 
@@ -19,7 +22,7 @@ class PointCloud(Frame):
     """
 
     def __init__(self, points: np.ndarray, colors: np.ndarray | None = None, normals: np.ndarray | None = None) -> None:
-        points = np.asarray(points, np.float64)
+        points = np.array(points, np.float64)
         if points.ndim != 2 or points.shape[1] != 3:
             raise InputError(f"points must have shape (P, 3), not {points.shape}.")
         colors = np.full(points.shape, GREY, np.uint8) if colors is None else np.asarray(colors)
@@ -27,24 +30,29 @@ class PointCloud(Frame):
             raise InputError(f"colors must be {points.shape} uint8 RGB, not {colors.shape} {colors.dtype}.")
         if normals is not None and np.shape(normals) != points.shape:
             raise InputError(f"normals must have shape {points.shape}, not {np.shape(normals)}.")
-        known = np.isfinite(points).all(axis=1)
-        if not known.any():
+        known: Any = slice(None) if np.isfinite(points).all() else np.isfinite(points).all(axis=1)
+        self.points, self.colors = points[known], colors[known].copy()
+        if not len(self.points):
             raise InputError("The cloud has no points with finite coordinates.")
-        self.points, self.colors = points[known], colors[known]
         self.normals = None if normals is None else np.nan_to_num(np.asarray(normals, np.float64)[known])
-        low, high = self.points[:, :2].min(axis=0), self.points[:, :2].max(axis=0)
+        shown = slice(None, None, len(self.points) // SHOWN + 1)
+        x, y, z = self.points[shown].T.copy()
+        low, high = np.array([x.min(), y.min()]), np.array([x.max(), y.max()])
         self._centre, self._zoom = (low + high) / 2, 0.95 * SIDE / ((high - low).max() or 1)
-        color, mask = self._picture()
+        color, mask = self._picture(shown, np.argsort(-z))
         super().__init__(color, mask=mask)
 
     def project(self, points: np.ndarray) -> np.ndarray:
         return (points[..., :2] - self._centre) * self._zoom + SIDE / 2
 
-    def _picture(self) -> tuple[np.ndarray, np.ndarray]:
-        some = np.arange(0, len(self.points), len(self.points) // SIDE**2 + 1)
-        far_first = some[np.argsort(-self.points[some, 2])]
-        columns, rows = self.project(self.points[far_first]).astype(int).T
-        color, mask = np.zeros((SIDE, SIDE, 3), np.uint8), np.zeros((SIDE, SIDE), np.uint8)
-        color[rows, columns], mask[rows, columns] = self.colors[far_first], 1
+    def _picture(self, shown: slice, far_first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        places = (self.project(self.points[shown]).astype(int) @ (1, SIDE))[far_first]
+        owners = np.full(SIDE * SIDE, -1)
+        owners[places] = far_first
+        palette = np.vstack([self.colors[shown], np.zeros(3, np.uint8)])
+        color, mask = (
+            palette.take(owners, axis=0).reshape(SIDE, SIDE, 3),
+            (owners >= 0).view(np.uint8).reshape(SIDE, SIDE),
+        )
         dot = np.ones((2, 2), np.uint8)
         return cv2.dilate(color, dot), cv2.dilate(mask, dot)

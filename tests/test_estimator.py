@@ -32,6 +32,7 @@ def test_it_ends_a_pipeline_and_its_parts_are_clusters():
     np.testing.assert_array_equal(pipeline.transform(X).argmin(axis=1), pipeline.predict(X))
     assert (gas.n_components_, adjusted_rand_score(Y, gas.predict_component(pipeline[0].transform(X)))) == (2, 1)
     assert pipeline.score(X) == pytest.approx(-len(X) * gas.error_**2, rel=1e-3)
+    np.testing.assert_array_equal(gas.labels_, pipeline.predict(X))
     assert not hasattr(clone(gas), "nodes_")
     with pytest.raises(EngineError, match="no setting nodes"):
         gas.set_params(nodes=3)

@@ -1,7 +1,6 @@
 """Each command as a user types it, start-up included."""
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -17,9 +16,16 @@ from engine.sources.source import OwnFrames
 from engine.sources.synthetic.paths import signing_paths
 from engine.tracks.table import HEADER, TrackRows
 from engine.tracks.track import Track
-from report import timed
 from suite import inputs
 from suite.timing import SEED, figures
+
+# A small process of its own, since a child's peak memory starts at its parent's.
+WATCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(1000 * (time.perf_counter() - started), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def picture(size):
@@ -95,10 +101,19 @@ def command(case, words, prepare=None, amount=None, goal_ms=None, is_cold=False)
         env = os.environ | ({"NUMBA_CACHE_DIR": str(Path(folder, "cache"))} if is_cold else {})
         times = []
         while not times or (sum(times) < 5000 and len(times) < 7):
-            line = [sys.executable, "-m", "engine", *words.format(out=f"out{len(times)}").split()]
-            times.append(timed(lambda line=line: subprocess.run(line, env=env, check=True, capture_output=True))[1])
+            line = [
+                sys.executable,
+                "-c",
+                WATCHER,
+                sys.executable,
+                "-m",
+                "engine",
+                *words.format(out=f"out{len(times)}").split(),
+            ]
+            ms, peak = map(float, subprocess.check_output(line, env=env).split())
+            times.append(ms)
         os.chdir(Path(folder).parent)
-    return figures(case, times, resource.RUSAGE_CHILDREN, goal_ms=goal_ms, note="Whole commands.")
+    return figures(case, times, peak, goal_ms=goal_ms, note="Whole commands.")
 
 
 def sized(case, words, prepare, *amounts):

@@ -1,7 +1,7 @@
 """What every case reports."""
 
-import resource
-import sys
+import re
+from pathlib import Path
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from report import timed
 SEED = 4001
 
 
-def figures(case, times, who=resource.RUSAGE_SELF, **more):
-    """Peak memory is the whole process's: interpreter, libraries and inputs too."""
-    peak = resource.getrusage(who).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def figures(case, times, peak=None, **more):
+    """Peak memory is the whole process's: interpreter, libraries and inputs too. It needs Linux."""
+    peak = peak or int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     median, worst = np.percentile(times, [50, 99]).tolist()
     return {"case": case, "median_ms": median, "p99_ms": worst, "peak_mb": round(peak), **more}
 

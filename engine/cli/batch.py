@@ -41,7 +41,7 @@ def batch(
     from engine.batch.job import DONE, FAILED, SKIPPED, Job, Outcome, gpu_count
     from engine.batch.listing import expand, name_folders
     from engine.batch.summary import Summary
-    from engine.cli.session import warm_up
+    from engine.cli.compiling import warm_up
     from engine.cli.terminal import INTERRUPTED, progress_bar
     from engine.output.exports import check_format
     from engine.overlap import core_count, thread_count

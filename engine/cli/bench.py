@@ -30,7 +30,7 @@ def bench(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each stage's time and the versions.")] = False,
 ) -> None:
     """Measure this machine's throughput on the synthetic scene. Needs no camera, data or other program."""
-    from engine.cli.session import warm_up
+    from engine.cli.compiling import warm_up
     from engine.cli.terminal import print_table, progress_bar
     from engine.output.run_log import versions
     from engine.overlap import thread_count

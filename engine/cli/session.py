@@ -1,14 +1,14 @@
 """A run as the terminal sees it: progress, Ctrl-C and a closing summary."""
 
 import sys
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
 
 import typer
-from numba.core import event
 
 from engine.arrays import on_host
+from engine.cli.compiling import warm_up
 from engine.cli.terminal import INTERRUPTED, counting_frames
 from engine.config import Config
 from engine.errors import InputError
@@ -50,27 +50,6 @@ def run_session(config: Config, source: Source, folder: RunFolder | None, view: 
         if viewer and sys.stdin.isatty() and not viewer.closed.is_set():  # a script must not be kept waiting
             typer.echo("Close the window to leave.")
             viewer.closed.wait()
-
-
-class _CompileNotice(event.Listener):
-    shown = False
-
-    def on_start(self, _event: object) -> None:
-        if not self.shown:
-            typer.echo("Compiling kernels. This happens once, and takes up to a minute.", err=True)
-        _CompileNotice.shown = True
-
-    def on_end(self, _event: object) -> None:
-        pass
-
-
-def compile_notice() -> AbstractContextManager[None]:
-    return event.install_listener("numba:compile", _CompileNotice())
-
-
-def warm_up(engine: Engine) -> None:
-    with compile_notice():
-        engine.warm_up()
 
 
 def _summary(log: RunLog, out: Path | None) -> str:

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import as_array, on_host
+from engine.arrays import as_array, on_host, plain
 from engine.backends.zorder import z_order
 from engine.errors import InputError
+from engine.jit import kernel
 
 ORDER_BITS = 10
+ROWS_AT_ONCE = 128  # which stay in the cache while their columns are read
+FARTHEST = 1e15
 
 
 def as_matrix(name: str, values: np.ndarray, dims: int | None = None) -> np.ndarray:
@@ -54,13 +57,23 @@ class Space:
     def enter(self, matrix: np.ndarray) -> np.ndarray:
         """(dims, P) float32 coordinates of (P, D) rows."""
         inner = np.zeros((self.dims, len(matrix)), np.float32)
-        for coordinates, axis in zip(inner, self.axes, strict=False):
-            coordinates[:] = np.clip((matrix[:, axis] - self.centre[axis]) / self.scale, -1e15, 1e15)
+        _enter(plain(matrix, matrix.dtype), self.axes, self.centre, 1 / self.scale, inner)
         return inner
 
     def leave(self, nodes: np.ndarray) -> np.ndarray:
         """(N, D) float64 rows of (N, dims) nodes."""
         return nodes[:, np.argsort(self.axes)].astype(np.float64) * self.scale + self.centre
+
+
+@kernel
+def _enter(matrix: np.ndarray, axes: np.ndarray, centre: np.ndarray, per_unit: float, inner: np.ndarray) -> None:
+    for start in range(0, len(matrix), ROWS_AT_ONCE):
+        rows = matrix[start : start + ROWS_AT_ONCE]
+        for index in range(len(axes)):
+            axis, out = np.uint64(axes[index]), inner[index, start:]
+            for at in range(len(rows)):
+                value = (rows[at, axis] - centre[axis]) * per_unit
+                out[at] = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
 
 
 def near_order(points: np.ndarray) -> np.ndarray:

@@ -7,34 +7,41 @@ from scipy.spatial import cKDTree
 from engine.gng.estimator import GrowingNeuralGas
 from engine.gng.faces import compact, count_uses, stitch
 from engine.gng.tracker import FEWEST_POINTS_PER_NODE
+from engine.gng.vectors import dot, plus, row
 from engine.gng.vertices import lift, vertex_normals
+from engine.jit import kernel
 from engine.mesh import Graph, Mesh
 from engine.point_cloud import PointCloud
 
-WITNESSES_PER_NODE = 60
+WITNESSES_PER_NODE = 40
+RIVALS = 12  # nodes around a point's own, among which its winners are
 NEIGHBORS = 6  # of a point, between which a sparse cloud is filled in
 UNEVEN = 0.45  # how much farther the third winner may be than the first, as a share of its distance
 WIDEST_GAP = np.radians(120)  # between a node's edges; a wider one puts it on the rim
 OPEN = 0.3  # length of a part's mean normal above which it is a sheet and not a solid
 
 
-def mesh_cloud(cloud: PointCloud, most_nodes: int, seed: int, backend: str) -> tuple[Mesh, Graph]:
+def mesh_cloud(cloud: PointCloud, most_nodes: int, seed: int, backend: str, threads: int | None) -> tuple[Mesh, Graph]:
     budget = max(min(most_nodes, len(cloud.points) // FEWEST_POINTS_PER_NODE), 1)
-    gas = GrowingNeuralGas(budget, seed, backend=backend).fit(cloud.points)
-    centres, links, count = gas.nodes_, gas.edges_, len(gas.nodes_)
-    cells = gas.predict(cloud.points)
-    colors = np.rint(_means(cells, cloud.colors, count)).astype(np.uint8)
-    graph = Graph(centres.astype(np.float32), links.astype(np.int32), colors)
+    rng, wanted = np.random.default_rng(seed), WITNESSES_PER_NODE * budget
+    rows = np.sort(rng.integers(len(cloud.points), size=wanted)) if len(cloud.points) > 2 * wanted else slice(None)
+    points = cloud.points[rows]
+    gas = GrowingNeuralGas(budget, seed, backend=backend, threads=threads).fit(points)
+    centres, cells, count = gas.nodes_, gas.labels_, len(gas.nodes_)
+    colors = np.rint(_means(cells, cloud.colors[rows], count)).astype(np.uint8)
+    graph = Graph(centres.astype(np.float32), gas.edges_.astype(np.int32), colors)
     if count < 3:
         return Mesh.empty(), graph
-    witnesses = _witnesses(cloud.points, WITNESSES_PER_NODE * count, np.random.default_rng(seed))
-    distances, triples = cKDTree(centres).query(witnesses, 3)
-    pairs = np.unique(np.sort(triples[:, :2]) @ (count, 1))
-    links = np.column_stack(np.divmod(pairs, count))
-    axes = _principal_axes(witnesses - centres[triples[:, 0]], triples[:, 0], count)
-    given = None if cloud.normals is None else _means(cells, cloud.normals, count)
+    given = None if cloud.normals is None else _means(cells, cloud.normals[rows], count)
+    if len(points) < wanted / 2:
+        points, cells = _filled_in(points, cells, wanted // 2, rng)
+    near = cKDTree(centres).query(centres, min(RIVALS, count))[1]
+    triples, unevenness, scatter = _witness(np.ascontiguousarray(points), cells, np.ascontiguousarray(centres), near)
+    pairs = np.sort(np.minimum(*triples.T[:2]) * count + np.maximum(*triples.T[:2]))
+    links = np.column_stack(np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count))
+    axes = np.linalg.eigh(scatter)[1]  # the first column is each cell's normal, of either sign
     normals = _oriented(axes[..., 0], centres, links, given)
-    candidates = _candidates(triples, distances, centres, normals)
+    candidates = _candidates(triples, unevenness, centres, normals)
     faces, sides, edges = stitch(candidates, len(candidates), centres, normals, _on_rim(centres, links, axes))
     kept, vertices = np.ones(len(faces), bool), centres.copy()
     lift(vertices, faces, kept, centres)
@@ -48,19 +55,39 @@ def _means(cells: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return sums / np.bincount(cells, minlength=count).clip(1)[:, None]
 
 
-def _witnesses(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    if len(points) >= count:
-        return points[rng.choice(len(points), count, replace=False)]
-    near = cKDTree(points).query(points, NEIGHBORS + 1)[1]
-    origins = rng.integers(len(points), size=(count, 1))
-    corners = np.hstack([origins, near[origins, rng.integers(1, NEIGHBORS + 1, (count, 2))]])
-    return np.einsum("wc,wcd->wd", rng.dirichlet([1, 1, 1], count), points[corners])
+def _filled_in(
+    points: np.ndarray, cells: np.ndarray, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """New points between neighbours, each with a cell that it is in or next to."""
+    near = cKDTree(points, balanced_tree=False).query(points, NEIGHBORS + 1)[1]
+    origins = rng.integers(len(points), size=count)
+    filled = points[origins] * (1 - (shares := rng.dirichlet([1, 1, 1], count)[:, :2]).sum(axis=1, keepdims=True))
+    for share in shares.T:
+        filled += share[:, None] * points[near[origins, rng.integers(1, NEIGHBORS + 1, count)]]
+    return filled, cells[origins]
 
 
-def _principal_axes(offsets: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
-    """(N, 3, 3) whose first column is each cell's normal, of either sign."""
-    products = (offsets[:, :, None] * offsets[:, None]).reshape(-1, 9)
-    return np.linalg.eigh(_means(cells, products, count).reshape(-1, 3, 3))[1]
+@kernel
+def _witness(points: np.ndarray, cells: np.ndarray, centres: np.ndarray, near: np.ndarray) -> tuple:
+    """Each point's three nearest of the nodes near its cell, and how unevenly near; and each cell's (3, 3) scatter."""
+    triples, unevenness = np.zeros((len(points), 3), np.int64), np.empty(len(points))
+    scatter = np.zeros((len(centres), 3, 3))
+    for at in range(len(points)):
+        point, first, second, third = row(points, at), np.inf, np.inf, np.inf
+        a = b = c = 0
+        for rival in range(near.shape[1]):
+            node = near[cells[at], rival]
+            offset = plus(point, row(centres, node), -1.0)
+            square = dot(offset, offset)
+            c, third = (b, second) if square < second else (node, square) if square < third else (c, third)
+            b, second = (a, first) if square < first else (node, square) if square < second else (b, second)
+            a, first = (node, square) if square < first else (a, first)
+        triples[at, 0], triples[at, 1], triples[at, 2], unevenness[at] = a, b, c, 1 - np.sqrt(first / (third + 1e-300))
+        offset = plus(point, row(centres, a), -1.0)
+        for one in range(3):
+            for other in range(3):
+                scatter[a, one, other] += offset[one] * offset[other]
+    return triples, unevenness, scatter
 
 
 def _oriented(normals: np.ndarray, centres: np.ndarray, links: np.ndarray, given: np.ndarray | None) -> np.ndarray:
@@ -83,10 +110,10 @@ def _oriented(normals: np.ndarray, centres: np.ndarray, links: np.ndarray, given
     return normals * np.where(np.bincount(parts, _dots(normals, given)) < 0, -1, 1)[parts, None]
 
 
-def _candidates(triples: np.ndarray, distances: np.ndarray, centres: np.ndarray, normals: np.ndarray) -> np.ndarray:
+def _candidates(triples: np.ndarray, unevenness: np.ndarray, centres: np.ndarray, normals: np.ndarray) -> np.ndarray:
     """Triangles whose three cells meet, the surest first, turned to agree with their normals."""
-    unevenness = 1 - distances[:, 0] / distances[:, 2].clip(1e-30)
-    ranked = np.sort(triples[np.argsort(unevenness)[: np.count_nonzero(unevenness < UNEVEN)]])
+    even = np.flatnonzero(unevenness < UNEVEN)
+    ranked = np.sort(triples[even[np.argsort(unevenness[even])]])
     faces = ranked[np.sort(np.unique(ranked @ len(centres) ** np.arange(3), return_index=True)[1])]
     a, b, c = centres[faces.T]
     turned = _dots(np.cross(b - a, c - a), normals[faces].sum(axis=1)) < 0

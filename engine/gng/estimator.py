@@ -56,6 +56,7 @@ class GrowingNeuralGas(Quantiser):
         self._learn(X, afresh=True)
         if normals is not None:
             self._part_sides(X, normals)
+            self.labels_ = self.predict(X)
         return self
 
     def partial_fit(self, X: np.ndarray, y: object = None) -> Self:
@@ -71,6 +72,7 @@ class GrowingNeuralGas(Quantiser):
             wanting = max(REMEMBERED_PER_NODE * self.max_nodes - len(X), 0)
             X = np.concatenate([self._recent[max(len(self._recent) - wanting, 0) :], X])
             self._learn(X, afresh)
+        vars(self).pop("labels_", None)  # they are those of `fit`
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -78,9 +80,7 @@ class GrowingNeuralGas(Quantiser):
         X = self._rows(X)
         signals, order = self._signals(self._space.enter(X))
         signals.assign(self._network.nodes)
-        labels = np.empty(len(order), np.int64)
-        labels[order] = signals.nearest()
-        return labels
+        return _in_order(signals.nearest(), order)
 
     def topographic_product(self) -> float:
         return topographic_product(self.nodes_, self.edges_)
@@ -174,7 +174,7 @@ class GrowingNeuralGas(Quantiser):
         return abs(self.topographic_product()) <= self.max_topographic_product
 
     def _learn(self, X: np.ndarray, afresh: bool) -> None:
-        signals, _ = self._signals(self._space.enter(X))
+        signals, order = self._signals(self._space.enter(X))
         for budget in self._stages():
             self._budget = budget
             if self.mode == "online":
@@ -184,6 +184,7 @@ class GrowingNeuralGas(Quantiser):
             elif not self._network.follow(signals, self._budget):
                 self._network.polish(signals)
             self._publish(signals)
+        self.labels_ = _in_order(signals.nearest(), order)
         self._recent = X[-REMEMBERED_PER_NODE * self.max_nodes :].copy()
 
     def _present(self, X: np.ndarray) -> None:
@@ -225,3 +226,9 @@ class GrowingNeuralGas(Quantiser):
         self._publish(self._signals(points)[0])
         directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-30)
         self.edges_ = edges[np.prod(directions[edges], axis=1).sum(axis=1) > FACING_APART]
+
+
+def _in_order(labels: np.ndarray, order: np.ndarray) -> np.ndarray:
+    restored = np.empty(len(order), np.int64)
+    restored[order] = labels
+    return restored

@@ -4,6 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from engine.errors import InputError
 from engine.files import StrPath
 from engine.labelled.masks import read_mask
+from engine.overlap import ahead, thread_count
 from engine.skin.examples import Examples
 from engine.skin.model import SkinModel
 from engine.sources.images import list_pictures, read_color
@@ -31,7 +33,7 @@ class Labelled(NamedTuple):
 
 
 class MaskedPictures:
-    """Two folders, or two files. Pictures are read one at a time, each time that they are gone through.
+    """Two folders, or two files. Pictures are read a few at a time, each time that they are gone through.
 
     `skin` is "white" or "black". Left out, it is white, and masks that look inverted are refused.
     """
@@ -62,7 +64,7 @@ class MaskedPictures:
         return Labelled(image.name, rgb, white ^ self._black)
 
     def __iter__(self) -> Iterator[Labelled]:
-        return map(self.__getitem__, range(len(self)))
+        return ahead((partial(self.__getitem__, index) for index in range(len(self))), thread_count(None))
 
     def examples(self) -> Examples:
         examples = Examples()

@@ -103,11 +103,11 @@ def _gather(
         for axis in range(3):
             offset = points[axis, point] - nodes[node, axis]
             totals[node, OFFSETS + axis] += weight * np.int64(offset * offset_scale)
-    for axis in range(3, dims):
-        for point in range(count):
-            node = np.uint32(winners[0, point])
+    for point in range(count if dims > 3 else 0):
+        node, weight = np.uint32(winners[0, point]), np.int64(weights[point])
+        for axis in range(np.uint32(3), np.uint32(dims)):
             offset = points[axis, point] - nodes[node, axis]
-            totals[node, OFFSETS + axis] += weights[point] * np.int64(offset * offset_scale)
+            totals[node, np.uint32(OFFSETS + axis)] += weight * np.int64(offset * offset_scale)
     farthest = np.zeros((len(nodes), dims), np.float32)
     for index in range(len(nodes)):
         if totals[index, WEIGHT] > 0:

@@ -64,7 +64,7 @@ def quiz(
 
 def opened(source: Path | None, device: str | None) -> Source:
     """With neither, the webcam. Kernels are compiled before its first frame."""
-    from engine.cli.session import warm_up
+    from engine.cli.compiling import warm_up
     from engine.pipeline import Engine
     from engine.sources.opening import open_source
 
@@ -74,7 +74,7 @@ def opened(source: Path | None, device: str | None) -> Source:
 
 
 def prepare(book: SignBook) -> None:
-    from engine.cli.session import compile_notice
+    from engine.cli.compiling import compile_notice
 
     with compile_notice():
         book.prepare()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from engine.cli.session import compile_notice
+from engine.cli.compiling import compile_notice
 from engine.cli.terminal import progress_bar
 from engine.overlap import ahead, thread_count
 from engine.signs.finding import hand_in_picture
