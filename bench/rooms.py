@@ -11,7 +11,7 @@ import typer
 
 from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.labelled.pictures import MaskedPictures
-from engine.skin.scene import cues, spread, study
+from engine.skin.scene import cues, faces, spread, study
 from engine.sources.synthetic.scene import LIGHTS
 from report import show, verdict
 
@@ -21,7 +21,7 @@ def nothing(glimpse, *_):
 
 
 WITHOUT = {
-    "faces": lambda: patch.object(study, "find_faces", lambda _: []),
+    "faces": lambda: patch.object(faces, "has_detector", lambda: False),
     "cast correction": lambda: patch.object(study, "white_balance", lambda _: np.ones(3)),
     "planes": lambda: patch.object(study, "find_planes", lambda glimpse: (nothing(glimpse), np.zeros(glimpse.shape))),
     "boards": lambda: patch.object(cues, "find_boards", nothing),

@@ -22,7 +22,7 @@ def build_mesh(
     survey, lens = surface.survey(len(ids)), lens_of(sampling.camera)
     cells, neighbors, draft, (suspects, rows, columns, depths) = _draft(*survey, lens, shape)
     seen = surface.depth_at(rows, columns)
-    *fields, nodes = _finish(cells, neighbors, *draft, suspects, depths, seen, sampling.step, ids, most_vertices)
+    *fields, nodes = _finish(cells, neighbors, draft, suspects, depths, seen, sampling.step, ids, most_vertices)
     return Mesh(*fields), nodes
 
 
@@ -50,12 +50,7 @@ def _draft(sums: np.ndarray, triples: np.ndarray, pairs: np.ndarray, lens: Lens,
 def _finish(
     cells: Cells,
     neighbors: np.ndarray,
-    vertices: np.ndarray,
-    faces: np.ndarray,
-    sides: np.ndarray,
-    edges: np.ndarray,
-    kept: np.ndarray,
-    border: np.ndarray,
+    draft: tuple,
     suspects: np.ndarray,
     depths: np.ndarray,
     seen: np.ndarray,
@@ -64,6 +59,7 @@ def _finish(
     most_vertices: int,
 ) -> tuple:
     """A mesh's fields, and each vertex's node."""
+    vertices, faces, sides, edges, kept, border = draft
     _drop_webs(suspects, depths, seen, step, kept)
     lift(vertices, faces, kept, cells.centres)
     unfold(vertices, faces, kept, border)

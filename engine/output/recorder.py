@@ -32,7 +32,7 @@ class Recorder(OwnedFolder):
         self.frames, self.ended, self._error = 0, "running", ""
 
     def record(self, source: Source, limit: int | None, should_stop: Callable[[], bool]) -> None:
-        """`should_stop` is asked after each frame. However it ends, every frame that came is saved if it can be."""
+        """`should_stop` is asked after each frame. However it ends, the frames saved so far are a recording."""
         if source.arguments and Path(source.arguments["path"]).resolve() == self.path.resolve():
             raise InputError(f"{self.path} is the source itself. Choose another --out.")
         jobs = (partial(_encoded, frame, source.depth_scale) for frame in islice(source, limit))

@@ -1,6 +1,5 @@
 """Which skin in a picture is the hand that signs."""
 
-from collections.abc import Generator
 
 import cv2
 import numpy as np
@@ -43,7 +42,7 @@ def hand_in_picture(color: np.ndarray) -> Hand | None:
     mask = _whole_cut_out(color, result.mask)
     if any(track.label == FACE for track in result.tracks):
         glimpse, pieces = Glimpse(result.frame), cv2.connectedComponents(mask.view(np.uint8))[1]
-        for cells in _at_once(find_faces(glimpse, FACE_VOTES)):
+        for cells in find_faces(glimpse, FACE_VOTES):
             mask = mask & (pieces != np.bincount(thinned(pieces, glimpse.step)[cells]).argmax())
     return hand_in_mask(color, mask)
 
@@ -56,14 +55,6 @@ def hand_in_stream(result: Result) -> Hand | None:
     color = on_host(result.frame.color)
     mask = result.mask_of(min(shown)[1])
     return hand_in_mask(color, _whole_cut_out(color, mask) if len(result.tracks) == 1 else mask)
-
-
-def _at_once(steps: Generator[None, None, list[np.ndarray]]) -> list[np.ndarray]:
-    try:
-        while True:
-            next(steps)
-    except StopIteration as finished:
-        return list(finished.value)
 
 
 def _whole_cut_out(color: np.ndarray, skin: np.ndarray) -> np.ndarray:

@@ -34,12 +34,12 @@ class CpuSurface:
         numbers = np.array(
             [*sampling.step, sampling.bend, 1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy], np.float32
         )
-        self._relief, *self._grids, points, weights, extent = _sample(mask, depth, self._stride, numbers, *orders)
+        self._relief, self._grids, points, weights, extent = _sample(mask, depth, self._stride, numbers, *orders)
         self.signals = CpuSignals(points, weights, extent, workers)
 
     def survey(self, nodes: int) -> Survey:
         return Survey._make(
-            _survey(self._relief, *self._grids, self.signals.winners[0], self._color, self._stride, nodes)
+            _survey(self._relief, self._grids, self.signals.winners[0], self._color, self._stride, nodes)
         )
 
     def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -59,21 +59,12 @@ def _sample(
     places = _list_places(links, tiles, within, link(relief, spans, step, links))
     weigh(relief, links, spans, step, numbers[3], weight_grid)
     points, weights, extent = _unproject(places, relief, weight_grid, numbers[4:])
-    return relief, places, links, spans, raw.view(np.int32), points, weights, extent  # the raw depth has served
+    return relief, (places, links, spans, raw.view(np.int32)), points, weights, extent  # the raw depth has served
 
 
 @kernel
-def _survey(
-    relief: np.ndarray,
-    places: np.ndarray,
-    links: np.ndarray,
-    spans: np.ndarray,
-    owners: np.ndarray,
-    winners: np.ndarray,
-    color: np.ndarray,
-    stride: int,
-    nodes: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _survey(relief: np.ndarray, grids: tuple, winners: np.ndarray, color: np.ndarray, stride: int, nodes: int) -> tuple:
+    places, links, spans, owners = grids
     triples, pairs = _find_meetings(places, winners, links, spans, owners)
     return _sum_cells(places, winners, relief, links, color, stride, nodes), triples, pairs
 

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 CASCADE = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
 PIXELS = 130_000  # of the picture that is searched
 BANDS = (20, 24), (25, 41), (42, 10_000)  # sides in that picture, each about as costly as the next
+VOTES = 3  # overlapping windows beyond which a place is a face
 FACE_WIDTHS = (0.09, 0.3)  # metres
 DETECTOR_REMEDY = "This OpenCV has no face detector, so masks will be poorer. Reinstall opencv-contrib-python-headless."
 _detectors = threading.local()  # a detector is not safe to share
@@ -31,7 +32,16 @@ def has_detector() -> bool:
     return present
 
 
-def find_faces(glimpse: Glimpse, votes: int = 3) -> Generator[None, None, list[np.ndarray]]:
+def find_faces(glimpse: Glimpse, votes: int = VOTES) -> list[np.ndarray]:
+    steps = search_for_faces(glimpse, votes)
+    try:
+        while True:
+            next(steps)
+    except StopIteration as finished:
+        return list(finished.value)
+
+
+def search_for_faces(glimpse: Glimpse, votes: int = VOTES) -> Generator[None, None, list[np.ndarray]]:
     """For each face, the (h, w) bool cells of its cheeks and nose. Pauses between the sizes that it looks for."""
     if not has_detector():
         return []
@@ -43,7 +53,8 @@ def find_faces(glimpse: Glimpse, votes: int = 3) -> Generator[None, None, list[n
     grey = cv2.cvtColor(thinned(color, step) if step > 1 else on_host(color), cv2.COLOR_RGB2GRAY)
     small = cv2.resize(grey, None, fx=scale * step, fy=scale * step, interpolation=cv2.INTER_AREA)
     rows, columns = (np.indices(glimpse.shape) + 0.5) * glimpse.step * scale
-    faces, windows = [], []
+    faces = []
+    windows: list[list[int]] = []
     for least, most in BANDS:
         if least > BANDS[0][0]:
             yield
