@@ -83,3 +83,10 @@ def test_the_documented_command_gives_the_default_model(data, tmp_path):
     subprocess.run([sys.executable, script, *inputs, tmp_path / "model.json"], check=True)
     refitted = SkinModel.load(tmp_path / "model.json")
     assert np.abs(refitted.probability(COLORS) - SkinModel.default().probability(COLORS)).mean() < 0.002
+
+
+def test_a_room_s_table_decides_as_its_model_does(truth):
+    colors = np.random.default_rng(0).integers(0, 256, (1000, 1000, 3), np.uint8)
+    model = Engine().process(truth.frame)._model
+    exact = model.probability(colors) > 0.55
+    assert (model.classify(colors) != exact).sum() < 0.001 * exact.sum()

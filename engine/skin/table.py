@@ -55,9 +55,14 @@ def bake_smooth(probability: Probability, threshold: float) -> np.ndarray:
     corners, unsure = _refined(odds(_lattice(levels[::2])).reshape((CELLS // 2 + 1,) * 3))
     corners[*unsure.T] = odds(levels[unsure])
     table, bits, colors = _interpolated(corners)
-    bits = bits[probability(colors) > threshold]
-    np.bitwise_or.at(table, bits >> 6, np.uint64(1) << (bits & np.uint32(63)))
+    _set_bits(table, bits, probability(colors) > threshold)
     return table.view("<u4")
+
+
+@kernel
+def _set_bits(table: np.ndarray, bits: np.ndarray, values: np.ndarray) -> None:
+    for at in range(len(bits)):
+        table[bits[at] >> 6] |= np.uint64(values[at]) << np.uint64(bits[at] & 63)
 
 
 @kernel
