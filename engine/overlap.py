@@ -25,20 +25,25 @@ def thread_count(wanted: int | None) -> int:
 def ahead(
     jobs: Iterable[Callable[[], Item]], threads: int, bytes_of: Callable[[Item], int] | None = None
 ) -> Generator[Item, None, None]:
-    """The jobs' results, in order. An error is raised in its job's turn. Small results are made further ahead."""
+    """The jobs' results, in order. An error is raised in its job's turn.
+
+    With `bytes_of`, small results are made further ahead, and the caller does a later job rather than wait.
+    """
     pool = ThreadPoolExecutor(threads, "engine-read")
-    started: deque[Future[Item]] = deque()
+    started: deque[tuple[Future[Item], Callable[[], Item]]] = deque()
     waiting, failure, slack = iter(jobs), None, 1 if bytes_of else SLACK
     try:
         while True:
             try:
                 for job in islice(waiting, max(threads + slack - len(started), 0)):
-                    started.append(pool.submit(job))
+                    started.append((pool.submit(job), job))
             except Exception as error:  # the jobs so far still count
                 waiting, failure = iter(()), error
             if not started:
                 break
-            item = started.popleft().result()
+            if bytes_of and not started[0][0].done():
+                _do_the_next_waiting(started)
+            item = started.popleft()[0].result()
             if bytes_of:
                 slack = min(ROOM // bytes_of(item) + 1, DEEPEST)
             yield item
@@ -46,6 +51,17 @@ def ahead(
             raise failure
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _do_the_next_waiting(started: deque[tuple[Future[Item], Callable[[], Item]]]) -> None:
+    for at, (future, job) in enumerate(started):
+        if future.cancel():
+            started[at] = (future := Future()), job
+            try:
+                future.set_result(job())
+            except Exception as error:
+                future.set_exception(error)
+            return
 
 
 def prefetched(items: Iterator[Item]) -> Generator[Item, None, None]:

@@ -28,6 +28,8 @@ from engine.tracks.follower import Follower, Sighting
 class Engine:
     """Follows the skin in one stream of frames. Use one engine for each stream."""
 
+    has_spare_core = True  # if not, as when files are decoded on the only other, tracks follow the mesh
+
     def __init__(self, config: Config | None = None) -> None:
         self.config = config = config or Config()
         model = SkinModel.default() if config.model is None else config.model
@@ -66,7 +68,7 @@ class Engine:
             self._room.hold(mask)
         segmented = perf_counter()
         rest: Callable[[], tuple[Sighting, Frame]] = partial(self._track_and_keep, glimpse, mask)
-        rest = rest if frame.is_on_device else self._backend.aside(rest)
+        rest = self._backend.aside(rest) if self.has_spare_core and not frame.is_on_device else rest
         try:
             mesh = self._tracker.follow(pixels, frame)
         finally:

@@ -1,6 +1,5 @@
 """Which skin in a picture is the hand that signs."""
 
-
 import cv2
 import numpy as np
 

@@ -74,7 +74,7 @@ class Room:
         self._held = self._moving = nothing = np.zeros(glimpse.shape, bool)
         self._background = BackgroundModel(rate=LEARNING_RATE, backend="cpu")
         self._background.subtract(Frame(self._seen, mask=nothing))
-        self._begin(glimpse, Motion(nothing, nothing, nothing), None)
+        self._begin(glimpse, Motion(nothing, nothing, nothing))
         self._advance(to_the_end=True)
 
     def _look(self, glimpse: Glimpse) -> None:
@@ -88,10 +88,7 @@ class Room:
         light = max(gains.max(), 1 / gains.min())
         if light > LIGHT_JUMP or (self._steps is None and self._is_due(glimpse, light)):
             then = self._study.motion  # skin that was passing through has left its cells since
-            faces = (
-                self._study.faces if self._age <= SOONEST and light <= LIGHT_CHANGE else None
-            )  # they have hardly moved
-            self._begin(glimpse, Motion(self._moving, then.alive & ~then.moving, then.furniture), faces)
+            self._begin(glimpse, Motion(self._moving, then.alive & ~then.moving, then.furniture))
         if light > LIGHT_JUMP:
             self._advance(to_the_end=True)
 
@@ -112,8 +109,8 @@ class Room:
         missed = 8 * np.count_nonzero(self.model.probability_of(colors[clear]) < 0.5)
         return bool(missed > 2 * MOTION * self._moving.size)
 
-    def _begin(self, glimpse: Glimpse, motion: Motion, faces: list[np.ndarray] | None) -> None:
-        self._steps: Generator[None, None, Study] | None = study(glimpse, self._fixed, motion, faces)
+    def _begin(self, glimpse: Glimpse, motion: Motion) -> None:
+        self._steps: Generator[None, None, Study] | None = study(glimpse, self._fixed, motion)
         self._age, self._gains, self._next_depth = 0, self._background.light.gains.copy(), glimpse.depth
 
     def _advance(self, to_the_end: bool = False) -> None:

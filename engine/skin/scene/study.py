@@ -34,18 +34,14 @@ class Study:
     faces: list[np.ndarray]  # (h, w) bool cells of each
 
 
-def study(
-    glimpse: Glimpse, fixed: SkinModel, motion: Motion, found: list[np.ndarray] | None
-) -> Generator[None, None, Study]:
+def study(glimpse: Glimpse, fixed: SkinModel, motion: Motion) -> Generator[None, None, Study]:
     """Pauses after each costly step, so that the caller can spread them over frames.
 
     Only the default model is refitted: another was made for its room, or for something other than skin.
-    `found` are the faces, if they are still known.
     """
     refits = fixed is SkinModel.default()
-    if found is None:
-        found = (yield from search_for_faces(glimpse)) if refits else []
-        yield
+    found = (yield from search_for_faces(glimpse)) if refits else []
+    yield
     on_plane, surfaces = find_planes(glimpse)
     gains, odds = _light_and_odds(glimpse, fixed, on_plane) if refits else (np.ones(3), _odds(fixed, glimpse.rgb))
     found = [face for face in found if odds[face].mean() > -CONFIDENT]
