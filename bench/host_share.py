@@ -24,6 +24,7 @@ def clocked(method):
 
 
 engine, times = Engine(Config(nodes=10_000, backend="cpu", threads=2)), []
+engine.has_spare_core = False  # as on the CUDA backend, where all host work is on one thread
 with ExitStack() as patches:
     for owner in (CpuBackend, CpuPixels, CpuSignals, CpuSurface):
         for name, method in list(vars(owner).items()):
