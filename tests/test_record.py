@@ -20,7 +20,7 @@ def assert_replays(folder, frames):
 
 def test_a_recording_gives_the_same_files_as_its_source(tmp_path):
     dump, take = write_dump(tmp_path / "dump", 3), tmp_path / "take"
-    assert "3 frames" in run_engine("record", dump, "--out", take).stdout
+    assert "3 frame(s)" in run_engine("record", dump, "--out", take).stdout
     assert cv2.imread(str(take / "depth/000000.png"), cv2.IMREAD_UNCHANGED).dtype == np.uint16
     results = []
     for source in (dump, take):

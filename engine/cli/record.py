@@ -29,6 +29,6 @@ def record(
         counting_frames(opened.length, frames) as count_frame,
     ):
         recorder.record(opened, frames, count_frame)
-    typer.echo(f"{recorder.ended.capitalize()}: {recorder.frames} frames are in {out}; {opened.dropped} were dropped.")
+    typer.echo(f"{recorder.ended.capitalize()}: {recorder.frames} frame(s) saved in {out}, {opened.dropped} dropped.")
     if recorder.ended == "interrupted":
         raise typer.Exit(INTERRUPTED)
