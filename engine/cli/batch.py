@@ -43,7 +43,7 @@ def batch(
     from engine.batch.summary import Summary
     from engine.cli.compiling import warm_up
     from engine.cli.terminal import INTERRUPTED, progress_bar
-    from engine.output.exports import check_format
+    from engine.output.exports import chosen_formats
     from engine.overlap import core_count, thread_count
     from engine.pipeline import Engine
 
@@ -51,9 +51,7 @@ def batch(
         raise InputError("A cluster has its own workers. Leave --workers out.")
     if not (paths := expand(sources, out)):
         raise InputError(f"{sources[0]} names no source. Put one on each line.")
-    exports = tuple(kind.lower() for kind in export or ())
-    for kind in exports:
-        check_format(kind)
+    exports = chosen_formats(export or ())
     gpus = 0 if scheduler else gpu_count(backend)
     count = min(workers or gpus or core_count(), len(paths))
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))

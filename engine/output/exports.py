@@ -1,5 +1,7 @@
 """A mesh in the formats that other programs read."""
 
+from collections.abc import Iterable
+
 from engine.errors import InputError
 from engine.mesh import Mesh
 from engine.output.ply import encode_ply
@@ -10,6 +12,14 @@ FORMATS = "ply", "obj", "glb"
 def check_format(kind: str) -> None:
     if kind not in FORMATS:
         raise InputError(f"A mesh can be saved as {', '.join(FORMATS)}, not as {kind!r}.")
+
+
+def chosen_formats(names: Iterable[str]) -> tuple[str, ...]:
+    """From the names that a user gave, in any case."""
+    kinds = tuple(name.lower() for name in names)
+    for kind in kinds:
+        check_format(kind)
+    return kinds
 
 
 def encode_mesh(mesh: Mesh, kind: str) -> bytes:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,19 +49,18 @@ class OwnedFolder:
                 (self.path / name).mkdir(parents=True, exist_ok=True)
         write_whole(self._manifest, [_padded(summary)])
 
-    def _write_together(self, files: dict[str, bytes]) -> None:
-        """All of a frame's files, or none."""
+    @contextmanager
+    def _written_together(self, files: dict[str, bytes]) -> Iterator[None]:
+        """All of a frame's files, or none: they go again if the block that lists the frame fails."""
         try:
             for name, content in files.items():
                 write_whole(self.path / name, [content])
+            yield
         except BaseException:
-            self._remove(files)
+            for name in files:
+                with suppress(OSError):
+                    (self.path / name).unlink()
             raise
-
-    def _remove(self, names: dict[str, bytes]) -> None:
-        for name in names:
-            with suppress(OSError):
-                (self.path / name).unlink()
 
     def _restate(self, summary: dict[str, Any]) -> None:
         """In the room that the manifest already has."""

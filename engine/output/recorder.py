@@ -56,9 +56,8 @@ class Recorder(OwnedFolder):
     def _summary(self, source: Source) -> dict[str, Any]:
         ending = {"ended": self.ended, "error": self._error or None}
         origin = {"source": source.name, "calibration": source.calibration}
-        return {"format": FORMAT, "version": VERSION, **ending, **origin, "frames": self.frames} | {
-            "frames_dropped": source.dropped
-        }
+        counts = {"frames": self.frames, "frames_dropped": source.dropped}
+        return {"format": FORMAT, "version": VERSION, **ending, **origin, **counts}
 
     def _begin(self, source: Source, frame: Frame, pictures: dict[str, bytes]) -> None:
         self._claim(self._summary(source), *(name.partition("/")[0] for name in pictures))
@@ -68,14 +67,10 @@ class Recorder(OwnedFolder):
 
     def _add(self, frame: Frame, pictures: dict[str, bytes]) -> None:
         files = {name.format(self.frames): content for name, content in pictures.items()}
-        self._write_together(files)
-        try:
+        with self._written_together(files):
             if frame.time is not None:
                 for name, times in zip(files, (COLOR_LIST, DEPTH_LIST), strict=False):
                     append_whole(self.path / times, time_list_line(frame.time, name).encode())
-        except BaseException:
-            self._remove(files)
-            raise
         self.frames += 1
 
 

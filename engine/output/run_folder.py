@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.errors import OutputError
 from engine.files import append_whole, write_whole
-from engine.output.exports import FORMATS, check_format, encode_mesh
+from engine.output.exports import FORMATS, chosen_formats, encode_mesh
 from engine.output.owned_folder import OwnedFolder
 from engine.output.ply import encode_graph
 from engine.output.png import encode_mask, encode_png
@@ -26,9 +26,7 @@ NAMES = rf"preview\.png|graph\.ply|{table.NAME}|{OVERLAY}|meshes/\d{{6,}}\.({'|'
 
 class RunFolder(OwnedFolder):
     def __init__(self, path: Path, overwrite: bool, exports: Sequence[str] = (), overlay: bool = False) -> None:
-        self._formats = dict.fromkeys(["ply", *(kind.lower() for kind in exports)])
-        for kind in self._formats:
-            check_format(kind)
+        self._formats = dict.fromkeys(["ply", *chosen_formats(exports)])
         super().__init__(path, overwrite, "run", NAMES)
         self._wants_overlay, self._rows = overlay, table.TrackRows()
         self._overlay: OverlayVideo | None = None
@@ -49,12 +47,8 @@ class RunFolder(OwnedFolder):
             files["graph.ply"] = encode_graph(result.graph)
         if self._overlay:
             self._overlay.add(number, result)
-        self._write_together(files)
-        try:
+        with self._written_together(files):
             self._add_rows(self._rows.add(number, result.time, result.tracks))
-        except BaseException:
-            self._remove(files)
-            raise
         skin = int(np.count_nonzero(result.mask))
         if self._fullest is None or skin > self._fullest[0]:
             self._fullest = skin, result

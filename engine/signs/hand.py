@@ -54,7 +54,8 @@ def cut_hand(color: np.ndarray, limb: np.ndarray) -> Hand | None:
         return None
     step = max((area / CELLS) ** 0.5, 1)
     size = max(round(width / step), 1), max(round(height / step), 1)
-    small = np.pad(_shrunk(piece * np.uint8(255), size) > 127, 1)
+    white = piece * np.uint8(255)
+    small = np.pad(_shrunk(white, size) > 127, 1)
     if np.count_nonzero(small) < 20:
         return None
     edge = np.zeros_like(small)
@@ -62,7 +63,7 @@ def cut_hand(color: np.ndarray, limb: np.ndarray) -> Hand | None:
     edge[-2] |= top + height > limb.shape[0] - step
     edge[:, -2] |= left + width > limb.shape[1] - step
     grey = cv2.cvtColor(color[top : top + height, left : left + width], cv2.COLOR_RGB2GRAY)
-    hands = [_standard(grey, piece * np.uint8(255), small, kept, (left, top)) for kept in _either_end(small, edge)]
+    hands = [_standard(grey, white, small, kept, (left, top)) for kept in _either_end(small, edge)]
     hands = [hand for hand in hands if hand.grey.any()]
     if len(hands) == 2 and hands[1].detail() > CLEARLY * hands[0].detail():
         return hands[1]

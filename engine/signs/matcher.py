@@ -22,7 +22,8 @@ class Matcher:
         pictures = map(layers, patches[chosen])
         rows = np.array([describe(picture, motion) for picture in pictures for motion in _motions(copies, rng)])
         self._signs, self._rows, order = signs[chosen].repeat(copies), rows, mirror_order()
-        self._mean = (rows.mean(axis=0) + rows.mean(axis=0)[order]) / 2
+        mean = rows.mean(axis=0)
+        self._mean = (mean + mean[order]) / 2
         self._axes = _principal_axes(rows - self._mean, rng)
         self._places = self._placed(rows)
         kernel = self._kernel(self._places, self._placed(rows[:, order]))

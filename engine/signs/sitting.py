@@ -10,8 +10,10 @@ from engine.result import Result
 from engine.signs.finding import hand_in_stream
 from engine.signs.hand import Hand
 from engine.signs.lessons import Lesson
+from engine.sources.fakenect import INDEX
 from engine.sources.images import SUFFIXES, list_pictures, natural_order
 from engine.sources.layouts import COLOR_FOLDERS, DEPTH_FOLDERS
+from engine.sources.recording import INTRINSICS
 from engine.sources.source import Source
 from engine.tracks.smoothing import NOMINAL_RATE
 
@@ -51,5 +53,5 @@ def loose_pictures(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path] if path.suffix.lower() in SUFFIXES else []
     pictures = sorted(list_pictures(path, may_be_empty=True), key=natural_order)
-    is_recording = (path / "INDEX.txt").exists() or (path / "intrinsic.json").exists()
+    is_recording = (path / INDEX).exists() or (path / INTRINSICS).exists()
     return [] if is_recording else pictures

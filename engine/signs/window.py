@@ -88,13 +88,14 @@ class LessonWindow:
         picture = cv2.resize(shown, size.tolist())
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if self._shows_mask else picture
         centre, scale = (np.multiply(hand.centre, zoom), hand.scale * zoom) if hand else (size / 2, size.min() / 200)
-        contours, color = (hand.outline() if hand else []), BLUE
         if lesson.hints:
             example, toward_other = self._example(lesson.wanted)
             if hand:
                 self._handedness += 0.1 * (describe(layers(hand.grey)) @ toward_other - self._handedness)
             contours = [contour * (-1 if self._handedness > 0 else 1, 1) for contour in example.outline()]
             color = GREEN if lesson.score >= KNOWN else AMBER
+        else:
+            contours, color = (hand.outline() if hand else []), BLUE
         lines = [np.rint(16 * (centre + scale * contour)).astype(np.int32) for contour in contours]
         for shade, width in ((BACKDROP, 5), (color, 3)):
             cv2.polylines(picture, lines, True, shade, width, cv2.LINE_AA, 4)

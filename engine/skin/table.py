@@ -17,14 +17,14 @@ CELLS = 256 // CELL
 CELLS_AT_ONCE = 8192
 DOUBT = 0.02  # a cell is worked out colour by colour when its corners come this near the threshold
 FAR, NEAR, NEAR_SHARE = 7.0, 0.25, 0.08  # log-odds off the threshold that interpolation can be trusted at
+_CORNER_LEVELS = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
 _ALONG = np.array([CELL - np.arange(CELL), np.arange(CELL)], np.float32) / CELL
 _SHARES = np.kron(np.kron(_ALONG, _ALONG), _ALONG)  # (8, 64) of each corner in each colour of a cell
 
 
 def bake(probability: Probability, threshold: float) -> np.ndarray:
     """The uint32 words of `probability(colors) > threshold`. Cells far from the boundary go by their corners."""
-    levels = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
-    lowest = highest = probability(_lattice(levels)).reshape((CELLS + 1,) * 3)
+    lowest = highest = probability(_lattice(_CORNER_LEVELS)).reshape((CELLS + 1,) * 3)
     for _ in range(3):
         lowest = np.moveaxis(np.minimum(lowest[1:], lowest[:-1]), 0, -1)
         highest = np.moveaxis(np.maximum(highest[1:], highest[:-1]), 0, -1)
@@ -51,9 +51,8 @@ def bake_smooth(probability: Probability, threshold: float) -> np.ndarray:
         chances = probability(colors).clip(1e-25, 1 - 1e-7)
         return np.asarray(np.log(chances / (1 - chances) * np.float32((1 - threshold) / threshold)))
 
-    levels = np.minimum(np.arange(CELLS + 1) * CELL, 255).astype(np.uint8)
-    corners, unsure = _refined(odds(_lattice(levels[::2])).reshape((CELLS // 2 + 1,) * 3))
-    corners[*unsure.T] = odds(levels[unsure])
+    corners, unsure = _refined(odds(_lattice(_CORNER_LEVELS[::2])).reshape((CELLS // 2 + 1,) * 3))
+    corners[*unsure.T] = odds(_CORNER_LEVELS[unsure])
     table, bits, colors = _interpolated(corners)
     _set_bits(table, bits, probability(colors) > threshold)
     return table.view("<u4")

@@ -78,9 +78,10 @@ def _measure(
         for dx, dy in SIDES:
             if owners[y + dy, x + dx] != number:
                 beside = depth[y + dy, x + dx]
-                covered += 0 < beside < z - NEARER
-                by_skin += 0 < beside < z - NEARER and 0 <= owners[y + dy, x + dx] < named
-                free += beside > z + NEARER / 2 or (labels[y + dy, x + dx] == NONE and not 0 < beside < z - NEARER)
+                is_nearer = 0 < beside < z - NEARER
+                covered += is_nearer
+                by_skin += is_nearer and 0 <= owners[y + dy, x + dx] < named
+                free += beside > z + NEARER / 2 or (labels[y + dy, x + dx] == NONE and not is_nearer)
     palm_x, palm_y, radius, along_x, along_y = find_palm(
         inside, edge, is_limb, (expected[0] - left, expected[1] - top, expected[2])
     )

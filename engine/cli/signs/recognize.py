@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from engine.output.report_folder import ReportFolder
     from engine.signs.book import SignBook
 
-NO_HAND, UNKNOWN = "no hand", "no known sign"
+HANDLESS, UNKNOWN = "no hand", "no known sign"
 
 
 def recognize(
@@ -32,7 +32,7 @@ def recognize(
 ) -> None:
     """Name the sign in each picture, or each sign that is held in a video. Labelled folders are also scored."""
     from engine.output.report_folder import ReportFolder
-    from engine.signs.book import SignBook
+    from engine.signs.book import NO_HAND, SignBook
     from engine.signs.sitting import labelled_pictures, loose_pictures
 
     signs = SignBook.load(book)
@@ -42,10 +42,8 @@ def recognize(
             rows = _score(signs, folders, report)
         elif source and not device and (pictures := loose_pictures(source)):
             rows = _name(signs, pictures)
-            if len(rows) == 1 and rows[0]["answer"] == NO_HAND:
-                raise InputError(
-                    f"No hand was found in {pictures[0]}. Show one bare hand, well lit and clear of the face."
-                )
+            if len(rows) == 1 and rows[0]["answer"] == HANDLESS:
+                raise InputError(f"No hand was found in {pictures[0]}. {NO_HAND}.")
             for row in rows:
                 echo(f"{row['picture']}: {row['answer']}" + (f" ({row['score']:.2f})" if row["best"] != "" else ""))
         else:
@@ -62,7 +60,7 @@ def _name(book: SignBook, pictures: list[Path]) -> list[dict[str, Any]]:
     rows = []
     for path, hand in zip(pictures, hands_in(pictures), strict=True):
         match = book.match_hand(hand) if hand else None
-        answer = NO_HAND if match is None else UNKNOWN if match.label is None else match.label
+        answer = HANDLESS if match is None else UNKNOWN if match.label is None else match.label
         best, score = ("", "") if match is None else (match.best, match.score)
         rows.append({"picture": str(path), "answer": answer, "best": best, "score": score})
     return rows
@@ -74,7 +72,7 @@ def _score(book: SignBook, folders: dict[str, list[Path]], report: ReportFolder 
 
     shown = [str(as_label(name)) for name, pictures in folders.items() for _ in pictures]
     rows = _name(book, [path for pictures in folders.values() for path in pictures])
-    confusion = Confusion(shown, [str(row["best"]) or NO_HAND for row in rows])
+    confusion = Confusion(shown, [str(row["best"]) or HANDLESS for row in rows])
     width = max(len(str(confusion.counts.max())), min(max(map(len, confusion.columns)), 3))
     for name, cells in zip(["", *confusion.rows], [confusion.columns, *confusion.counts], strict=True):
         echo(
@@ -85,7 +83,7 @@ def _score(book: SignBook, folders: dict[str, list[Path]], report: ReportFolder 
     echo(
         f"Accuracy: {right / len(rows):.3f} ({right} of {len(rows)}). Rows are the signs shown, columns the best match."
     )
-    echo(f"{answers.count(UNKNOWN)} matched too poorly to be a known sign, and {answers.count(NO_HAND)} had no hand.")
+    echo(f"{answers.count(UNKNOWN)} matched too poorly to be a known sign, and {answers.count(HANDLESS)} had no hand.")
     if report:
         report.add("confusion.png", confusion.plot())
     echo(f"See {report.path / 'confusion.png'}." if report else "Add --out DIR for the matrix as a picture.")
