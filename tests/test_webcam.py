@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from contextlib import closing
+from itertools import islice
 
 import cv2
 import pytest
@@ -13,30 +14,33 @@ from engine.output.recorder import Recorder
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.runner import run_source
-from engine.sources.cameras import webcam
+from engine.sources.cameras import live, webcam
 from support import assert_only_the_disc_is_skin, assert_refused, disc, painted, run_engine, run_json
 
 
 @pytest.fixture
 def capture(monkeypatch):
     class Capture:
-        frames, released = 5, False
+        frames, waking, reads, released = 5, 0, 0, False
 
         def __init__(self, index):
-            self.index = index
+            self.index, Capture.reads = index, 0
 
         def isOpened(self):
             return self.index == 2
 
         def read(self):
+            Capture.reads += 1
+            if not self.waking < self.reads <= self.waking + self.frames:
+                return False, None
             time.sleep(0.02)
-            self.frames -= 1
-            return self.frames >= 0, painted(disc(100, 120, 50))[..., ::-1].copy()
+            return True, painted(disc(100, 120, 50))[..., ::-1].copy()
 
         def release(self):
             Capture.released = True
 
     monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    monkeypatch.setattr(live, "PATIENCE", 1.0)
     return Capture
 
 
@@ -51,6 +55,28 @@ def test_an_index_or_serial_picks_the_camera_and_its_colours_are_rgb(capture, tm
     for name in ("webcam", "webcam:ZZZ"):
         with pytest.raises(DeviceError, match="webcam:1"):
             open_source(device=name)
+
+
+def test_a_waking_camera_is_waited_for(capture):
+    capture.waking = 3
+    with open_source(device="webcam:2") as camera:
+        assert camera.is_live
+        assert_only_the_disc_is_skin(next(iter(camera)))
+
+
+def test_a_camera_that_never_wakes_is_asked_again_without_spinning(capture):
+    capture.frames = 0
+    with open_source(device="webcam:2") as camera, pytest.raises(DeviceError, match="stopped sending"):
+        next(iter(camera))
+    assert 1 < capture.reads < 1000
+
+
+def test_times_rise_while_the_coarse_clock_stands_still(capture, monkeypatch):
+    capture.frames = 10**6
+    monkeypatch.setattr(time, "monotonic", lambda: 7.0)
+    with open_source(device="webcam:2") as camera:
+        first, second = islice(camera, 2)
+    assert first.time < second.time
 
 
 @pytest.mark.usefixtures("capture")

@@ -1,6 +1,5 @@
 """A live Kinect v2. Its frames are on the depth camera's grid, the only one whose intrinsics the SDK gives."""
 
-import time
 from functools import partial
 
 import numpy as np
@@ -30,7 +29,7 @@ class Kinect2Camera(LiveCamera):
 
     def _poll(self) -> bool:
         if shot := self._kinect.poll():
-            self._captures.put((time.monotonic(), partial(self._frame, shot)))
+            self._arrived(partial(self._frame, shot))
         return True
 
     def _frame(self, shot: Shot, time: float) -> Frame:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
+from time import perf_counter
 
 from engine.errors import DeviceError
 from engine.frame import Frame
@@ -28,6 +29,7 @@ def driving() -> Iterator[None]:
 class LiveCamera(Source):
     """Opened at once, so that a missing camera is reported at once, but heard only from the first frame asked for."""
 
+    is_live = True
     may_end = False  # whether its falling silent can be a normal end
 
     def __init__(self, name: str) -> None:
@@ -41,6 +43,10 @@ class LiveCamera(Source):
     @abstractmethod
     def _poll(self) -> bool:
         """Wait a moment, and put what has come into `_captures`. False once the camera is gone."""
+
+    def _arrived(self, make_frame: Callable[[float], Frame]) -> None:
+        """For a camera that tells no time. On Windows `monotonic` steps by 15.6 ms."""
+        self._captures.put((perf_counter(), make_frame))
 
     def __iter__(self) -> Iterator[Frame]:
         if self._thread.ident is None and not self._stop.is_set():

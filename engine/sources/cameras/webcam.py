@@ -1,6 +1,5 @@
 """A colour camera, through OpenCV."""
 
-import time
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from engine.sources.cameras.live import LiveCamera
 from engine.sources.intrinsics import color_frame
 
 BY_SERIAL = Path("/dev/v4l/by-id")
+NAP = 0.02  # seconds
 
 
 class Webcam(LiveCamera):
@@ -33,10 +33,12 @@ class Webcam(LiveCamera):
             self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._lens.size[1])
 
     def _poll(self) -> bool:
-        alive, bgr = self._capture.read()
-        if alive:
-            self._captures.put((time.monotonic(), partial(self._frame, bgr)))
-        return alive
+        arrived, bgr = self._capture.read()
+        if arrived:
+            self._arrived(partial(self._frame, bgr))
+        else:  # a camera that is waking looks like one that is gone
+            self._stop.wait(NAP)
+        return True
 
     def _frame(self, bgr: np.ndarray, time: float) -> Frame:
         return color_frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), self._lens, time)
