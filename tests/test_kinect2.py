@@ -2,6 +2,8 @@
 
 import ctypes
 import sys
+import time
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -68,7 +70,7 @@ def runtime(monkeypatch):
     sdk = SimpleNamespace(FrameSourceTypes_Color=1, FrameSourceTypes_Depth=8, _ColorSpacePoint=ColorSpacePoint)
     monkeypatch.setitem(sys.modules, "pykinect2024.PyKinect2024", sdk)
     monkeypatch.setitem(sys.modules, "pykinect2024.PyKinectRuntime", SimpleNamespace(PyKinectRuntime=runtime))
-    monkeypatch.setattr(freenect, "SONAMES", ["libfreenect-absent.so"])
+    monkeypatch.setitem(freenect.SONAMES, sys.platform, ["libfreenect-absent.so"])
     return runtime
 
 
@@ -116,3 +118,18 @@ def test_a_missing_camera_is_reported_for_both_kinds(runtime):
     with pytest.raises(DeviceError, match=r"No Kinect v2 was found.*libfreenect"):
         open_source(device="kinect")
     assert runtime.closed
+
+
+def test_times_rise_while_the_coarse_clock_stands_still(runtime, monkeypatch):
+    runtime.frames = 10**6
+    monkeypatch.setattr(time, "monotonic", lambda: 7.0)
+    with open_source(device="kinect2") as camera:
+        first, second = islice(camera, 2)
+    assert first.time < second.time
+
+
+@pytest.mark.usefixtures("runtime")
+def test_a_wrong_libfreenect_override_does_not_lead_to_the_other_kinect(monkeypatch):
+    monkeypatch.setenv("ENGINE_FREENECT", "absent.so")
+    with pytest.raises(DeviceError, match="ENGINE_FREENECT names absent"):
+        open_source(device="kinect")

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -17,6 +18,7 @@ from engine import DeviceError, Frame, KinectCalibration, open_source
 from engine.sources.cameras import live
 from engine.sources.factory import factory_calibration
 from engine_bindings import freenect
+from engine_bindings.errors import MissingDriverError
 from support import assert_refused, need, run_engine, write_dump
 
 BLACK = np.zeros((480, 640, 3), np.uint8)
@@ -122,9 +124,76 @@ def test_a_camera_that_does_not_open_says_why(library, call, status, cause):
     library.freenect_shutdown.assert_called_once()
 
 
-def test_a_missing_library_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr(freenect, "SONAMES", ["libfreenect-absent.so"])
-    with pytest.raises(DeviceError, match="apt install"):
+@pytest.fixture
+def loader(monkeypatch, tmp_path):
+    """Loads as Windows does: only by full path, and only with libusb beside the library or in an added folder."""
+    added = []
+
+    @contextmanager
+    def add_dll_directory(folder):
+        added.append(Path(folder))
+        yield
+        added.pop()
+
+    def load(name):
+        if not Path(name).is_absolute():
+            raise OSError("no such module")
+        if name.endswith(".dll") and not any((at / "libusb-1.0.dll").exists() for at in (Path(name).parent, *added)):
+            raise OSError("a dependency is missing")
+        return MagicMock(path=name)
+
+    def load_on(system, *files):
+        for file in files:
+            (tmp_path / file).parent.mkdir(exist_ok=True)
+            (tmp_path / file).touch()
+        with monkeypatch.context() as patch:
+            patch.setenv("PATH", os.pathsep.join(str(tmp_path / folder) for folder in ("absent", "a", "b")))
+            patch.setattr(freenect, "HOMEBREW", [str(tmp_path / "brew")])
+            patch.setattr(os, "add_dll_directory", add_dll_directory, raising=False)
+            patch.setattr(ctypes, "CDLL", load)
+            patch.setattr(sys, "platform", system)
+            return freenect.load_library()
+
+    return load_on
+
+
+@pytest.mark.parametrize(
+    ("system", "files"),
+    [
+        ("win32", ["a/freenect.dll", "a/libusb-1.0.dll"]),
+        ("win32", ["a/freenect.dll", "b/libusb-1.0.dll"]),
+        ("darwin", ["brew/libfreenect.0.dylib"]),
+    ],
+)
+def test_the_library_is_found_where_the_loader_does_not_look(loader, tmp_path, system, files):
+    assert loader(system, *files).path == str(tmp_path / files[0])
+
+
+@pytest.mark.parametrize(
+    ("system", "files", "words"),
+    [
+        ("linux", [], "no such module.*apt install"),
+        ("darwin", [], "no such module.*brew install"),
+        ("win32", [], "no such module.*freenect.dll.*PATH"),
+        ("win32", ["a/freenect.dll"], "a dependency is missing.*libusb-1.0.dll"),
+    ],
+)
+def test_a_missing_library_says_how_to_get_it(loader, system, files, words):
+    with pytest.raises(MissingDriverError, match=f"{words}.*ENGINE_FREENECT"):
+        loader(system, *files)
+
+
+def test_the_override_names_the_library(simulator, tmp_path):
+    env = simulator(write_dump(tmp_path / "dump"))
+    env["ENGINE_FREENECT"] = f"{env.pop('LD_LIBRARY_PATH')}/libfreenect.so.0.5"
+    done = run_engine("record", "--device", "kinect", "--out", tmp_path / "take", env=env)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("wrong", ["absent.so", __file__, np._core._multiarray_umath.__file__], ids=range(3))
+def test_a_wrong_override_is_an_error_even_with_the_library_installed(monkeypatch, wrong):
+    monkeypatch.setenv("ENGINE_FREENECT", wrong)
+    with pytest.raises(DeviceError, match=r"ENGINE_FREENECT names .* does not load as libfreenect"):
         open_source(device="kinect")
 
 

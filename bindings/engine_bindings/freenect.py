@@ -1,6 +1,7 @@
 """A Kinect v1's raw disparity and colour, through libfreenect's callback API."""
 
 import ctypes
+import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -19,15 +20,25 @@ from ctypes import (
     c_void_p,
 )
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from engine_bindings.errors import DriverError, MissingDriverError, NoCameraError
 
-SONAMES = {"darwin": ["libfreenect.0.dylib", "libfreenect.0.5.dylib"], "win32": ["freenect.dll"]}.get(
-    sys.platform, ["libfreenect.so.0.5", "libfreenect.so.0.6", "libfreenect.so.0"]
-)
+OVERRIDE = "ENGINE_FREENECT"
+SONAMES = {
+    "linux": ["libfreenect.so.0.5", "libfreenect.so.0.6", "libfreenect.so.0"],
+    "darwin": ["libfreenect.0.dylib", "libfreenect.0.5.dylib"],
+    "win32": ["freenect.dll"],
+}
+REMEDIES = {
+    "linux": "Install it (on Debian and Ubuntu: apt install libfreenect0.5)",
+    "darwin": "Install it with brew install libfreenect",
+    "win32": "Build it from its source and put freenect.dll and libusb-1.0.dll in a folder on PATH",
+}
+HOMEBREW = ["/opt/homebrew/lib", "/usr/local/lib"]
 SHAPE = (480, 640)
 CAMERA_SUBDEVICE = 2
 RESOLUTION_MEDIUM, DEPTH_11BIT, VIDEO_RGB = 1, 0, 0
@@ -92,16 +103,43 @@ _ON_A_HANDLE = (c_int, c_void_p)
 
 
 def load_library() -> ctypes.CDLL:
-    failures = []
-    for soname in SONAMES:
+    if named := os.environ.get(OVERRIDE):
         try:
-            return ctypes.CDLL(soname)
+            return _load(str(Path(named).absolute()))
+        except OSError as error:  # not a MissingDriverError, after which another camera would be tried
+            raise DriverError(
+                f"{OVERRIDE} names {named}, which does not load as libfreenect ({error}). "
+                "Set it to the library's file, or unset it."
+            ) from error
+    system = sys.platform if sys.platform in SONAMES else "linux"
+    files, failures = _beyond_the_loader(SONAMES[system]), {}
+    for name in (*SONAMES[system], *map(str, files)):
+        try:
+            return _load(name)
         except OSError as error:
-            failures.append(error)
+            failures[name] = error
+    cause = failures[str(files[0]) if files else SONAMES[system][0]]
     raise MissingDriverError(
-        f"libfreenect cannot be loaded ({failures[0]}). Install it: "
-        "apt install libfreenect0.5 on Debian and Ubuntu, brew install libfreenect on macOS."
+        f"libfreenect cannot be loaded ({cause}). {REMEDIES[system]}, or set {OVERRIDE} to the library's file."
     )
+
+
+def _beyond_the_loader(names: list[str]) -> list[Path]:
+    """ctypes searches neither PATH on Windows nor Homebrew's folder on Apple Silicon."""
+    folders = {"win32": os.get_exec_path(), "darwin": HOMEBREW}.get(sys.platform, [])
+    files = (Path(folder.strip('"'), name).absolute() for folder in folders if folder for name in names)
+    return [file for file in files if os.access(file, os.R_OK)]
+
+
+def _load(name: str) -> ctypes.CDLL:
+    with ExitStack() as searched:
+        if sys.platform == "win32":  # the library's own folder is searched first
+            for usb in _beyond_the_loader(["libusb-1.0.dll"])[:1]:
+                searched.enter_context(os.add_dll_directory(str(usb.parent)))
+        library = ctypes.CDLL(name)
+    if not hasattr(library, "freenect_init"):
+        raise OSError("it has no freenect_init")
+    return library
 
 
 class Kinect:
