@@ -1,8 +1,11 @@
 """Reading and writing whole files, with errors that name them."""
 
+import errno
 import json
 import os
-from collections.abc import Iterable, Iterator
+import secrets
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -11,7 +14,7 @@ from typing import Any
 from engine.errors import InputError, OutputError
 
 StrPath = str | PathLike[str]
-PARTIAL_SUFFIX = ".partial"
+PARTIAL = r"(\.[0-9a-f]{8})?\.partial"  # ends the name of a file that is still being written
 
 
 @contextmanager
@@ -74,33 +77,63 @@ def json_fields(path: StrPath, kind: str) -> Iterator[dict[str, Any]]:
 
 
 def write_whole(path: StrPath, chunks: Iterable[bytes], durably: bool = False) -> None:
-    """Write a file so that it appears whole or not at all; `durably`, even if the power fails."""
-    partial = Path(f"{path}{PARTIAL_SUFFIX}")
+    """Write a file so that it appears whole or not at all; `durably`, even if the power fails.
+
+    A link stays a link, and an earlier file's owner and mode are kept.
+    """
     with writing(path):
+        target = os.path.realpath(path) if Path(path).is_symlink() else path
+        earlier, partial = _replaceable(target), Path(f"{target}.{secrets.token_hex(4)}.partial")
         try:
             with partial.open("wb") as file:
+                if earlier:
+                    _take_rights(partial, earlier)
                 file.writelines(chunks)
                 if durably:
                     file.flush()
                     os.fsync(file.fileno())
-            partial.replace(path)
+            partial.replace(target)
         except BaseException:
             with suppress(OSError):
                 partial.unlink()
             raise
 
 
-def append_whole(path: StrPath, content: bytes) -> None:
-    """Add to a file, which a full disk leaves as it was."""
+def _replaceable(path: StrPath) -> os.stat_result | None:
+    """Renaming over a file would get round its protection."""
+    if not os.access(path, os.F_OK):
+        return None
+    if not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, "it is read-only")
+    return Path(path).stat()
+
+
+def _take_rights(file: Path, earlier: os.stat_result) -> None:
+    if hasattr(os, "chown"):
+        for owner in (-1, earlier.st_uid):  # any member may give the group, but only root the owner
+            with suppress(OSError):
+                os.chown(file, owner, earlier.st_gid)
+    with suppress(OSError):  # some file systems have no modes
+        file.chmod(stat.S_IMODE(earlier.st_mode))
+
+
+def append_whole(path: StrPath, content: bytes) -> Callable[[], None]:
+    """Add to a file, which a full disk leaves as it was. Returns what takes the addition back."""
+
+    def take_back() -> None:
+        with suppress(OSError):
+            os.truncate(path, size)
+
     with writing(path), Path(path).open("ab", buffering=0) as file:
         size, written = file.tell(), 0
         try:
             while written < len(content):
                 written += file.write(content[written:])
         except BaseException:
-            file.truncate(size)
+            take_back()
             raise
+    return take_back
 
 
 def write_json(path: StrPath, fields: dict[str, Any]) -> None:
-    write_whole(path, [json.dumps(fields, indent=2).encode(), b"\n"])
+    write_whole(path, [json.dumps(fields, indent=2).encode(), b"\n"], durably=True)

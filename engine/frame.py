@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from engine.files import StrPath
     from engine.kinect_calibration import KinectCalibration
 
-IMPLAUSIBLE_DEPTH = 100.0  # metres
+IMPLAUSIBLY_NEAR, IMPLAUSIBLY_FAR = 0.01, 100.0  # metres
+STRAYS = 8  # absurd readings in a sample that say nothing of the rest
 
 
 class Frame:
@@ -121,11 +122,23 @@ def _as_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
             f"depth is {depth.dtype}, whose unit is unknown. Pass float metres: depth / 1000 for millimetres, "
             "or use Frame.from_disparity for a Kinect v1's raw values."
         )
-    sample = np.empty(0) if on_device(depth) else depth[::8, ::8]  # a look at the device would cost a wait
-    sample = sample[(sample > 0) & (sample < np.inf)]
-    if len(sample) and sample.min() > IMPLAUSIBLE_DEPTH:
-        raise InputError(f"depth starts at {sample.min():g}, too far for metres. Divide millimetres by 1000.")
+    if not on_device(depth):  # a look at the device would cost a wait
+        _check_metres(depth[::8, ::8])
     return plain(depth, np.float32)
+
+
+def _check_metres(sample: np.ndarray) -> None:
+    readings = sample[(sample > 0) & (sample < np.inf)]
+    if not len(readings):
+        if len(np.unique(sample[sample < 0])) > STRAYS:  # one value may only mark what is unknown
+            raise InputError("depth is negative. Here z points forward: pass -depth.")
+    elif readings.min() > IMPLAUSIBLY_FAR:
+        raise InputError(f"depth starts at {readings.min():g}, too far for metres. Divide millimetres by 1000.")
+    elif np.count_nonzero(readings < IMPLAUSIBLY_NEAR) > max(len(readings) / 3, STRAYS):
+        raise InputError(
+            f"depth is as small as {np.quantile(readings, 0.2):g}, too near for metres. Check its unit, which for "
+            "files is --depth-scale, and mark what is unknown with 0."
+        )
 
 
 def _as_mask(name: str, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

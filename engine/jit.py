@@ -9,6 +9,8 @@ from numba.core import cgutils
 from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 
+from engine.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -17,7 +19,7 @@ def kernel(function: Function) -> Function:
     """Serial, cached and free of the GIL. No fast-math: backends must round alike."""
     compiled = numba.njit(**OPTIONS)(function)
     with suppress(RuntimeError):  # with nowhere to write, it is compiled in each process
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice, repeat
-from threading import Condition
+from threading import Condition, current_thread
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 SLACK = 4  # items that may wait, beyond one for each thread
 DEEPEST, ROOM = 24, 1 << 26  # items and bytes; reading goes on through the slow frames at the start of a scene
 MOST_DEFAULT_THREADS = 4
+READER = "engine-read"
 
 
 def core_count() -> int:
@@ -29,7 +30,7 @@ def ahead(
 
     With `bytes_of`, small results are made further ahead, and the caller does a later job rather than wait.
     """
-    pool = ThreadPoolExecutor(threads, "engine-read")
+    pool = ThreadPoolExecutor(threads, READER)
     started: deque[tuple[Future[Item], Callable[[], Item]]] = deque()
     waiting, failure, slack = iter(jobs), None, 1 if bytes_of else SLACK
     try:
@@ -50,7 +51,8 @@ def ahead(
         if failure:
             raise failure
     finally:
-        pool.shutdown(cancel_futures=True)
+        # The collector may close an abandoned stream on a reading thread, which cannot wait for itself.
+        pool.shutdown(wait=not current_thread().name.startswith(READER), cancel_futures=True)
 
 
 def _do_the_next_waiting(started: deque[tuple[Future[Item], Callable[[], Item]]]) -> None:

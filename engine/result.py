@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import on_host
-from engine.backends.protocol import FARTHEST_DEPTH, Backend
+from engine.backends.protocol import Backend, has_reading
 from engine.frame import Frame
 from engine.mesh import Graph, Mesh
 from engine.point_cloud import PointCloud
@@ -65,7 +65,7 @@ class Result:
         if self.frame.depth is None or self.frame.camera is None:
             return np.stack([columns, rows, np.zeros_like(rows)], axis=1).astype(np.float32)
         depths = on_host(self.frame.depth)[self.mask]
-        known = (depths > 0) & (depths <= FARTHEST_DEPTH)
+        known = has_reading(depths)
         return self.frame.camera.unproject(columns[known], rows[known], depths[known]).astype(np.float32)
 
     def to_open3d(self) -> Any:

@@ -69,7 +69,10 @@ def run_source(
                 with suppress(OutputError):  # the first fault is the one to report
                     step()
         raise
+    else:
+        if folder and begun:
+            folder.end(log)
     finally:
         engine.has_spare_core = had_spare_core
-    if folder and begun:
-        folder.end(log)
+        if folder:
+            folder.release()

@@ -17,6 +17,7 @@ SKIN, BLUE = (205, 150, 120), (120, 150, 205)
 CAMERA = Camera(300, 300, 159.5, 119.5)
 SHAPE = (240, 320)
 COMMAND = [sys.executable, "-m", "engine"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links or modes")
 
 
 def need(present, reason):

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import MagicMock
 
@@ -17,7 +18,8 @@ from engine.batch.dispatch import run_jobs
 from engine.batch.executors import local_processes
 from engine.batch.listing import expand, name_folders
 from screen import until
-from support import COMMAND, assert_refused, contents, cut_short, needed, run_engine, run_json, write_recording
+from support import COMMAND, assert_refused, contents, cut_short, needed, posix, run_engine, run_json, write_recording
+from test_video import write_video
 
 LONG = 400  # frames
 
@@ -47,9 +49,9 @@ def corpus(tmp_path_factory):
 
 
 @contextmanager
-def started(*arguments):
+def started(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, "batch", *map(str, arguments)], text=True, **pipes) as client:
+    with subprocess.Popen([*COMMAND, "batch", *map(str, arguments)], text=True, **pipes, **options) as client:
         try:
             yield client
         finally:
@@ -97,6 +99,53 @@ def test_a_killed_worker_s_recording_is_redone(corpus, place, tmp_path):
     assert [results(out / name) == expected for name in "abc"] == [True] * 3
 
 
+def test_a_dead_scheduler_leaves_sources_unfinished(corpus, cluster, tmp_path):
+    (options, _), out = cluster, tmp_path / "out"
+    with started(*corpus[0], "--out", out, *options) as client:
+        wait_until_two_are_running(out)
+        (scheduler,) = (child for child in psutil.Process().children() if "scheduler" in child.cmdline())
+        scheduler.kill()
+        errors = client.communicate(timeout=60)[1]
+    assert (client.returncode, len(errors.splitlines()), "scheduler is gone" in errors) == (1, 1, True), errors
+    assert "unfinished" in statuses(out).values()
+    assert "failed" not in statuses(out).values()
+
+
+@posix
+def test_a_second_batch_is_refused_and_a_supervisor_ends_the_first_cleanly(corpus, tmp_path):
+    with started(*corpus[0], "--out", tmp_path, "--workers", 2, start_new_session=True) as client:
+        wait_until_two_are_running(tmp_path)
+        os.killpg(client.pid, signal.SIGSTOP)
+        assert_refused(run_engine("batch", corpus[0][2], "--out", tmp_path), "Another command")
+        os.killpg(client.pid, signal.SIGTERM)
+        os.killpg(client.pid, signal.SIGCONT)
+        assert "Traceback" not in client.communicate(timeout=60)[1]
+    assert (client.returncode, set(statuses(tmp_path).values())) == (130, {"unfinished"})
+    assert [run_json(tmp_path / name)["ended"] for name in "ab"] == ["interrupted"] * 2
+
+
+def test_a_source_is_redone_when_its_content_changes_and_only_then(tmp_path):
+    take = write_recording(tmp_path / "take", 1, depth_scale=5000)
+    task = job.Job(take, take / "results/take", Config())
+    assert job.run_job(task).status == "done"
+    (take / "notes.txt").write_text("unrelated")
+    os.utime(take / "color/0.png", (0, 0))
+    assert job.run_job(task).status == "skipped"
+    write_recording(take, 1, depth_scale=1000)
+    assert "source that has changed" in job.run_job(task).error
+    assert job.run_job(replace(task, overwrite=True)).status == "done"
+
+
+def test_patterns_pass_over_the_engine_s_own_results(tmp_path):
+    video, take = write_video(tmp_path / "a.mp4", [0]), write_recording(tmp_path / "take", 1)
+    assert run_engine("batch", video, "--out", tmp_path / "earlier", "--overlay").returncode == 0
+    assert run_engine("run", take, "--out", take).returncode == 0
+    assert expand([str(tmp_path / "**/*.mp4")], tmp_path / "out") == [video]
+    assert expand([str(tmp_path / "*")], tmp_path / "out") == [video, take]
+    assert expand([str(named := tmp_path / "earlier/a/overlay.mp4")], tmp_path / "out") == [named]
+
+
+@posix
 def test_an_interrupted_client_goes_on_where_it_was(corpus, place, tmp_path):
     (sources, expected), (options, workers), out = corpus, place, tmp_path / "out"
     with started(*sources, "--out", out, *options) as client:

@@ -1,9 +1,5 @@
 import errno
 import json
-import signal
-import subprocess
-import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -16,7 +12,7 @@ from engine import Config, Engine, OutputError, open_source
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.runner import run_source
-from support import COMMAND, assert_refused, contents, need, run_engine, run_json, write_recording
+from support import assert_refused, contents, run_engine, run_json, write_recording
 
 
 @pytest.fixture
@@ -94,18 +90,6 @@ def test_a_bad_frame_keeps_those_before_it(take, tmp_path):
     assert (run["ended"], run["frames"]) == ("failed", 2)
     assert "2.png" in run["error"]
     assert (tmp_path / "out/preview.png").exists()
-
-
-def test_ctrl_c_keeps_the_finished_frames(tmp_path):
-    need(sys.platform != "win32", "needs POSIX signals")
-    with subprocess.Popen([*COMMAND, "demo", "--frames", "5000", "--out", tmp_path], stderr=subprocess.PIPE) as process:
-        while process.poll() is None and not (tmp_path / "masks/000002.png").exists():
-            time.sleep(0.02)
-        process.send_signal(signal.SIGINT)
-        assert b"Traceback" not in process.communicate(timeout=30)[1]
-    run = run_json(tmp_path)
-    assert (process.returncode, run["ended"]) == (130, "interrupted")
-    assert len(contents(tmp_path)) == 2 * run["frames"] + 3
 
 
 def test_a_full_disk_keeps_the_finished_frames_and_is_recorded(take, tmp_path, monkeypatch):

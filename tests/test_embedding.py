@@ -87,6 +87,21 @@ def test_a_read_only_install_starts(tmp_path):
     assert python("-c", program, env=env, cwd=tmp_path).stdout == f"{tmp_path / 'engine/arrays.py'} 2.0\n"
 
 
+def test_damaged_or_stale_compiled_kernels_are_rebuilt(tmp_path):
+    def answer():
+        return python("-B", "-c", "import outer; print(outer.answer())", cwd=tmp_path, env=env).stdout.strip()
+
+    env, start = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, "from engine.jit import kernel, subroutine\n"
+    (tmp_path / "outer.py").write_text(f"{start}from inner import helper\n@kernel\ndef answer(): return helper()")
+    for value in "12":
+        (tmp_path / "inner.py").write_text(f"{start}VALUE = {value}\n@subroutine\ndef helper(): return VALUE")
+        assert answer() == value
+    for suffix in ("nbc", "nbi"):
+        for file in (files := list(tmp_path.rglob(f"*.{suffix}"))):
+            file.write_bytes(b"")
+        assert (answer(), any(file.stat().st_size for file in files)) == ("2", True)
+
+
 class Tensor:
     """It speaks DLPack and nothing else."""
 

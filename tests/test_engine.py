@@ -185,3 +185,21 @@ def test_a_frame_full_of_skin_is_all_skin(has_depth):
     ripple = np.sin(np.arange(320) / 30) * np.cos(np.arange(240) / 40)[:, None]
     color = ((0.85 + 0.1 * ripple)[..., None] * (205, 150, 120)).astype(np.uint8)
     assert Engine().process(Frame(color, 0.3 + 0.03 * ripple if has_depth else None, CAMERA)).mask.all()
+
+
+@pytest.mark.parametrize(
+    ("factor", "cause"), [(1e-6, "too near"), (1e-3, "too near"), (1e3, "too far"), (-1, "negative")]
+)
+def test_depth_in_another_unit_is_refused(truth, factor, cause):
+    with pytest.raises(EngineError, match=cause):
+        Frame(truth.frame.color, truth.frame.depth * factor, truth.frame.camera)
+
+
+def test_a_patch_of_absurd_depth_counts_as_unknown(backend):
+    mask = disc(100, 120, 30)
+    results = [
+        Engine(Config(backend=backend)).process(frame_of(mask, np.where(disc(90, 120, 25), z, 1))) for z in (0, 1e-6)
+    ]
+    assert_same_mesh(results[0].mesh, results[1].mesh)
+    assert len(results[0].points) == len(results[1].points)
+    assert results[1].regions[0].position[2] == pytest.approx(1)

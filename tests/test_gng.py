@@ -149,3 +149,13 @@ def test_edges_and_nodes_may_expire_together():
 def test_bad_input_is_refused_with_its_cause(use, cause):
     with pytest.raises(EngineError, match=cause):
         use()
+
+
+@pytest.mark.parametrize("mode", ["batch", "online"])
+@pytest.mark.parametrize("rows", [60, 1500])
+@pytest.mark.parametrize("far", [1e3, 1e7, 3e38])
+def test_one_far_outlier_takes_at_most_its_own_node(mode, rows, far):
+    points = np.random.default_rng(0).random((rows, 3))
+    clean, gas = (GrowingNeuralGas(20, 0, mode).fit(X) for X in (points, np.vstack([[far] * 3, points])))
+    assert len(gas.nodes_) == 20
+    assert gas.score(points) > 1.5 * clean.score(points)

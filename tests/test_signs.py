@@ -4,6 +4,7 @@ import csv
 import errno
 import json
 import os
+import re
 import unicodedata
 
 import cv2
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from drawn_hands import FINGERS, draw, write_performance
 from engine import EngineError, SignBook
 from engine.signs.finding import hand_in_mask
-from engine.signs.lessons import Enrolment, Practice, Quiz, draw_questions
+from engine.signs.lessons import Enrolment, Mark, Practice, Quiz, draw_questions
 from engine.signs.marks import MarkSheet
 from engine.sources.images import read_color
 from screen import until, window_of
@@ -211,6 +212,44 @@ def test_a_quiz_marks_right_wrong_and_missing_answers_and_adds_to_the_sheet(book
     (tmp_path / "other.csv").write_text("mine\n")
     with pytest.raises(EngineError, match="not a mark sheet"):
         MarkSheet(tmp_path / "other.csv", "")
+
+
+HEADER, ROW = "date,student,question,wanted,answer,correct,score,seconds", "2026-01-01,Zoë,1,A,A,1,0.5,2"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda line: line,
+        lambda line: line.replace(",", ";").replace(".", ","),
+        lambda line: line.replace(",", ";"),
+        lambda line: line.replace(",", "\t"),
+        lambda line: ",".join(f'"{cell}"' for cell in line.split(",")),
+        lambda line: ",".join(reversed(line.split(","))),
+        lambda line: ("class," if line == HEADER else ",") + line,
+    ],
+)
+def test_a_sheet_that_a_spreadsheet_saved_goes_on_in_its_own_form(tmp_path, resave, encoding):
+    sheet, text = MarkSheet(path := tmp_path / "marks.csv", "Zoë"), f"Class 4\n{resave(HEADER)}\n{resave(ROW)}"
+    path.write_bytes(text.encode(encoding))
+    sheet.add(Mark(1, "A", "A", True, 0.5, 2.0))
+    assert re.sub(r"20\S+ [\d:+-]+", "2026-01-01", path.read_bytes().decode(encoding)) == f"{text}\n{resave(ROW)}\n"
+
+
+def test_a_sheet_that_cannot_take_the_marks_is_refused_before_the_quiz(tmp_path):
+    (path := tmp_path / "marks.csv").write_bytes(f"{HEADER}\r\n{ROW}\r\n".encode("cp1252"))
+    with pytest.raises(EngineError, match=r"no '手'.*CSV UTF-8"):
+        MarkSheet(path, "Zoë", LABELS[::2])
+    path.write_text(HEADER.replace("score", "points"))
+    with pytest.raises(EngineError, match="column named score"):
+        MarkSheet(path, "")
+
+
+def test_a_plain_sheet_is_marked_as_utf_8_with_its_first_accent(tmp_path):
+    (path := tmp_path / "marks.csv").write_text(HEADER)
+    MarkSheet(path, "Zoë").add(Mark(1, "A", "A", True, 0.5, 2.0))
+    assert re.match(f"\ufeff{HEADER}\n.*,Zoë,", path.read_text("utf-8"))
 
 
 def test_questions_cover_the_set_before_they_repeat():

@@ -1,10 +1,13 @@
+from concurrent.futures import Future
 from fractions import Fraction
+from threading import Event
 
 import av
 import numpy as np
 import pytest
 
 from engine import EngineError, open_source
+from engine.overlap import ahead
 from support import assert_only_the_disc_is_skin, assert_refused, cut_short, disc, painted, run_engine, write_recording
 
 PICTURE = painted(disc(100, 120, 50))
@@ -15,7 +18,7 @@ def write_video(
 ):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, 30)
-        stream.height, stream.width = picture.shape[:2]
+        stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
         stream.time_base = stream.codec_context.time_base = tick
         for name, value in tags.items():
             setattr(stream.codec_context, name, value)
@@ -72,6 +75,25 @@ def test_other_files_are_refused(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     with pytest.raises(EngineError, match="not a whole video"):
         open_source(tmp_path / name)
+
+
+def test_tags_in_an_old_code_page_do_not_matter(tmp_path):
+    path = write_video(tmp_path / "a.mkv", [0, 1000])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9\xfff"))
+    assert len(list(open_source(path))) == 2
+
+
+def test_an_abandoned_video_may_be_collected_on_its_reading_thread():
+    closed = Future()
+
+    def jobs():
+        yield lambda: None
+        yield lambda: abandoned.wait(5) and closed.set_result(stream.close())
+
+    abandoned, stream = Event(), ahead(jobs(), 1)
+    next(stream)
+    abandoned.set()
+    assert closed.result(5) is None
 
 
 def test_options_that_a_video_has_no_use_for_are_refused(tmp_path):

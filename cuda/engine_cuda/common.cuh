@@ -6,6 +6,9 @@
 #ifndef DEPTH_UNITS
 #define DEPTH_UNITS 65536
 #endif
+#ifndef NEAREST_DEPTH
+#define NEAREST_DEPTH 0.001
+#endif
 #ifndef FARTHEST_DEPTH
 #define FARTHEST_DEPTH 1000.0
 #endif
@@ -25,7 +28,7 @@
 __device__ __forceinline__ int thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ __forceinline__ int lane_index() { return threadIdx.x % WARP; }
 
-__device__ __forceinline__ bool is_known(float z) { return z > 0.0f && z <= (float)FARTHEST_DEPTH; }
+__device__ __forceinline__ bool is_known(float z) { return z > (float)NEAREST_DEPTH && z <= (float)FARTHEST_DEPTH; }
 // An unknown depth does not count against a pixel.
 __device__ __forceinline__ bool may_be_skin(float z, float nearest, float farthest) {
     return !((z > 0.0f && z < nearest) || (z > farthest && z < INFINITE));

@@ -25,7 +25,7 @@ WEIGHT, ERROR, UTILITY, RIVAL, OFFSETS = range(5)
 COUNT, U, V, Z, RIM_COUNT, RIM_U, RIM_V, RIM_Z, RED, GREEN, BLUE, RISE_U, RUN_U, RISE_V, RUN_V = range(15)
 SURVEY_COLUMNS = 15
 DEPTH_UNITS = 65536  # to the metre, in a survey
-FARTHEST_DEPTH = 1000.0  # metres; a greater reading counts as unknown
+NEAREST_DEPTH, FARTHEST_DEPTH = 0.001, 1000.0  # metres; a reading outside them counts as unknown
 BEND_REACH, BEND_STEP, BENT_WEIGHT = 4, 2, 15
 RIM_WEIGHT = 24  # of a point that lacks a link to one of its four neighbours; nothing is heavier
 MAJORITY, ERODE, DILATE = 5, 9, 1  # votes out of a 3x3 square
@@ -199,6 +199,10 @@ class Backend(Protocol):
 
     def signals(self, points: np.ndarray) -> Signals:
         """Take (D, P) float32 points, each of weight 1."""
+
+
+def has_reading(depth: np.ndarray) -> np.ndarray:
+    return (depth > NEAREST_DEPTH) & (depth <= FARTHEST_DEPTH)
 
 
 def extent_of(points: np.ndarray) -> float:

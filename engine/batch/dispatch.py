@@ -2,13 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import AbstractContextManager
 
 from engine.batch.job import FAILED, Job, Outcome, run_job
+from engine.errors import DeviceError
 
 Report = Callable[[Job, Outcome], None]
 CRASHED = "Its worker died, also when it ran alone. It may need more memory than there is."
+LOST = "The Dask scheduler is gone, so some sources are unfinished. Start it, and run this command again to go on."
 
 
 def run_jobs(
@@ -36,13 +38,18 @@ def _drain(pool: Executor, waiting: deque[Job], at_once: int, report: Report) ->
                 running[pool.submit(run_job, job)] = job
             except BrokenExecutor:
                 lost.append(job)
-        for future in wait(running, 1.0, FIRST_COMPLETED).done:  # an endless wait would hold up Ctrl-C on Windows
+            except Exception as error:  # Dask's client, once it has no scheduler
+                raise DeviceError(LOST) from error
+        done = wait(running, 1.0, FIRST_COMPLETED).done  # an endless wait would hold up Ctrl-C on Windows
+        for future in sorted(done, key=Future.cancelled):
             job = running.pop(future)
             try:
                 outcome = future.result()
             except BrokenExecutor:
                 lost.append(job)
                 continue
+            except CancelledError as error:
+                raise DeviceError(LOST) from error
             except Exception as error:  # whatever one recording causes, the others go on
                 outcome = Outcome(FAILED, error=f"{type(error).__name__}: {error}")
             report(job, outcome)

@@ -1,6 +1,7 @@
 """Where jobs run. Both kinds are a concurrent.futures.Executor."""
 
 import multiprocessing
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -12,6 +13,7 @@ from engine.errors import DeviceError
 
 REMEDY = "Install it with: pip install '.[cluster]'."
 PATIENCE = 10  # seconds for a scheduler to answer, and then for its first worker
+MOST_LOCAL = 61 if sys.platform == "win32" else sys.maxsize  # Windows can wait for no more processes
 
 
 @contextmanager

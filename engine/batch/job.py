@@ -1,7 +1,5 @@
 """One recording of a batch, as a worker runs it."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -11,13 +9,13 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from engine.batch import worker
-from engine.batch.listing import LOCKS
+from engine.batch.contents import describe, hash_of, short_hash
 from engine.config import Config
 from engine.errors import DeviceError, EngineError, OutputError
-from engine.files import read_bytes, reading, writing
-from engine.output.owned_folder import read_manifest
+from engine.files import writing
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
+from engine.ownership import BATCH_LOCKS, RUN, read_manifest
 from engine.pipeline import Engine
 from engine.runner import run_source
 from engine.sources.opening import open_source
@@ -38,16 +36,12 @@ class Job:
     overwrite: bool = False  # results of other settings
 
     def fingerprint(self) -> str:
-        """Of all that the results depend on. Files count by their content, and the source by its size."""
+        """Of the settings that the results depend on. Files count by their content."""
         settings = vars(self.config) | self.source_options | {"threads": None, "backend": None}
         for name in ("model", "calibration"):
             file: Any = settings.get(name)
-            settings[name] = file and hashlib.sha256(read_bytes(file)).hexdigest()
-        with reading(self.source):
-            files = [*self.source.glob("*"), *self.source.glob("*/*")] if self.source.is_dir() else [self.source]
-            size = sum(file.stat().st_size for file in files if file.name[0] != "." and not file.is_dir())
-        facts = settings, self.limit, sorted(self.exports), self.overlay, size
-        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+            settings[name] = file and hash_of(Path(file))
+        return short_hash([settings, self.limit, sorted(self.exports), self.overlay])
 
 
 class Outcome(NamedTuple):
@@ -61,28 +55,36 @@ class Outcome(NamedTuple):
 
 def run_job(job: Job) -> Outcome:
     try:
-        with _locked(job.folder), _own_gpu(job.config.backend):
+        with _locked(job.folder), worker.busy(), _own_gpu(job.config.backend):
             return _run(job)
     except EngineError as error:
         return Outcome(FAILED, error=str(error))
 
 
 def _run(job: Job) -> Outcome:
-    fingerprint, earlier = job.fingerprint(), read_manifest(job.folder, "run")
-    if earlier and earlier.get("ended") == "completed" and earlier.get("fingerprint") == fingerprint:
-        return _outcome(SKIPPED, earlier)
-    is_leftover = earlier and earlier.get("ended") != "completed" and "fingerprint" in earlier
-    if earlier and not (is_leftover or job.overwrite):
-        raise OutputError(
-            f"{job.folder} holds results of other settings, or of a source that has changed. Add --overwrite."
-        )
-    folder, engine = RunFolder(job.folder, True, job.exports, job.overlay), Engine(job.config)
-    with (
-        open_source(job.source, threads=job.config.threads, **job.source_options) as source,
-        closing(RunLog(engine, source, {"fingerprint": fingerprint})) as log,
-    ):
-        run_source(engine, source, log, folder, job.limit, lambda _: "interrupted" if worker.should_stop() else None)
+    fingerprint, earlier = job.fingerprint(), read_manifest(job.folder, RUN) or {}
+    with open_source(job.source, threads=job.config.threads, **job.source_options) as source:
+        files = describe(source.own_files(), earlier.get("source_files") or {})
+        is_leftover = earlier.get("ended") != "completed" and "fingerprint" in earlier
+        if earlier and not is_leftover:
+            if not (difference := _difference(earlier, fingerprint, files["content"])):
+                return _outcome(SKIPPED, earlier)
+            if not job.overwrite:
+                raise OutputError(f"{job.folder} holds results of {difference}. Add --overwrite.")
+        folder, engine = RunFolder(job.folder, True, job.exports, job.overlay), Engine(job.config)
+        with closing(RunLog(engine, source, {"fingerprint": fingerprint, "source_files": files})) as log:
+            run_source(
+                engine, source, log, folder, job.limit, lambda _: "interrupted" if worker.should_stop() else None
+            )
     return _outcome(DONE if log.ended == "completed" else UNFINISHED, log.summary())
+
+
+def _difference(earlier: dict[str, Any], fingerprint: str, content: str) -> str | None:
+    if not earlier.get("source_files"):
+        return "`engine run`, or of an earlier release"
+    if earlier["source_files"].get("content") != content:
+        return "a source that has changed since"
+    return None if earlier.get("fingerprint") == fingerprint else "other settings"
 
 
 def _outcome(status: str, run: dict[str, Any]) -> Outcome:
@@ -92,7 +94,7 @@ def _outcome(status: str, run: dict[str, Any]) -> Outcome:
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """A cluster's worker goes on when its client is interrupted. The next one to get this folder waits for it."""
-    lock = FileLock(folder.parent / LOCKS / folder.name)
+    lock = FileLock(folder.parent / BATCH_LOCKS / folder.name)
     with writing(folder):
         lock.acquire()
     try:

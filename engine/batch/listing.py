@@ -6,10 +6,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from engine.files import read_text
-from engine.output.owned_folder import read_manifest
+from engine.files import read_text, reading
+from engine.ownership import BATCH_LOCKS, BATCH_SUMMARY, RUN, read_manifest, without_results
 
-SUMMARY, LOCKS = "summary.csv", ".locks"
 LIST_SUFFIXES = {".txt", ".lst", ".list"}
 LONGEST_NAME = 50  # letters, of up to four bytes
 
@@ -33,14 +32,16 @@ def _listed(file: Path) -> Iterator[Path]:
 
 
 def _matching(pattern: str, root: Path) -> list[Path]:
+    """A pattern passes over the engine's own results. One that is named in full is taken."""
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 - pathlib fails on an unknown user
     names = [] if os.path.lexists(root / pattern) else glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207
-    return [root / name for name in sorted(names) or [pattern]]
+    with reading(root / pattern):
+        return without_results((root / name for name in sorted(names)), levels=2) or [root / pattern]
 
 
 def name_folders(sources: list[Path], out: Path) -> dict[Path, Path]:
     """Each is named after its source. Where that is taken, now or by an earlier batch, a hash of its path is added."""
-    taken, folders = {SUMMARY, LOCKS}, {}
+    taken, folders = {BATCH_SUMMARY, BATCH_LOCKS}, {}
     for source in sources:
         plain = (source.stem if source.is_file() else source.name)[:LONGEST_NAME].rstrip(". ") or "source"
         unique = f"{plain}-{hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:8]}"
@@ -51,7 +52,7 @@ def name_folders(sources: list[Path], out: Path) -> dict[Path, Path]:
 
 
 def _may_hold(folder: Path, source: Path) -> bool:
-    if (run := read_manifest(folder, "run")) is None:
+    if (run := read_manifest(folder, RUN)) is None:
         return not folder.is_file() and folder.resolve() != source.resolve()
     earlier = (run.get("source_arguments") or {}).get("path")
     return earlier is not None and Path(earlier).resolve() == source.resolve()

@@ -4,21 +4,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.batch.job import UNFINISHED, Job, Outcome
-from engine.batch.listing import LOCKS, SUMMARY
 from engine.errors import OutputError
 from engine.files import read_text, write_whole, writing
-from engine.output.report_folder import csv_line
+from engine.output.tables import csv_line
+from engine.ownership import BATCH_LOCKS, BATCH_SUMMARY
 
 HEADER = csv_line(("name", "source", *Outcome._fields))
 
 
 class Summary:
     def __init__(self, out: Path, jobs: Sequence[Job]) -> None:
-        self.path = out / SUMMARY
+        self.path = out / BATCH_SUMMARY
         if self.path.exists() and not read_text(self.path).startswith(HEADER.strip()):
-            raise OutputError(f"{self.path} is in the way, and is not from a batch of ours. Choose another --out.")
+            raise OutputError(
+                f"{self.path} is in the way: it is not from a batch of ours, or another program has saved it again. "
+                "Move it away, or choose another --out."
+            )
         with writing(out):
-            (out / LOCKS).mkdir(parents=True, exist_ok=True)
+            (out / BATCH_LOCKS).mkdir(parents=True, exist_ok=True)
         self.outcomes = {(job.folder.name, str(job.source)): Outcome(UNFINISHED) for job in jobs}
 
     def add(self, job: Job, outcome: Outcome) -> None:

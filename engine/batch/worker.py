@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import Thread
 from typing import Any
 
@@ -10,10 +12,31 @@ THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "O
 
 rank = 0  # among the workers of its machine; it picks the GPU
 _stop: Any = None
+_is_busy = _is_ending = False
 
 
 def should_stop() -> bool:
-    return bool(_stop is not None and _stop.value)
+    return _is_ending or bool(_stop is not None and _stop.value)
+
+
+@contextmanager
+def busy() -> Iterator[None]:
+    """A local worker that is told to end in the block first finishes its frame, and records the interruption."""
+    global _is_busy
+    _is_busy = True
+    try:
+        yield
+    finally:
+        _is_busy = False
+        if _is_ending:
+            os._exit(1)
+
+
+def _end(*_: object) -> None:
+    global _is_ending
+    _is_ending = True
+    if not _is_busy:
+        os._exit(1)
 
 
 def take_rank(ranks: dict[str, int], dask_worker: Any) -> None:
@@ -28,6 +51,9 @@ def start_local(started: Any, stop: Any, threads: int) -> None:
         started.value += 1
     os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the client says when to stop
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), _end)
     Thread(target=_end_with_the_client, daemon=True).start()
 
 

@@ -17,6 +17,7 @@ from engine.cli.record import record
 from engine.cli.report import report
 from engine.cli.run import run
 from engine.cli.signs import signs
+from engine.cli.stopping import stop_on_signals
 from engine.cli.train import train
 from engine.cli.view import view
 from engine.errors import EngineError
@@ -37,6 +38,7 @@ def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets our one message
     warnings.filterwarnings("ignore", module="PIL")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a label in a script that it lacks
+    stop_on_signals()
     try:
         app(prog_name="engine")
     except EngineError as error:

@@ -1,5 +1,6 @@
 """engine batch"""
 
+import logging
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 from engine.cli import options
+from engine.cli.stopping import INTERRUPTED
 from engine.config import Config
 from engine.errors import InputError
 
@@ -33,7 +35,7 @@ def batch(
     far: options.Far = Config.depth_range[1],
     export: options.Export = None,
     overlay: options.Overlay = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace finished results of other settings.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace results of other settings or sources.")] = False,
 ) -> None:
     """Run many recordings. Start it again to go on: those that are finished are skipped."""
     from engine.batch import executors
@@ -42,18 +44,21 @@ def batch(
     from engine.batch.listing import expand, name_folders
     from engine.batch.summary import Summary
     from engine.cli.compiling import warm_up
-    from engine.cli.terminal import INTERRUPTED, progress_bar
+    from engine.cli.terminal import progress_bar
+    from engine.locks import locked_folder
     from engine.output.exports import chosen_formats
     from engine.overlap import core_count, thread_count
     from engine.pipeline import Engine
 
+    logging.getLogger("distributed").addHandler(logging.NullHandler())
+    logging.getLogger("distributed").propagate = False
     if scheduler and workers:
         raise InputError("A cluster has its own workers. Leave --workers out.")
     if not (paths := expand(sources, out)):
         raise InputError(f"{sources[0]} names no source. Put one on each line.")
     exports = chosen_formats(export or ())
     gpus = 0 if scheduler else gpu_count(backend)
-    count = min(workers or gpus or core_count(), len(paths))
+    count = min(workers or gpus or core_count(), len(paths), executors.MOST_LOCAL)
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
     model, calibration = (path.absolute() if path else None for path in (model, calibration))
     config = Config(nodes, backend, seed, model, adapt, depth_range=(near, far), threads=threads, mirrored=mirrored)
@@ -66,7 +71,7 @@ def batch(
     executor = (
         partial(executors.dask_cluster, scheduler) if scheduler else partial(executors.local_processes, count, threads)
     )
-    with progress_bar("recordings") as progress:
+    with locked_folder(out), progress_bar("recordings") as progress:
         task = progress.add_task("", total=len(jobs))
 
         def report(job: Job, outcome: Outcome) -> None:
@@ -77,11 +82,13 @@ def batch(
             elif progress.disable:
                 echo(f"{outcome.status.capitalize()}: {job.source}")
 
+        summary.write()  # an earlier batch's must not pass for this one's, should this one be killed
         try:
             run_jobs(jobs, executor, ON_A_CLUSTER if scheduler else count, report)
         except KeyboardInterrupt:
             interrupted = True
-        summary.write()
+        finally:
+            summary.write()
     tally = Counter(outcome.status for outcome in summary.outcomes.values())
     echo(f"{', '.join(f'{number} {status}' for status, number in tally.items())}. See {summary.path}.")
     if interrupted or tally[DONE] + tally[SKIPPED] < len(jobs):

@@ -27,11 +27,11 @@ def compare(
     from engine.labelled.pictures import MaskedPictures
     from engine.output.report_folder import ReportFolder
 
-    report = ReportFolder(out, overwrite, {"images": images, "masks": masks, "skin": skin or "white", "seed": seed})
     pictures, recipes = MaskedPictures(images, masks, skin), all_recipes()
     held_out = split(len(pictures), folds, seed)
-    report.settings["held_out"] = [[pictures.names[index] for index in fold] for fold in held_out]
-    with report, progress_bar("fits") as progress:
+    settings = {"images": images, "masks": masks, "skin": skin or "white", "seed": seed}
+    settings["held_out"] = [[pictures.names[index] for index in fold] for fold in held_out]
+    with ReportFolder(out, overwrite, settings, pictures.files) as report, progress_bar("fits") as progress:
         task = progress.add_task("", total=len(recipes) * len(held_out))
         trials = compare(pictures, recipes, held_out, lambda: progress.advance(task))
         by_space: dict[str, list[Trial]] = {}

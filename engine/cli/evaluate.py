@@ -30,9 +30,9 @@ def evaluate(
 
     check_number("--threshold", threshold, 0, 1)
     settings = {"images": images, "masks": masks, "model": model, "skin": skin or "white", "threshold": threshold}
-    report = None if out is None else ReportFolder(out, overwrite, settings)
     scored = SkinModel.default() if model is None else SkinModel.load(model)
     pictures = MaskedPictures(images, masks, skin)
+    report = None if out is None else ReportFolder(out, overwrite, settings, pictures.files)
     with report or nullcontext(), progress_bar("pictures") as progress:
         keep = (lambda name, errors: report.add(f"errors/{name}.png", encode_png(errors))) if report else None
         evaluation = evaluate(scored, progress.track(pictures, len(pictures)), threshold, keep)

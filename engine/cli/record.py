@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from engine.cli import options
+from engine.cli.stopping import INTERRUPTED
 
 
 def record(
@@ -19,7 +20,7 @@ def record(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Save a camera's frames without loss, until Ctrl-C. `engine run` then gives what it would have given live."""
-    from engine.cli.terminal import INTERRUPTED, counting_frames
+    from engine.cli.terminal import counting_frames
     from engine.output.recorder import Recorder
     from engine.sources.opening import open_source
 

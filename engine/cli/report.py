@@ -1,5 +1,6 @@
 """engine report"""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -19,13 +20,17 @@ def report(
 ) -> None:
     """Measure how each hand moved in a run: path, speed, holds and the sign space, with plots and ELAN tiers."""
     from engine.cli.terminal import print_table
-    from engine.output.report_folder import ReportFolder
+    from engine.locks import locked_folder
+    from engine.output.report_folder import ReportFolder, lies_in
     from engine.tracks.report import MotionReport
 
-    measured = MotionReport(results, fps, hold_speed)
-    out = out or (results.parent if results.is_file() else results) / "report"
-    with ReportFolder(out, overwrite, {"results": results, "fps": fps, "hold_speed": hold_speed}) as folder:
-        measured.write(folder)
+    run = results.parent if results.is_file() else results
+    out, settings = out or run / "report", {"results": results, "fps": fps, "hold_speed": hold_speed}
+    with ExitStack() as held:
+        if run.is_dir() and lies_in(out, run) and not lies_in(run, out):  # no run may change under its own report
+            held.enter_context(locked_folder(run))
+        measured = MotionReport(results, fps, hold_speed)
+        measured.write(held.enter_context(ReportFolder(out, overwrite, settings, [results], run)))
     if not (hands := measured.summary()["hands"]):
         echo(f"No hand was seen in this run, so {out} has only an empty summary.")
         return

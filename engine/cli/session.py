@@ -9,7 +9,8 @@ import typer
 
 from engine.arrays import on_host
 from engine.cli.compiling import warm_up
-from engine.cli.terminal import INTERRUPTED, counting_frames
+from engine.cli.stopping import INTERRUPTED
+from engine.cli.terminal import counting_frames
 from engine.config import Config
 from engine.errors import InputError
 from engine.output.run_folder import RunFolder
@@ -28,6 +29,8 @@ def output_folder(out: Path | None, overwrite: bool, exports: list[str] | None, 
 
 
 def run_session(config: Config, source: Source, folder: RunFolder | None, view: bool, limit: int | None = None) -> None:
+    if source.is_live and not (folder or view):
+        typer.echo("Nothing is being saved. To keep this take, press Ctrl-C and add --out DIR.")
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
         engine = Engine(config)

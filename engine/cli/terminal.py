@@ -1,16 +1,14 @@
-"""Progress, Ctrl-C and tables."""
+"""Progress and tables."""
 
 import math
-import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from threading import Event
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
-INTERRUPTED = 130  # exit status
+from engine.cli.stopping import finishing_each_frame
 
 
 def progress_bar(unit: str) -> Progress:
@@ -22,27 +20,15 @@ def progress_bar(unit: str) -> Progress:
 
 @contextmanager
 def counting_frames(length: int | None, limit: int | None) -> Iterator[Callable[[], bool]]:
-    """Yields a function to call after each frame, which says whether Ctrl-C has been pressed.
-
-    So the frame in hand is finished. A second Ctrl-C interrupts at once.
-    """
-    pressed = Event()
-
-    def handle(*_: object) -> None:
-        pressed.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    """Yields a function to call after each frame, which says whether the command has been asked to stop."""
 
     def count_frame() -> bool:
         progress.advance(task)
-        return pressed.is_set()
+        return asked.is_set()
 
-    previous = signal.signal(signal.SIGINT, handle)
-    try:
-        with progress_bar("frames") as progress:
-            task = progress.add_task("", total=min(filter(None, (length, limit)), default=None))
-            yield count_frame
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with finishing_each_frame() as asked, progress_bar("frames") as progress:
+        task = progress.add_task("", total=min(filter(None, (length, limit)), default=None))
+        yield count_frame
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -44,13 +44,17 @@ def train(
     from engine.labelled.patches import read_patches, read_rectangle
     from engine.labelled.pictures import MaskedPictures
     from engine.labelled.table import read_table
+    from engine.locks import locked_file
+    from engine.ownership import check_spared
     from engine.skin.examples import Examples
     from engine.skin.model import SkinModel
+    from engine.sources.images import list_pictures
 
     if out.is_dir() or not out.parent.is_dir():
         raise OutputError(f"--out must be a file in a folder that exists, and {out} is not.")
-    if out.exists() and not overwrite:
-        raise OutputError(f"{out} exists. Choose another --out, or add --overwrite.")
+    _check_free(out, overwrite)
+    given = [path for path in (images, masks, patches, background, table) if path]
+    check_spared((file for path in given for file in (list_pictures(path) if path.is_dir() else [path])), [out])
     count = int(components) if components and components.isdecimal() else components
     sizes, limits = _listed("--layers", layers, int, "3,4"), _listed("--bounds", bounds, _span, "77:127,133:173")
     recipe = Recipe(kind, space, lightness, count, bins, sizes, limits, prior)
@@ -71,10 +75,17 @@ def train(
         if folder:
             colors.update(read_patches(folder))
     model = SkinModel.from_examples(examples, recipe)
-    model.save(out)
+    with locked_file(out):
+        _check_free(out, overwrite)  # another command may have written since
+        model.save(out)
     echo(f"Saved a model to {out}: {model}.")
     if examples.skin:
         echo(_fit_summary(model.probability_of, examples))
+
+
+def _check_free(out: Path, overwrite: bool) -> None:
+    if out.exists() and not overwrite:
+        raise OutputError(f"{out} exists. Choose another --out, or add --overwrite.")
 
 
 def _fit_summary(probability_of: Callable, examples: Examples) -> str:

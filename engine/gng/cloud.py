@@ -14,6 +14,7 @@ from engine.jit import kernel
 ORDER_BITS = 10
 ROWS_AT_ONCE = 128  # which stay in the cache while their columns are read
 FARTHEST = 1e15
+STRAY, STRAY_SHARE = 100, 0.001  # times the usual distance from the centre, and the share of rows that may be so far
 
 
 def as_matrix(name: str, values: np.ndarray, dims: int | None = None) -> np.ndarray:
@@ -31,6 +32,21 @@ def as_matrix(name: str, values: np.ndarray, dims: int | None = None) -> np.ndar
     return matrix
 
 
+def _bulk_of(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The centre, a sample's offsets from it, and the offset on any axis that 99% of the rows stay within."""
+    sample = matrix[:: len(matrix) // 1024 + 1].astype(np.float64)
+    centre = np.median(sample, axis=0)
+    offsets = np.abs(sample - centre)
+    return centre, offsets, float(np.quantile(offsets.max(axis=1), 0.99, method="lower"))
+
+
+def without_strays(matrix: np.ndarray) -> np.ndarray:
+    """Leaves out far rows, if they are too few to be a cluster of their own."""
+    centre, _, usual = _bulk_of(matrix)
+    is_stray = (np.abs(matrix - centre) > STRAY * usual).any(axis=1)
+    return matrix[~is_stray] if usual and 0 < is_stray.sum() <= max(STRAY_SHARE * len(matrix), 1) else matrix
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """The coordinates that the search works in.
@@ -45,9 +61,8 @@ class Space:
 
     @classmethod
     def around(cls, matrix: np.ndarray) -> Space:
-        sample = matrix[:: len(matrix) // 1024 + 1].astype(np.float64)
-        centre = np.median(sample, axis=0)
-        spread = np.abs(sample - centre).mean(axis=0)
+        centre, offsets, usual = _bulk_of(matrix)
+        spread = np.minimum(offsets, usual or np.inf).mean(axis=0)  # a far stray must not set the scale
         return cls(centre, float(2.0 ** np.frexp(spread.max())[1]), np.argsort(-spread, kind="stable"))
 
     @property

@@ -14,7 +14,7 @@ from engine.backends.protocol import Signals
 from engine.checks import MAX_NODES, check_integer, check_number
 from engine.errors import InputError
 from engine.files import StrPath
-from engine.gng.cloud import Space, as_matrix, near_order
+from engine.gng.cloud import Space, as_matrix, near_order, without_strays
 from engine.gng.network import FACING_APART, Network
 from engine.gng.online import OnlineGas, Rule
 from engine.gng.scikit import Quantiser
@@ -66,7 +66,7 @@ class GrowingNeuralGas(Quantiser):
         if afresh:
             self._start(X)
         if self.mode == "online":
-            self._gas.learn(X, self._budget)
+            self._gas.learn(without_strays(X), self._budget)
             self._publish(self._signals(self._space.enter(X))[0])
         else:
             wanting = max(REMEMBERED_PER_NODE * self.max_nodes - len(X), 0)
@@ -153,7 +153,7 @@ class GrowingNeuralGas(Quantiser):
         self.n_features_in_ = X.shape[1]
         if self.mode == "online":
             rule = Rule(*(getattr(self, field.name) for field in fields(Rule)))
-            self._gas = OnlineGas(self._rng.choice(X, 2, replace=len(X) < 2), self.max_nodes, rule)
+            self._gas = OnlineGas(self._rng.choice(without_strays(X), 2, replace=len(X) < 2), self.max_nodes, rule)
 
     def _stages(self) -> Iterator[int]:
         """The node counts to grow through, until a stopping rule is met."""
@@ -175,10 +175,11 @@ class GrowingNeuralGas(Quantiser):
 
     def _learn(self, X: np.ndarray, afresh: bool) -> None:
         signals, order = self._signals(self._space.enter(X))
+        taught = without_strays(X) if self.mode == "online" else X  # one would drag node after node away
         for budget in self._stages():
             self._budget = budget
             if self.mode == "online":
-                self._present(X)
+                self._present(taught)
             elif afresh:
                 self._network.grow(signals, self._budget)
             elif not self._network.follow(signals, self._budget):

@@ -16,6 +16,7 @@ OVERLOOKED = 30  # times the mean error
 OVERSHOOT = 1.6
 LARGEST_COORDINATE = 1e16  # squared distances must fit in float32
 MOST_ROUNDS = 200
+FINE_ENOUGH = 2**12  # steps of the sums that a point's squared distance has, on average
 FACING_APART = -0.25  # cosine between normals that are never joined; the halves of a finger are at about 0
 
 
@@ -64,11 +65,30 @@ class Network:
             raise InputError(
                 "Points lie too far out to be compared. Check the camera's intrinsics, which are in pixels."
             )
+        tally, square_scale = self._tally(signals, reach)
+        is_fine = tally.error.sum() * square_scale >= FINE_ENOUGH * signals.count
+        return tally if is_fine else self._refined(signals, tally, reach)
+
+    def _tally(self, signals: Signals, reach: float) -> tuple[Tally, float]:
+        """Sums are whole numbers, in the finest steps that hold offsets of up to `reach`."""
         headroom = 2.0**61 / (signals.count * RIM_WEIGHT)
         offset_scale = _power_of_two(headroom / reach)
         square_scale = _power_of_two(headroom / (reach * reach * self.nodes.shape[1]))
         sums = signals.compete(self.nodes, np.float32(offset_scale), np.float32(square_scale))
-        return Tally._make((*_unscale(sums.totals, offset_scale, square_scale), sums.farthest))
+        return Tally._make((*_unscale(sums.totals, offset_scale, square_scale), sums.farthest)), square_scale
+
+    def _refined(self, signals: Signals, tally: Tally, reach: float) -> Tally:
+        """Beside a far outlier, ordinary cells' errors round to nothing. They are summed again in finer steps."""
+        nodes = self.nodes.astype(float)
+        radii = np.linalg.norm(tally.farthest - nodes, axis=1) * (tally.weight > 0)
+        reaches = radii + np.linalg.norm(nodes[tally.rival] - nodes, axis=1)  # no second winner is farther
+        bounds = np.concatenate([radii, reaches[radii > 0]])
+        while reach := float(bounds[bounds < reach / FINE_ENOUGH].max(initial=0)):
+            finer = self._tally(signals, reach)[0]  # the sums of what lies farther overflow
+            fits = radii <= reach
+            tally.pull[fits], tally.error[fits] = finer.pull[fits], finer.error[fits]
+            tally.utility[reaches <= reach] = finer.utility[reaches <= reach]
+        return tally
 
     def adapt(self, signals: Signals, rate: float = 1.0) -> Tally:
         """Move each node by `rate` times its pull. Rates up to 2 overshoot, and converge sooner."""
@@ -113,7 +133,8 @@ class Network:
     def grow(self, signals: Signals, budget: int) -> None:
         self._settle(signals, budget, GROWING)
         error = self.polish(signals).error
-        if error.max() > OVERLOOKED * error.mean():  # by the samples: a few points far from the rest
+        # A few points far from the rest are overlooked by the samples, or else hide the error of all others.
+        if error.max() > (OVERLOOKED * error.mean() if 2 * len(error) > budget else 0):
             self._settle(signals, budget, TRACKING, per_node=signals.count)
             self.polish(signals)
 

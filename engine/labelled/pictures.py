@@ -44,6 +44,7 @@ class MaskedPictures:
         images, masks = Path(images), Path(masks)
         self._pairs = [(images, masks)] if images.is_file() and masks.is_file() else _pair(images, masks)
         self.names = [image.name for image, _ in self._pairs]
+        self.files = [file for pair in self._pairs for file in pair]
         self._black = skin == "black"
         if self._looks_inverted():
             said, other = ("black", "white") if self._black else ("white", "black")

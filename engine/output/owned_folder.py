@@ -2,70 +2,81 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InputError, OutputError
-from engine.files import PARTIAL_SUFFIX, json_fields, write_whole, writing
+from engine.errors import OutputError
+from engine.files import PARTIAL, write_whole, writing
+from engine.locks import SUFFIX, locked_folder
+from engine.ownership import check_spared, claimed_files, derived_files, manifest_of, read_manifest
 
 SUMMARY_ROOM = 16_384  # bytes held from the start, so that a full disk can still be reported
 
 
-def read_manifest(folder: Path, kind: str) -> dict[str, Any] | None:
-    with suppress(InputError), json_fields(folder / f"{kind}.json", f"a {kind}") as fields:
-        if fields["format"] == f"gng-engine {kind}":
-            return fields
-    return None
-
-
 class OwnedFolder:
-    """Nothing is removed or written before `_claim`. `names` matches the paths that are ours to write."""
+    """Nothing is removed or written before `_claim`. From then until `release`, other commands are refused."""
 
-    def __init__(self, path: Path, overwrite: bool, kind: str, names: str) -> None:
-        self.path, self._manifest = path, path / f"{kind}.json"
-        ours = re.compile(rf"({kind}\.json|{names})({PARTIAL_SUFFIX})?")
+    def __init__(self, path: Path, overwrite: bool, kind: str) -> None:
+        self.path, self._overwrite, self._kind = path, overwrite, kind
+        self._manifest, self._lock = manifest_of(path, kind), ExitStack()
         with writing(path):
             if path.exists() and not path.is_dir():
                 raise OutputError(f"{path} is a file. Give a folder for --out.")
-            found = [*path.glob("*"), *path.glob("*/*")]
-        self._earlier = sorted(file for file in found if ours.fullmatch(file.relative_to(path).as_posix()))
-        if self._earlier == [Path(f"{self._manifest}{PARTIAL_SUFFIX}")]:  # of a process that was killed as it began
-            self._earlier = []
-        if self._earlier and read_manifest(path, kind) is None:
+            with ExitStack() as moment:
+                if (path / SUFFIX).exists():
+                    moment.enter_context(locked_folder(path))
+                self._replaced()
+
+    def _replaced(self) -> list[Path]:
+        """Earlier results, and before them what was derived from them."""
+        earlier = claimed_files(self.path, self._kind)
+        if all(re.fullmatch(self._manifest.name + PARTIAL, file.name) for file in earlier):
+            return earlier  # none, or those of a process that was killed as it began
+        if read_manifest(self.path, self._kind) is None:
             raise OutputError(
-                f"{self._earlier[0]} is in the way, and is not from a {kind} of ours. Choose another --out."
+                f"{earlier[0]} is in the way, and is not from a {self._kind} of ours. Choose another --out."
             )
-        if self._earlier and not overwrite:
-            raise OutputError(f"{path} holds earlier results. Choose another --out, or add --overwrite.")
+        if not self._overwrite:
+            raise OutputError(f"{self.path} holds earlier results. Choose another --out, or add --overwrite.")
+        return [*derived_files(self.path, self._kind), *earlier]
 
-    def _claim(self, summary: dict[str, Any], *subfolders: str) -> None:
-        with writing(self.path):
-            for file in self._earlier:
+    def _claim(self, summary: dict[str, Any], sources: Sequence[Path], subfolders: Iterable[str]) -> None:
+        with writing(self.path), ExitStack() as held:
+            self.path.mkdir(parents=True, exist_ok=True)
+            held.enter_context(locked_folder(self.path))
+            replaced = self._replaced()  # another command may have written since the last look
+            check_spared(sources, replaced)
+            for file in replaced:
                 if file != self._manifest:  # it shows whose the rest are, until it is replaced
-                    file.unlink()
-            for name in subfolders:
-                (self.path / name).mkdir(parents=True, exist_ok=True)
-        write_whole(self._manifest, [_padded(summary)])
-
-    @contextmanager
-    def _written_together(self, files: dict[str, bytes]) -> Iterator[None]:
-        """All of a frame's files, or none: they go again if the block that lists the frame fails."""
-        try:
-            for name, content in files.items():
-                write_whole(self.path / name, [content])
-            yield
-        except BaseException:
-            for name in files:
+                    file.unlink(missing_ok=True)
+            for emptied in sorted({file.parent for file in replaced} - {self.path}, reverse=True):
                 with suppress(OSError):
-                    (self.path / name).unlink()
-            raise
+                    emptied.rmdir()
+            for name in subfolders:
+                (self.path / name).mkdir(exist_ok=True)
+            write_whole(self._manifest, [_padded(summary)])
+            self._lock = held.pop_all()
+
+    def release(self) -> None:
+        self._lock.close()
+
+    def _write_together(self, files: dict[str, bytes], undo: ExitStack) -> None:
+        """All of a frame's files, or none: they go again unless `undo` is disarmed."""
+        for name, content in files.items():
+            write_whole(self.path / name, [content])
+            undo.callback(_discard, self.path / name)
 
     def _restate(self, summary: dict[str, Any]) -> None:
         """In the room that the manifest already has."""
         with suppress(OSError), self._manifest.open("r+b") as file:
             file.write(_padded(summary))
+
+
+def _discard(file: Path) -> None:
+    with suppress(OSError):
+        file.unlink()
 
 
 def _padded(summary: dict[str, Any]) -> bytes:

@@ -1,7 +1,7 @@
 """Saving a source's frames as a recording that replays to the same frames."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -10,31 +10,33 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engine.errors import InputError
+from engine.errors import InputError, OutputError
 from engine.files import append_whole, write_json
 from engine.frame import Frame
 from engine.output.owned_folder import OwnedFolder
 from engine.output.png import encode_png
 from engine.overlap import ahead, thread_count
+from engine.ownership import RECORDING, claimed_files
 from engine.point_cloud import PointCloud
+from engine.sources.images import list_pictures
 from engine.sources.intrinsics import Intrinsics
 from engine.sources.recording import INTRINSICS
 from engine.sources.source import Source
 from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, time_list_line
 
 FORMAT, VERSION = "gng-engine recording", 1
-NAMES = rf"{INTRINSICS}|{COLOR_LIST}|{DEPTH_LIST}|(color|depth)/\d{{6,}}\.(png|tiff)"
 
 
 class Recorder(OwnedFolder):
     def __init__(self, path: Path, overwrite: bool) -> None:
-        super().__init__(path, overwrite, "recording", NAMES)
+        super().__init__(path, overwrite, RECORDING)
         self.frames, self.ended, self._error = 0, "running", ""
 
     def record(self, source: Source, limit: int | None, should_stop: Callable[[], bool]) -> None:
         """`should_stop` is asked after each frame. However it ends, the frames saved so far are a recording."""
         if source.arguments and Path(source.arguments["path"]).resolve() == self.path.resolve():
             raise InputError(f"{self.path} is the source itself. Choose another --out.")
+        self._check_unmixed()
         jobs = (partial(_encoded, frame, source.depth_scale) for frame in islice(source, limit))
         try:
             with closing(ahead(jobs, thread_count(None))) as encoded:
@@ -52,6 +54,16 @@ class Recorder(OwnedFolder):
         finally:
             if self.frames:
                 self._restate(self._summary(source))
+            self.release()
+
+    def _check_unmixed(self) -> None:
+        """Other pictures among the recording's would be played as part of it."""
+        folders = [folder for name in ("color", "depth") if (folder := self.path / name).is_dir()]
+        pictures = {picture for folder in folders for picture in list_pictures(folder, may_be_empty=True)}
+        if others := pictures.difference(claimed_files(self.path, RECORDING)):
+            raise OutputError(
+                f"{min(others)} is in the way, and is not from a recording of ours. Choose another --out."
+            )
 
     def _summary(self, source: Source) -> dict[str, Any]:
         ending = {"ended": self.ended, "error": self._error or None}
@@ -60,17 +72,19 @@ class Recorder(OwnedFolder):
         return {"format": FORMAT, "version": VERSION, **ending, **origin, **counts}
 
     def _begin(self, source: Source, frame: Frame, pictures: dict[str, bytes]) -> None:
-        self._claim(self._summary(source), *(name.partition("/")[0] for name in pictures))
+        self._claim(self._summary(source), source.files(), (name.partition("/")[0] for name in pictures))
         if frame.depth is not None and frame.camera is not None:
             size = frame.depth.shape[1], frame.depth.shape[0]
             write_json(self.path / INTRINSICS, Intrinsics(frame.camera, size, "", source.depth_scale).open3d_fields())
 
     def _add(self, frame: Frame, pictures: dict[str, bytes]) -> None:
         files = {name.format(self.frames): content for name, content in pictures.items()}
-        with self._written_together(files):
+        with ExitStack() as undo:
+            self._write_together(files, undo)
             if frame.time is not None:
                 for name, times in zip(files, (COLOR_LIST, DEPTH_LIST), strict=False):
-                    append_whole(self.path / times, time_list_line(frame.time, name).encode())
+                    undo.callback(append_whole(self.path / times, time_list_line(frame.time, name).encode()))
+            undo.pop_all()
         self.frames += 1
 
 

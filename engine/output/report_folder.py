@@ -1,89 +1,91 @@
 """A folder of tables and plots that appears whole, and replaces only what an earlier report wrote."""
 
-import csv
-import io
 import json
-import math
+import os
 import shutil
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from engine.errors import InputError, OutputError
-from engine.files import json_fields, writing
+from engine.errors import OutputError
+from engine.files import writing
+from engine.locks import locked_folder
+from engine.output.tables import csv_line
+from engine.ownership import REPORT, check_spared, claimed_files, digest_of, manifest_of, read_manifest
 
 FORMAT, VERSION = "gng-engine report", 1
-MANIFEST = "report.json"
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class ReportFolder:
-    """Files are gathered out of sight, and moved into place when the block ends without an error."""
+    """Files are gathered out of sight, and moved into place when the block ends without an error.
 
-    def __init__(self, path: Path, overwrite: bool, settings: dict[str, Any]) -> None:
-        self.path, self.settings = path, settings
-        self._names: list[str] = []
-        self._earlier: set[str] = set()
-        with suppress(InputError), json_fields(path / MANIFEST, "a report") as fields:
-            if fields["format"] == FORMAT:
-                self._earlier = {MANIFEST, *map(str, fields["files"])}
-        if self._earlier and not overwrite:
-            raise OutputError(f"{path} holds earlier results. Choose another --out, or add --overwrite.")
-        self._check_free(MANIFEST)
+    `sources` are never replaced. A report that lies in the folder of its `run` goes when that run is replaced.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        overwrite: bool,
+        settings: dict[str, Any],
+        sources: Sequence[Path] = (),
+        run: Path | None = None,
+    ) -> None:
+        self.path, self.settings, self._overwrite = path, settings, overwrite
+        self._manifest, self._sources = manifest_of(path, REPORT), sources
+        self._run = os.path.relpath(run.resolve(), path.resolve()) if run and lies_in(path, run) else None
+        self._hashes: dict[str, str] = {}
+        self._find_earlier()
+
+    def _find_earlier(self) -> None:
+        self._earlier = set(claimed_files(self.path, REPORT) if read_manifest(self.path, REPORT) else ())
+        if self._earlier and not self._overwrite:
+            raise OutputError(f"{self.path} holds earlier results. Choose another --out, or add --overwrite.")
+        self._check_free(self._manifest)
+        check_spared(self._sources, self._earlier)
 
     def __enter__(self) -> Self:
-        with writing(self.path):
+        with writing(self.path), ExitStack() as held:
             self.path.mkdir(parents=True, exist_ok=True)
+            held.enter_context(locked_folder(self.path))
+            self._find_earlier()  # another command may have written since the last look
             self._staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=self.path))
+            held.callback(shutil.rmtree, self._staging, ignore_errors=True)
+            self._held = held.pop_all()
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        try:
+        with self._held:
             if failure is None:
                 self._publish()
-        finally:
-            shutil.rmtree(self._staging, ignore_errors=True)
 
     def add(self, name: str, content: bytes) -> None:
-        self._check_free(name)
+        self._check_free(self.path / name)
         with writing(self.path / name):
             (self._staging / name).parent.mkdir(exist_ok=True)
             (self._staging / name).write_bytes(content)
-        self._names.append(name)
+        self._hashes[name] = digest_of(content)
 
     def add_table(self, name: str, rows: Iterable[dict[str, Any]]) -> None:
         lines = [(csv_line(row) if not number else "") + csv_line(row.values()) for number, row in enumerate(rows)]
         self.add(name, "".join(lines).encode(errors="replace"))
 
-    def _check_free(self, name: str) -> None:
-        if (self.path / name).exists() and name not in self._earlier:
-            raise OutputError(
-                f"{self.path / name} is in the way, and is not from a report of ours. Choose another --out."
-            )
+    def _check_free(self, file: Path) -> None:
+        if file.exists() and file not in self._earlier:
+            raise OutputError(f"{file} is in the way, and is not from a report of ours. Choose another --out.")
 
     def _publish(self) -> None:
-        manifest = {"format": FORMAT, "version": VERSION, "settings": self.settings, "files": list(self._names)}
-        self.add(MANIFEST, json.dumps(manifest, indent=2, default=str).encode())
+        header = {"format": FORMAT, "version": VERSION, "settings": self.settings, "run": self._run}
+        manifest = header | {"files": list(self._hashes), "sha256": self._hashes}
+        self.add(self._manifest.name, json.dumps(manifest, indent=2, default=str).encode())
         with writing(self.path):
-            # Listed names are matched against what is there, so that none can lead out of the folder.
-            for file in [*self.path.glob("*"), *self.path.glob("errors/*")]:
-                if file.relative_to(self.path).as_posix() in self._earlier - {MANIFEST}:
-                    file.unlink()
-            for name in reversed(self._names):  # the manifest first: it claims the rest
+            for file in self._earlier - {self._manifest}:
+                file.unlink()
+            for name in reversed(self._hashes):  # the manifest first: it claims the rest
                 (self.path / name).parent.mkdir(exist_ok=True)
                 (self._staging / name).replace(self.path / name)
 
 
-def csv_line(values: Iterable[Any]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerow(map(_cell, values))
-    return text.getvalue()
-
-
-def _cell(value: Any) -> Any:
-    """Unknown numbers stay empty, and text never becomes a spreadsheet formula."""
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.6g}"
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+def lies_in(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())

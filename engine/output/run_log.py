@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from os import PathLike
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from time import perf_counter
 from typing import Any
@@ -50,6 +52,11 @@ class RunLog:
         self.empty_frames += vertices == 0
         self.seconds.update({**result.timings, **seconds})
         self._latest = perf_counter()
+
+    def sources(self) -> list[Path]:
+        """Every file that the run reads."""
+        model = self._engine.config.model
+        return [*self._source.files(), *([Path(model)] if isinstance(model, str | PathLike) else [])]
 
     def summary(self) -> dict[str, Any]:
         config = self._engine.config

@@ -1,5 +1,6 @@
 """Reading a run's folder back."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import repeat
@@ -9,19 +10,21 @@ from typing import Any
 import numpy as np
 
 from engine.errors import EngineError, InputError
-from engine.files import read_bytes, understood_as
+from engine.files import read_bytes, reading, understood_as
 from engine.labelled.masks import read_mask
 from engine.mesh import Mesh
-from engine.output.owned_folder import read_manifest
 from engine.output.ply import decode_ply
 from engine.output.run_folder import OVERLAY
 from engine.output.run_log import VERSION
+from engine.ownership import RUN, is_newer, manifest_of, read_manifest
 from engine.sources.opening import open_source
+
+log = logging.getLogger(__name__)
 
 
 class StoredRun:
     def __init__(self, path: Path) -> None:
-        fields = read_manifest(path, "run")
+        fields = read_manifest(path, RUN)
         if fields is None:
             raise InputError(f"{path} has no run.json of the engine's. Give the folder that `engine run --out` made.")
         if fields.get("version") not in range(1, VERSION + 1):
@@ -43,12 +46,19 @@ class StoredRun:
         return read_mask(self.path / f"masks/{number:06}.png")
 
     def pictures(self) -> Iterator[np.ndarray | None]:
-        """A run stores no pictures. They come from its source if that is still there, or from its overlay video."""
+        """A run stores no pictures. They come from its source if that is as it was, or from its overlay video."""
         choices: list[dict[str, Any]] = [self.fields.get("source_arguments") or {}, {"path": self.path / OVERLAY}]
         count = 0
         for arguments in choices:
             if not count and arguments.get("path"):
                 with suppress(EngineError, TypeError), open_source(**arguments) as source:
+                    if arguments is choices[0] and self._has_changed(source.files()):
+                        log.warning("%s has changed since this run, so its pictures are not shown.", source.name)
+                        continue
                     for count, frame in enumerate(source, 1):  # noqa: B007
                         yield frame.color
         yield from repeat(None)
+
+    def _has_changed(self, sources: list[Path]) -> bool:
+        with reading(self.path):
+            return any(is_newer(file, manifest_of(self.path, RUN)) for file in sources)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,6 +17,7 @@ from engine.arrays import on_host
 from engine.errors import InputError
 from engine.files import StrPath
 from engine.frame import Frame
+from engine.locks import locked_file
 from engine.signs.features import describe, layers
 from engine.signs.finding import hand_in_mask, hand_in_picture
 from engine.signs.hand import SIDE, Hand
@@ -126,6 +129,14 @@ class SignBook:
         """If this fails, an earlier file stays as it was."""
         patches, signs = self._as_arrays()
         save_archive(path, KIND, VERSION, {"labels": self.labels}, {"patches": patches, "signs": signs})
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: StrPath) -> Iterator[SignBook]:
+        """The file's book, or a new one, which is saved when the block ends. Other editors wait meanwhile."""
+        with locked_file(path):
+            yield (book := cls.load(path) if Path(path).exists() else cls())
+            book.save(path)
 
     @classmethod
     def load(cls, path: StrPath) -> SignBook:

@@ -17,7 +17,7 @@ from engine.sources.factory import factory_calibration
 from engine.sources.source import PictureFiles
 from engine_bindings.freenect import TICKS_PER_SECOND, FactoryData
 
-INDEX = "INDEX.txt"
+INDEX, DEVICE = "INDEX.txt", "device.json"
 ENTRY = re.compile(r"([adr])-(\d+(?:\.\d*)?)-(\d+)\.\w+")
 HEADERS = {"d": b"P5 640 480 65535\n", "r": b"P6 640 480 255\n"}
 PIXEL_BYTES = {"d": 2, "r": 3}
@@ -83,10 +83,14 @@ class FakenectDump(PictureFiles):
         self._colors = [entry for entry in entries if entry.kind == "r"]
         self._depths = [entry for entry in entries if entry.kind == "d"]
         self.length = len(self._colors)
-        if calibration is None and (folder / "device.json").exists():
-            calibration = _device_calibration(folder / "device.json")
+        if calibration is None and (folder / DEVICE).exists():
+            calibration = _device_calibration(folder / DEVICE)
         self._calibration = as_calibration(calibration)
         self.calibration = self._calibration.origin
+
+    def own_files(self) -> list[Path]:
+        notes = (Path(self.name, name) for name in (INDEX, DEVICE))
+        return list(filter(Path.is_file, (*notes, *(entry.path for entry in (*self._colors, *self._depths)))))
 
     def _jobs(self) -> Iterator[Callable[[], Frame]]:
         ticks = np.array([entry.ticks for entry in self._depths])

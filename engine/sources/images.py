@@ -13,6 +13,7 @@ from PIL import Image, ImageCms, ImageOps
 from engine.checks import check_image_size
 from engine.errors import InputError
 from engine.files import read_bytes, reading
+from engine.ownership import without_results
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm", ".pbm", ".gif"}
 
@@ -83,8 +84,10 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
 
 
 def list_pictures(folder: Path, may_be_empty: bool = False) -> list[Path]:
+    """Not those that the engine has saved beside them."""
     with reading(folder):
         found = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+        found = without_results(found)
     if not (found or may_be_empty):
         raise InputError(f"{folder} holds no pictures. Give the folder that has them; subfolders are not searched.")
     return found

@@ -16,7 +16,7 @@ from engine.sources.intrinsics import MILLIMETRES, Intrinsics, color_frame
 from engine.sources.layouts import find_shots
 from engine.sources.pairing import Shot, frame_numbers
 from engine.sources.source import PictureFiles
-from engine.sources.time_lists import DEPTH_LIST, TUM_HEADER, TUM_SCALE
+from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, TUM_HEADER, TUM_SCALE
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +43,11 @@ class Recording(PictureFiles):
             self._geometry = given.color_lens(self.name)
         self.calibration = self._geometry.origin if self._geometry else None
         self._only = None if path.is_dir() else self._read(self._shots[0])
+
+    def own_files(self) -> list[Path]:
+        notes = (Path(self.name, name) for name in (INTRINSICS, COLOR_LIST, DEPTH_LIST))
+        pictures = (file for shot in self._shots for file in (shot.color, shot.depth) if file)
+        return [*filter(Path.is_file, notes), *dict.fromkeys(pictures)]
 
     def _jobs(self) -> Iterator[Callable[[], Frame]]:
         return (partial(self._read, shot) if self._only is None else self._only.snapshot for shot in self._shots)

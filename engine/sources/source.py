@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from engine.frame import Frame
@@ -14,6 +15,7 @@ class Source(ABC):
     """A context manager that yields frames."""
 
     name: str
+    is_live = False
     length: int | None = None  # frames, where that is known beforehand
     calibration: str | None = None  # where the geometry comes from
     dropped: int = 0  # frames that were not handed over
@@ -23,6 +25,15 @@ class Source(ABC):
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
+
+    def files(self) -> list[Path]:
+        """Every file that decides its frames."""
+        given = (self.arguments or {}).get("calibration")
+        return [*self.own_files(), *([Path(given)] if given else [])]
+
+    def own_files(self) -> list[Path]:
+        """Without a calibration that was given."""
+        return [Path(self.arguments["path"])] if self.arguments and self.arguments["path"] else []
 
     @cached_property
     def _held(self) -> ExitStack:

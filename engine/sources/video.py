@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -21,6 +22,8 @@ from engine.sources.source import StreamFile
 # A playlist can name addresses, and the engine uses no network.
 OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
 STILL_FORMATS = ("image2", "_pipe", "tty")  # FFmpeg also plays pictures and text files
+# Before version 19, PyAV refuses a file whose tags are not UTF-8.
+TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 MISSING_END = 0.25  # seconds
 
 
@@ -32,13 +35,15 @@ class Video(StreamFile):
         self.calibration = self._lens.origin if self._lens else None
         with self._opened() as container:
             stream = container.streams.video[0]
-            check_image_size(self.name, stream.width, stream.height)
+            if (codec := stream.codec_context) is None:
+                raise self._unreadable("FFmpeg has no decoder for it")
+            check_image_size(self.name, codec.width, codec.height)
             self.length = stream.frames or None
 
     @contextmanager
     def _opened(self) -> Iterator[InputContainer]:
         try:
-            with av.open(f"file:{self._path}", options=OPTIONS, metadata_errors="ignore") as container:
+            with av.open(f"file:{self._path}", options=OPTIONS, **TAGS) as container:
                 if not container.streams.video or container.format.name.endswith(STILL_FORMATS):
                     raise self._unreadable("it has no video in it")
                 yield container
@@ -72,7 +77,7 @@ class Video(StreamFile):
     def _decoded(self, container: InputContainer) -> Iterator[av.VideoFrame]:
         """FFmpeg ends a file that is cut short as it ends a whole one, so its stated length is checked."""
         stream, end = container.streams.video[0], 0.0
-        stream.thread_type, stream.thread_count = "AUTO", self.threads
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", self.threads
         for packet in container.demux():
             if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
                 end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))

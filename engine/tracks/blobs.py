@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.backends.protocol import FARTHEST_DEPTH
+from engine.backends.cpu.masks import is_known
 from engine.jit import kernel, subroutine
 from engine.skin.scene.glimpse import STEEPEST, THICKNESS, THICKNESS_GROWTH
 
@@ -42,7 +42,7 @@ def _known(readings: np.ndarray) -> np.ndarray:
     depth = np.empty_like(readings)
     for y in range(len(depth)):
         for x in range(depth.shape[1]):
-            depth[y, x] = readings[y, x] if (readings[y, x] > 0) & (readings[y, x] <= FARTHEST_DEPTH) else np.float32(0)
+            depth[y, x] = readings[y, x] if is_known(readings[y, x]) else np.float32(0)
     return depth
 
 

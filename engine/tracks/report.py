@@ -10,8 +10,8 @@ import numpy as np
 
 from engine.checks import check_number
 from engine.errors import InputError
-from engine.output.owned_folder import read_manifest
 from engine.output.report_folder import ReportFolder
+from engine.ownership import RUN, read_manifest
 from engine.tracks import plots, table
 from engine.tracks.elan import encode_elan
 from engine.tracks.motion import Motion, Units, envelope
@@ -30,7 +30,7 @@ class MotionReport:
         path = run if run.is_file() else run / table.NAME
         if not path.exists():
             raise InputError(f"{path} is missing. Give the folder that `engine run --out` made.")
-        self._run = read_manifest(path.parent, "run") or {}
+        self._run = read_manifest(path.parent, RUN) or {}
         tracks = _timed(table.read_trajectories(path), fps, path)
         hands = [track for track in tracks if track.label in HANDS and np.isfinite(track.pixels).any()]
         in_metres = any(np.isfinite(track.positions).any() for track in hands or tracks)

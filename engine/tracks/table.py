@@ -16,8 +16,20 @@ NAME = "tracks.csv"
 MEASURED = "frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m", "state"
 SMOOTHED = "u_smooth_px", "v_smooth_px", "x_smooth_m", "y_smooth_m", "z_smooth_m", "speed_px_s", "speed_m_s"
 HEADER = ",".join(MEASURED + SMOOTHED) + "\n"
-ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f\n"
+MEASURED_ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s"
+ROW = MEASURED_ROW + ",%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f\n"
 BATCH = 16  # frames that are smoothed together
+
+
+def measured_rows(number: int, time: float | None, tracks: list[Track]) -> str:
+    """One frame's rows, with the smoothed columns empty."""
+    time = math.nan if time is None else time
+    rows = (MEASURED_ROW % (number, time, track.id, track.label, *_place(track), track.state) for track in tracks)
+    return "".join(f"{row}{',' * len(SMOOTHED)}\n" for row in rows).replace("nan", "")
+
+
+def _place(track: Track) -> tuple[float, ...]:
+    return *(track.pixel or [math.nan] * 2), *(track.position or [math.nan] * 3)
 
 
 class TrackRows:
@@ -45,7 +57,7 @@ class TrackRows:
             for track in tracks:
                 if track.id not in places:
                     places[track.id] = np.full((len(frames), 5), np.nan)
-                places[track.id][at] = *(track.pixel or [np.nan] * 2), *(track.position or [np.nan] * 3)
+                places[track.id][at] = _place(track)
                 labels[track.id] = track.label
         numbers = {}
         for track_id, own in places.items():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.backends.cpu.flags import flag_row, list_flags
-from engine.backends.protocol import DEPTH_UNITS, FARTHEST_DEPTH
+from engine.backends.protocol import DEPTH_UNITS, FARTHEST_DEPTH, NEAREST_DEPTH
 from engine.jit import inlined, kernel, subroutine
 
 ROW, BEGIN, END, ROOT = range(4)
@@ -12,7 +12,7 @@ AREA, OPEN, INSIDE, INSIDE_DEPTH, AROUND, AROUND_DEPTH = range(6)
 
 @inlined
 def is_known(z: np.float32) -> bool:
-    return bool((z > np.float32(0)) & (z <= np.float32(FARTHEST_DEPTH)))
+    return bool((z > np.float32(NEAREST_DEPTH)) & (z <= np.float32(FARTHEST_DEPTH)))
 
 
 @kernel

@@ -39,12 +39,13 @@ def enroll(
     signs = SignBook.load(book) if book.exists() else SignBook()
     if not book.parent.is_dir():
         raise InputError(f"The folder {book.parent} does not exist. Make it, or choose another --book.")
-    own = {str(known): known for known in signs.labels}
 
     def keep(examples_of: dict[str, list[Hand]]) -> None:
-        for name, hands in examples_of.items():
-            signs.add_hands(hands, [own.get(str(as_label(name)), name)] * len(hands), replace)
-        signs.save(book)
+        nonlocal signs
+        with SignBook.editing(book) as signs:  # as it is now: another command may have added to it
+            own = {str(known): known for known in signs.labels}
+            for name, hands in examples_of.items():
+                signs.add_hands(hands, [own.get(str(as_label(name)), name)] * len(hands), replace)
         echo(f"Enrolled {', '.join(f'{name} ({len(hands)})' for name, hands in examples_of.items())}.")
 
     if not label:
@@ -124,7 +125,7 @@ def remove(label: Annotated[str, Argument(help="The sign to take out.")], book: 
     """Take one sign out of a book."""
     from engine.signs.book import SignBook
 
-    signs = SignBook.load(book)
-    signs.remove(label)
-    signs.save(book)
+    SignBook.load(book)  # a missing book is not an empty one
+    with SignBook.editing(book) as signs:
+        signs.remove(label)
     echo(f"{book} has {len(signs.labels)} sign(s) left.")

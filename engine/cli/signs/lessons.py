@@ -56,7 +56,7 @@ def quiz(
     signs, chosen = _chosen(book, sign)
     with opened(source, device) as frames, LessonWindow(signs, mirrored) as window:
         asked = draw_questions(chosen, questions or len(chosen), seed)
-        lesson = Quiz(signs, asked, seconds, hints, MarkSheet(marks, student).add)
+        lesson = Quiz(signs, asked, seconds, hints, MarkSheet(marks, student, signs.labels).add)
         sit(lesson, frames, window.show)
     right, left = sum(mark.correct for mark in lesson.marks), len(asked) - len(lesson.marks)
     echo(f"{right} of {len(lesson.marks)} right{f', and {left} not asked' if left else ''}. The marks are in {marks}.")

@@ -36,7 +36,8 @@ def recognize(
     from engine.signs.sitting import labelled_pictures, loose_pictures
 
     signs = SignBook.load(book)
-    report = None if out is None else ReportFolder(out, overwrite, {"source": source or device, "book": book})
+    settings = {"source": source or device, "book": book}
+    report = None if out is None else ReportFolder(out, overwrite, settings, [source] if source else [])
     with report or nullcontext():
         if source and not device and (folders := labelled_pictures(source)):
             rows = _score(signs, folders, report)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Generator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -30,6 +31,13 @@ def has_detector() -> bool:
     if not present:
         log.warning(DETECTOR_REMEDY)
     return present
+
+
+def _load_detector() -> Any:
+    """From memory: on Windows, OpenCV cannot open a path with an accent in it."""
+    detector, stored = cv2.CascadeClassifier(), cv2.FileStorage(CASCADE.read_text(), cv2.FILE_STORAGE_MEMORY)
+    detector.read(stored.getFirstTopLevelNode())
+    return detector
 
 
 def find_faces(glimpse: Glimpse, votes: int = VOTES) -> list[np.ndarray]:
@@ -59,7 +67,7 @@ def search_for_faces(glimpse: Glimpse, votes: int = VOTES) -> Generator[None, No
         if least > BANDS[0][0]:
             yield
         if not hasattr(_detectors, "frontal"):
-            _detectors.frontal = cv2.CascadeClassifier(str(CASCADE))
+            _detectors.frontal = _load_detector()
         windows += map(list, _detectors.frontal.detectMultiScale(small, 1.15, 0, 0, (least, least), (most, most)))
     for left, top, side, _ in sorted(map(tuple, cv2.groupRectangles(sorted(windows), votes, 0.2)[0])):
         cells = np.hypot((columns - left) / side - 0.5, ((rows - top) / side - 0.56) * 0.9) < 0.28

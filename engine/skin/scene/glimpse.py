@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from engine.arrays import thinned
-from engine.backends.protocol import FARTHEST_DEPTH
+from engine.backends.protocol import has_reading
 from engine.camera import Camera
 from engine.frame import Frame
 from engine.skin.lab import lab_planes
@@ -62,7 +62,7 @@ class Glimpse:
     @cached_property
     def depth(self) -> np.ndarray:
         """(h, w) metres; 0 where unknown."""
-        return np.where((self.readings > 0) & (self.readings <= FARTHEST_DEPTH), self.readings, 0)
+        return np.where(has_reading(self.readings), self.readings, 0)
 
     @cached_property
     def areas(self) -> np.ndarray:
