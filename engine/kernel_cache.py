@@ -40,7 +40,12 @@ def _ingredients(code: CodeType, scope: dict[str, Any]) -> Iterator[bytes]:
     yield code.co_code + " ".join(code.co_names).encode()
     named: list[Any] = [scope.get(name) for name in code.co_names]
     modules = [value for value in named if isinstance(value, ModuleType) and value.__name__.startswith("engine.")]
-    for value in (*code.co_consts, *named, *(vars(module).get(name) for module in modules for name in code.co_names)):
+    values: list[Any] = [
+        *code.co_consts,
+        *named,
+        *(vars(module).get(name) for module in modules for name in code.co_names),
+    ]
+    for value in values:
         if isinstance(value, CodeType):
             yield from _ingredients(value, scope)
         elif is_jitted(value):
