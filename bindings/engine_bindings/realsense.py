@@ -1,17 +1,22 @@
 """RealSense cameras and their recordings, through pyrealsense2, with depth aligned to colour."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import math
+import platform
+import sys
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine_bindings.errors import DriverError, NoCameraError, import_driver
+from engine_bindings.errors import DriverError, MissingDriverError, NoCameraError, import_driver
+from engine_bindings.realsense_playback import Player
 
-REMEDY = "Install it with: pip install '.[realsense]'. On Linux it also needs libusb-1.0-0 and libudev1."
+OLDEST = 2, 58  # the first release that reads .db3
 WAIT = 50  # milliseconds
-STALL = 10.0  # seconds for which a file may give nothing
+BACKLOG = 16  # pictures of one stream that may wait for their partners
+WRAP = 2**32 / 1000  # milliseconds after which a camera's clock starts again
 USUAL_SIZE, USUAL_RATE = (640, 480), 30
 CHANNELS = {"rgb8": np.s_[:3], "rgba8": np.s_[:3], "bgr8": np.s_[2::-1], "bgra8": np.s_[2::-1]}
 
@@ -19,14 +24,30 @@ CHANNELS = {"rgb8": np.s_[:3], "rgba8": np.s_[:3], "bgr8": np.s_[2::-1], "bgra8"
 class Shot(NamedTuple):
     color: np.ndarray  # (H, W, 3) uint8 RGB
     depth: np.ndarray  # (H, W) uint16
-    time: float  # seconds on the colour camera's clock
+    time: float  # seconds on the colour camera's clock, counted on past its wrap
     pinhole: tuple[float, float, float, float]  # fx, fy, cx, cy
     model: str  # of distortion
     coefficients: tuple[float, ...]
 
 
 def load_sdk() -> Any:
-    return import_driver("pyrealsense2", REMEDY)
+    rs = import_driver("pyrealsense2", _remedy())
+    if tuple(map(int, getattr(rs, "__version__", "0").split(".")[:2])) < OLDEST:  # older wheels state no version
+        raise MissingDriverError(f"pyrealsense2 must be {OLDEST[0]}.{OLDEST[1]} or newer. {_remedy()}")
+    return rs
+
+
+def _remedy() -> str:
+    system = sys.platform, platform.machine().lower()
+    install = "Install it with: pip install '.[realsense]'."
+    if system == ("win32", "amd64"):
+        return install
+    if system == ("linux", "x86_64") or (system == ("linux", "aarch64") and sys.version_info[:2] == (3, 12)):
+        return f"{install} It also needs libusb-1.0-0 and libudev1."
+    return (
+        "pip has it only for x86-64 Linux and Windows, and for ARM Linux with Python 3.12. "
+        "Here, build librealsense from its source with -DBUILD_PYTHON_BINDINGS=ON, and put the module on PYTHONPATH."
+    )
 
 
 @contextmanager
@@ -45,82 +66,158 @@ def serials() -> list[str]:
         return [device.get_info(rs.camera_info.serial_number) for device in rs.context().query_devices()]
 
 
+class _Clock:
+    """Times that keep rising."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, Any] | None = None
+        self._offset = 0.0
+
+    def seconds(self, picture: Any) -> float:
+        stamp, domain = picture.timestamp, picture.frame_timestamp_domain
+        if self._last:
+            step = stamp - self._last[0]
+            if domain == self._last[1] and step < -WRAP / 2:
+                self._offset += WRAP
+            elif domain != self._last[1] or step <= 0:  # the SDK changed or reset its clock
+                self._offset += _interval(picture) - step
+        self._last = stamp, domain
+        return float(stamp + self._offset) / 1000
+
+
+def _interval(*pictures: Any) -> float:
+    return float(1000 / (max(picture.profile.fps() for picture in pictures) or USUAL_RATE))
+
+
+class _Pairing:
+    """Makes shots of single pictures. The SDK's own matching repeats some, loses others, and ignores the wrap."""
+
+    def __init__(self) -> None:
+        self.unpaired = 0  # depth pictures that found no colour picture
+        self._rs = rs = load_sdk()
+        self._colors: deque[Any] = deque()
+        self._depths: deque[Any] = deque()
+        self._align, self._clock = rs.align(rs.stream.color), _Clock()
+
+    def add(self, picture: Any) -> Shot | None:
+        picture.keep()  # the SDK has only a few buffers
+        if picture.profile.stream_type() == self._rs.stream.depth:
+            self._depths.append(picture)
+            shot = self._closest([(color, picture) for color in self._colors])
+        else:
+            self._colors.append(picture)
+            shot = self._closest([(picture, depth) for depth in self._depths])
+        self._forget(len(self._colors) - BACKLOG, len(self._depths) - BACKLOG)
+        return shot
+
+    def finish(self) -> Shot | None:
+        shot = self._closest([(color, depth) for color in self._colors for depth in self._depths], last=True)
+        self._forget(len(self._colors), len(self._depths))
+        return shot
+
+    def _closest(self, pairs: list[tuple[Any, Any]], last: bool = False) -> Shot | None:
+        gaps = [self._gap(*pair, last) for pair in pairs]
+        if min(gaps, default=math.inf) == math.inf:
+            return None
+        color, depth = pairs[gaps.index(min(gaps))]
+        self._forget(self._colors.index(color), self._depths.index(depth))
+        return self._shot(self._colors.popleft(), self._depths.popleft())
+
+    def _forget(self, colors: int, depths: int) -> None:
+        for _ in range(colors):
+            self._colors.popleft()
+        for _ in range(depths):
+            self._depths.popleft()
+            self.unpaired += 1
+
+    def _gap(self, color: Any, depth: Any, last: bool) -> float:
+        """Milliseconds between two pictures of one moment, else infinity."""
+        interval, gap = _interval(color, depth), abs(math.remainder(color.timestamp - depth.timestamp, WRAP))
+        if gap <= 0.55 * interval:
+            return gap
+        if gap < BACKLOG / 2 * interval and not last:  # one clock, so the true partner may still come
+            return math.inf
+        # A camera's two sensors can have unrelated clocks; then only the times of arrival compare.
+        arrival, domains = self._rs.frame_metadata_value.time_of_arrival, self._rs.timestamp_domain
+        if domains.hardware_clock not in (color.frame_timestamp_domain, depth.frame_timestamp_domain):
+            return math.inf
+        if not (color.supports_frame_metadata(arrival) and depth.supports_frame_metadata(arrival)):
+            return math.inf
+        gap = abs(color.get_frame_metadata(arrival) - depth.get_frame_metadata(arrival))
+        return gap if gap < interval else math.inf
+
+    def _frameset(self, *pictures: Any) -> Any:
+        """Only a processing block can make one."""
+        made: list[Any] = []
+        block = self._rs.processing_block(lambda _, source: made.append(source.allocate_composite_frame(pictures)))
+        block.invoke(pictures[0])
+        return made.pop().as_frameset()
+
+    def _shot(self, color: Any, depth: Any) -> Shot:
+        """Pictures are copied, since the SDK has only a few buffers."""
+        aligned = self._align.process(self._frameset(color, depth)).get_depth_frame()
+        time, pixels = self._clock.seconds(color), color.profile.format().name
+        if pixels not in (*CHANNELS, "yuyv"):
+            raise DriverError(f"its colour is {pixels}, not RGB, BGR or YUYV")
+        decoded = self._rs.yuy_decoder().process(color) if pixels == "yuyv" else color
+        lens = aligned.profile.as_video_stream_profile().intrinsics
+        return Shot(
+            np.asarray(decoded.get_data())[..., CHANNELS[decoded.profile.format().name]].copy(),
+            np.array(aligned.get_data()),
+            time,
+            (lens.fx, lens.fy, lens.ppx, lens.ppy),
+            lens.model.name,
+            tuple(lens.coeffs),
+        )
+
+
 class Stream:
+    """A live camera."""
+
     def __init__(self, pipeline: Any, config: Any) -> None:
-        self._rs, self._pipeline = load_sdk(), pipeline
-        self._device = pipeline.start(config).get_device()
-        self.depth_unit: float = self._device.first_depth_sensor().get_depth_scale()  # metres
-        self.unpaired = 0  # depth pictures that came without their colour picture
-        self._align = self._rs.align(self._rs.stream.color)
-        self._paired: tuple[object, object] = None, None
-        self._seen: object = None
+        self._pipeline, self._pairing = pipeline, _Pairing()
+        self.depth_unit: float = pipeline.start(config).get_device().first_depth_sensor().get_depth_scale()  # metres
+        self._seen: dict[Any, tuple[int, float]] = {}
 
     def poll(self) -> Shot | None:
+        shot = None
         with _explained():
-            arrived, frames = self._pipeline.try_wait_for_frames(WAIT)
-            return self._shot(frames) if arrived and self._is_a_new_pair(frames) else None
-
-    def play(self) -> Iterator[Shot]:
-        """Every frame of a file. Its end looks like a timeout."""
-        playback, heard = self._device.as_playback(), time.monotonic()
-        while time.monotonic() < heard + STALL:
-            stopped, before = playback.current_status() == self._rs.playback_status.stopped, self._seen
-            if shot := self.poll():
-                yield shot
-            if shot or self._seen != before:
-                heard = time.monotonic()
-            elif stopped:
-                return
-        raise DriverError("it stops before its end")
+            arrived, pictures = self._pipeline.try_wait_for_frames(WAIT)
+            for picture in pictures if arrived else ():
+                stream, mark = picture.profile.stream_type(), (picture.frame_number, picture.timestamp)
+                if mark != self._seen.get(stream):  # the SDK fills a set up with pictures that it has sent before
+                    self._seen[stream] = mark
+                    shot = self._pairing.add(picture) or shot
+        return shot
 
     def close(self) -> None:
         with suppress(RuntimeError):  # an unplugged camera has stopped by itself
             self._pipeline.stop()
 
-    def _is_a_new_pair(self, frames: Any) -> bool:
-        """Without frame-rate metadata the SDK sends each picture twice, once with the wrong partner."""
-        color, depth = frames.get_color_frame(), frames.get_depth_frame()
-        if not (color and depth):
-            return False
-        marks = (color.frame_number, color.timestamp), (depth.frame_number, depth.timestamp)
-        self.unpaired += self._seen is None or marks[1] != self._seen[1]  # type: ignore[index]
-        self._seen = marks
-        if marks[0] == self._paired[0] or marks[1] == self._paired[1] or not self._same_moment(color, depth):
-            return False
-        self._paired = marks
-        self.unpaired -= 1
-        return True
 
-    def _same_moment(self, color: Any, depth: Any) -> bool:
-        interval = 1000 / (max(color.profile.fps(), depth.profile.fps()) or USUAL_RATE)
-        if abs(color.timestamp - depth.timestamp) <= 0.55 * interval:
-            return True
-        # A camera's two sensors can have unrelated clocks; then only the times of arrival compare.
-        arrival, domains = self._rs.frame_metadata_value.time_of_arrival, self._rs.timestamp_domain
-        if domains.hardware_clock not in (color.frame_timestamp_domain, depth.frame_timestamp_domain):
-            return False
-        if not (color.supports_frame_metadata(arrival) and depth.supports_frame_metadata(arrival)):
-            return False
-        return bool(abs(color.get_frame_metadata(arrival) - depth.get_frame_metadata(arrival)) < interval)
+class Recording:
+    """A file, to be played once. Nothing runs until then."""
 
-    def _shot(self, frames: Any) -> Shot:
-        """Pictures are copied, since the SDK has only a few buffers."""
-        aligned = self._align.process(frames)
-        color, depth = aligned.get_color_frame(), aligned.get_depth_frame()
-        pixels = color.profile.format().name
-        if pixels == "yuyv":
-            color, pixels = self._rs.yuy_decoder().process(color), "rgb8"
-        if pixels not in CHANNELS:
-            raise DriverError(f"its colour is {pixels}, not RGB, BGR or YUYV")
-        lens = depth.profile.as_video_stream_profile().intrinsics
-        return Shot(
-            np.asarray(color.get_data())[..., CHANNELS[pixels]].copy(),
-            np.array(depth.get_data()),
-            color.timestamp / 1000,
-            (lens.fx, lens.fy, lens.ppx, lens.ppy),
-            lens.model.name,
-            tuple(lens.coeffs),
-        )
+    def __init__(self, path: str) -> None:
+        rs, self.pairing = load_sdk(), _Pairing()
+        with _explained():
+            playback, sensors = rs.context().load_device(path), []
+            missing = {rs.stream.color: "colour", rs.stream.depth: "depth"}
+            for sensor in playback.query_sensors():
+                if profiles := [profile for profile in sensor.profiles if profile.stream_type() in missing]:
+                    sensors.append((sensor, profiles))
+                    for profile in profiles:
+                        missing.pop(profile.stream_type(), None)
+            if missing:
+                raise DriverError(f"it has no {' and no '.join(missing.values())}")
+            self.depth_unit: float = playback.first_depth_sensor().get_depth_scale()  # metres
+        self._player = Player(rs, playback, sensors)
+
+    def play(self) -> Generator[Shot, None, None]:
+        with _explained(), closing(self._player.pictures()) as pictures:
+            yield from filter(None, map(self.pairing.add, pictures))
+            if shot := self.pairing.finish():
+                yield shot
 
 
 def open_camera(which: int | str, size: tuple[int, int] | None = None) -> Stream:
@@ -130,7 +227,11 @@ def open_camera(which: int | str, size: tuple[int, int] | None = None) -> Stream
     if serial not in present:
         if present:
             raise NoCameraError(f"There is no RealSense {which}. The serials are: {', '.join(present)}.")
-        raise NoCameraError("No RealSense camera was found. Check its cable, and that it is on a USB 3 port.")
+        access = "On macOS it needs sudo. " if sys.platform == "darwin" else ""
+        raise NoCameraError(
+            f"No RealSense camera was found. Check its cable, and that it is on a USB 3 port. {access}"
+            "The SDK no longer sees an L515 or SR300: record a .bag with RealSense Viewer 2.54.2, and give that file."
+        )
     with _explained("The RealSense does not start ({}). Close other programs that use it, and use a USB 3 port."):
         pipeline = rs.pipeline()
         for shape, rate in ((size or USUAL_SIZE, USUAL_RATE), ((0, 0), 0)):  # 0 is whatever the camera offers
@@ -140,16 +241,4 @@ def open_camera(which: int | str, size: tuple[int, int] | None = None) -> Stream
             config.enable_stream(rs.stream.depth, rs.format.z16, rate)
             if config.can_resolve(pipeline):
                 break
-        return Stream(pipeline, config)
-
-
-def open_file(path: str) -> Stream:
-    rs = load_sdk()
-    with _explained():
-        pipeline, config = rs.pipeline(), rs.config()
-        config.enable_device_from_file(path, repeat_playback=False)
-        config.enable_stream(rs.stream.color)
-        config.enable_stream(rs.stream.depth)
-        # Before the start, or the first frames are lost.
-        config.resolve(pipeline).get_device().as_playback().set_real_time(False)
         return Stream(pipeline, config)

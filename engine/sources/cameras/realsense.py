@@ -23,9 +23,9 @@ COEFFICIENTS = {"none": 0, "brown_conrady": 5, "modified_brown_conrady": 5, "inv
 FISHEYE = "kannala_brandt4"
 
 
-def _scale(stream: realsense.Stream, given: Overrides) -> float:
+def _scale(depth_unit: float, given: Overrides) -> float:
     stated = given.calibration.depth_scale if isinstance(given.calibration, Intrinsics) else None
-    return given.depth_scale or stated or float(f"{1 / stream.depth_unit:.6g}")  # the unit is a float32
+    return given.depth_scale or stated or float(f"{1 / depth_unit:.6g}")  # the unit is a float32
 
 
 def _frame(shot: realsense.Shot, scale: float, given: Overrides, time: float) -> Frame:
@@ -44,7 +44,7 @@ class RealSenseCamera(LiveCamera):
         self.calibration = lens.origin if lens else "factory"
         self._stream = realsense.open_camera(which, lens.size if lens else None)
         self._held.callback(self._stream.close)
-        self.depth_scale = self._scale = _scale(self._stream, given)
+        self.depth_scale = self._scale = _scale(self._stream.depth_unit, given)
 
     def _poll(self) -> bool:
         if shot := self._stream.poll():
@@ -59,27 +59,30 @@ class RealSenseFile(StreamFile):
         self.calibration = lens.origin if lens else "factory"
         with driving():
             realsense.load_sdk()
-        with self._playing() as stream:
-            self.depth_scale = self._scale = _scale(stream, given)
+        with self._explained():
+            self.depth_scale = self._scale = _scale(realsense.Recording(self.name).depth_unit, given)
 
     @contextmanager
-    def _playing(self) -> Iterator[realsense.Stream]:
+    def _explained(self) -> Iterator[None]:
         try:
-            with closing(realsense.open_file(self.name)) as stream:
-                yield stream
+            yield
         except DriverError as error:
             raise InputError(
-                f"{self.name} is not a whole RealSense recording of colour and depth ({error}). Copy it again."
+                f"{self.name} is not a whole RealSense recording of colour and depth ({error}). "
+                "Copy it again, or record it again with both streams."
             ) from error
 
     def _frames(self) -> Generator[Frame, None, None]:
         start = None
-        with self._playing() as stream:
-            for shot in stream.play():
-                start = shot.time if start is None else start
-                with blaming(self.name):
-                    frame = _frame(shot, self._scale, self._given, shot.time - start)
-                self.dropped = stream.unpaired
-                yield frame
+        with self._explained():
+            recording = realsense.Recording(self.name)
+            with closing(recording.play()) as shots:
+                for shot in shots:
+                    start = shot.time if start is None else start
+                    with blaming(self.name):
+                        frame = _frame(shot, self._scale, self._given, shot.time - start)
+                    self.dropped = recording.pairing.unpaired
+                    yield frame
+            self.dropped = recording.pairing.unpaired
             if start is None:
                 raise DriverError("no colour and depth picture share a moment")
