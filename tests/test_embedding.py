@@ -106,7 +106,13 @@ class Tensor:
     """It speaks DLPack and nothing else."""
 
     def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self._array = array
+
+    def __dlpack__(self, **options):
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
 
 
 def test_dlpack_tensors_of_any_layout_are_accepted(truth):

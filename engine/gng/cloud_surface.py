@@ -97,7 +97,9 @@ def _oriented(normals: np.ndarray, centres: np.ndarray, links: np.ndarray, given
     along /= np.linalg.norm(along, axis=1, keepdims=True).clip(1e-30)
     # On a circle through both nodes, one normal is the mirror image of the other.
     agreement = _dots(normals[a] - 2 * _dots(normals[a], along)[:, None] * along, normals[b])
-    tree = csgraph.minimum_spanning_tree(coo_array((2 - np.abs(agreement), (a, b)), (count, count))).tocoo()
+    tree = csgraph.minimum_spanning_tree(
+        coo_array((2 - np.abs(agreement), links.T.astype(np.int32)), (count, count))
+    ).tocoo()
     flips = agreement[np.searchsorted(a * count + b, np.sort(np.column_stack(tree.coords)) @ (count, 1))] < 0
     # Each node stands twice, once for each sign; a part's two copies are its two orientations.
     starts, ends = np.r_[tree.row, tree.row + count], np.r_[tree.col + count * flips, tree.col + count * ~flips]
