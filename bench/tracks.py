@@ -12,7 +12,7 @@ from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.sources.synthetic.body import PALM_RADIUS, Part
 from engine.sources.synthetic.paths import signing_paths
 from engine.sources.synthetic.scene import FRAME_RATE
-from engine.tracks.follower import Follower
+
 from engine.tracks.smoothing import fit_all
 from report import show, timed, verdict
 
@@ -83,7 +83,7 @@ def jitter():
         places = []
         for index in range(100):
             tracks = engine.process(scene.truth(index, palm, pose=0).frame).tracks
-            places += [track.position for track in tracks if "hand" in track.label]
+            places += [track.position for track in tracks if track.label == "left_hand"]
         raw = 1000 * np.sqrt(np.var(places, axis=0).sum())
         rows.append((distance, len(places), raw, verdict(raw < 1)))
     show("A resting hand, before smoothing", ("metres", "frames", "RMS mm", "1 mm"), rows)

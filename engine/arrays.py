@@ -50,6 +50,10 @@ def on_host(array: Any) -> np.ndarray:
     return array
 
 
+def logistic(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.clip(-log_odds, -60, 60)))
+
+
 def thinned(picture: np.ndarray, step: int) -> np.ndarray:
     """The middle pixel of each whole square of this side, as a contiguous host array."""
     height, width = (side // step * step for side in picture.shape[:2])

@@ -24,12 +24,15 @@ class Config:
     backend: str = "auto"  # auto, cpu or cuda
     seed: int = 0
     model: SkinModel | StrPath | None = None  # a model or its file; None is the default model
-    adapt: bool = True  # fit the mask to the room; if not, colour and the depth range alone decide
+    adapt: bool = True  # fit the mask to the people; if not, colour and the depth range alone decide
     threshold: float = 0.55  # a pixel is skin when its posterior is greater
     depth_range: tuple[float, float] = (0.1, 3.0)  # metres; skin measured outside it is dropped
     threads: int | None = None  # None is one a core, up to four
     mirrored: bool = False  # the pictures are mirror images, so left and right are named the other way
     segmenter: Callable[[Frame], np.ndarray] | None = None  # gives the mask of each frame that has none
+    tracks: bool = True  # follow faces and hands
+    mesh: bool = True
+    weights: StrPath | None = None  # a folder with the landmark models; None is the user's cache
 
     def __post_init__(self) -> None:
         check_integer("nodes", self.nodes, 3, MAX_NODES)

@@ -15,3 +15,7 @@ class DeviceError(EngineError):
 
 class OutputError(EngineError):
     """Results cannot be written."""
+
+
+class WeightsError(EngineError):
+    """The landmark models cannot be had, or cannot be run."""

@@ -1,8 +1,8 @@
 """The way from a frame to its result."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -10,76 +10,99 @@ from typing import Any
 import numpy as np
 
 from engine.backends import select_backend
+from engine.backends.protocol import Pixels
 from engine.config import Config
 from engine.errors import InputError
 from engine.files import StrPath
 from engine.frame import Frame, as_stack
-from engine.gng.tracker import Tracker
+from engine.gng.mesher import Mesher
+from engine.mesh import Mesh
+from engine.people.follower import PeopleFollower
+from engine.people.networks import Networks
+from engine.people.parts import People
 from engine.point_cloud import PointCloud
 from engine.rehearsal import rehearse
 from engine.result import Result
+from engine.skin.adaptation import SkinAdapter
 from engine.skin.model import SkinModel
-from engine.skin.scene.glimpse import Glimpse
-from engine.skin.scene.room import Room
-from engine.skin.segmentation import segment, tidy
-from engine.tracks.follower import Follower, Sighting
+from engine.skin.segmentation import tidy
+from engine.thumbnail import Thumbnail
+from engine.tracks.measuring import Tracker
+from engine.workers import Workers
 
 
 class Engine:
-    """Follows the skin in one stream of frames. Use one engine for each stream."""
-
-    has_spare_core = True  # if not, as when files are decoded on the only other, tracks follow the mesh
+    """Follows the people in one stream of frames. Use one engine for each stream."""
 
     def __init__(self, config: Config | None = None) -> None:
         self.config = config = config or Config()
         model = SkinModel.default() if config.model is None else config.model
         self.model = model if isinstance(model, SkinModel) else SkinModel.load(model)
+        self._adapts = config.adapt and self.model.is_default()  # another may be for gloves
         self._backend = select_backend(config.backend, config.threads)
+        self._lookers, self._fitters = Workers(config.threads), Workers(config.threads)
         self.reset()
 
     def reset(self) -> None:
         """Start a new take: from here on, results are those of a new engine."""
-        config, self._room = self.config, Room(self.model)
-        self._tracker = Tracker(config.nodes, config.seed)
-        self._follower = Follower(config.mirrored)
+        config = self.config
+        self._people: PeopleFollower | None = None
+        self._skin = SkinAdapter(config.threshold, self._fitters)
+        self._mesher = Mesher(config.nodes, config.seed)
+        self._tracker = Tracker(config.mirrored)
 
     @property
     def backend(self) -> str:
         """The backend that runs: cpu or cuda."""
         return self._backend.name
 
+    @property
+    def needs_weights(self) -> bool:
+        """Whether frames go through the landmark networks."""
+        return self.config.tracks or (self._adapts and self.config.segmenter is None)
+
+    @cached_property
+    def _networks(self) -> Networks:
+        return Networks(self.config.weights)
+
     def process(self, frame: Frame) -> Result:
         if not isinstance(frame, Frame):
             raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
         if isinstance(frame, PointCloud):
             return self._process_cloud(frame)
-        started = perf_counter()
-        if frame.mask is None and self.config.segmenter is not None:
-            frame = frame.with_mask("The segmenter's mask", self.config.segmenter(frame))
-        model, scenery, adapts = self.model, None, frame.mask is None and self.config.adapt
-        glimpse = Glimpse(frame)
-        if adapts:
-            scenery, model = self._room.observe(glimpse), self._room.model
-        pixels = self._backend.upload(frame)
-        if frame.mask is None:
-            segment(pixels, frame, model, self.config, scenery)
+        config, laps = self.config, _Laps()
+        if frame.mask is None and config.segmenter is not None:
+            frame = frame.with_mask("The segmenter's mask", config.segmenter(frame))
+        frame, adapts = frame.snapshot(), self._adapts and frame.mask is None  # the caller may reuse its arrays
+        thumbnail = Thumbnail(frame)
+        laps.note("mask")
+        people = self._find_people(thumbnail) if adapts or config.tracks else None
+        laps.note("people")
+        pixels, model = self._segment(thumbnail, people if adapts else None)
         mask = pixels.mask()
-        if adapts:
-            self._room.hold(mask)
-        segmented = perf_counter()
-        rest: Callable[[], tuple[Sighting, Frame]] = partial(self._track_and_keep, glimpse, mask)
-        rest = self._backend.aside(rest) if self.has_spare_core and not frame.is_on_device else rest
-        try:
-            mesh = self._tracker.follow(pixels, frame)
-        finally:
-            meshed = perf_counter()
-            sighting, kept = rest()
-        timings = {"mask": segmented - started, "mesh": meshed - segmented, "tracks": perf_counter() - meshed}
-        return Result(kept, mask, mesh, sighting, model, self._backend, timings)
+        laps.note("mask")
+        mesh = self._mesher.update(pixels, frame) if config.mesh else Mesh.empty()
+        laps.note("mesh")
+        sighting = self._tracker.measure(thumbnail, people, mask) if people and config.tracks else None
+        laps.note("tracks")
+        return Result(frame, mask, mesh, sighting, model, self._backend, laps.seconds)
 
-    def _track_and_keep(self, glimpse: Glimpse, mask: np.ndarray) -> tuple[Sighting, Frame]:
-        """The result works from its frame later, when the caller may have reused the arrays."""
-        return self._follower.follow(glimpse, mask, self._room.take_faces()), glimpse.frame.snapshot()
+    def _find_people(self, thumbnail: Thumbnail) -> People:
+        self._people = self._people or PeopleFollower(self._networks, self._lookers)
+        return self._people.update(thumbnail)
+
+    def _segment(self, thumbnail: Thumbnail, people: People | None) -> tuple[Pixels, SkinModel]:
+        frame, config, model = thumbnail.frame, self.config, self.model
+        pixels = self._backend.upload(frame)
+        if frame.mask is not None:
+            return pixels, model
+        if people:
+            pixels.classify_guided(self._skin.guide(thumbnail, people), config.depth_range)
+            model = self._skin.fit.model if self._skin.fit else model
+        else:
+            pixels.classify(model, config.threshold, config.depth_range)
+        tidy(pixels, frame.color.size // 3, frame.camera)
+        return pixels, model
 
     def run(self, frames: Iterable[Frame], out: StrPath, *, overwrite: bool = False) -> dict[str, Any]:
         """Process any frames into a folder, as `engine run` does. Returns the summary that run.json holds."""
@@ -113,5 +136,21 @@ class Engine:
         return self._backend.probability(self.model, as_stack(pictures))
 
     def warm_up(self) -> None:
-        """Compile or load every kernel, so that a camera's first frame does not wait. Results do not change."""
-        rehearse(Engine(replace(self.config, model=self.model, nodes=50, threads=1, segmenter=None)).process)
+        """Load the networks and every kernel, so that a camera's first frame does not wait. Results do not change."""
+        if self.needs_weights:
+            self._networks.prepare()
+        self.compile()
+
+    def compile(self) -> None:
+        """The kernels alone."""
+        plain = replace(self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, mesh=True)
+        rehearse(Engine(plain).process, self._backend)
+
+
+class _Laps:
+    def __init__(self) -> None:
+        self.seconds, self._last = dict.fromkeys(("people", "mask", "mesh", "tracks"), 0.0), perf_counter()
+
+    def note(self, stage: str) -> None:
+        earlier, self._last = self._last, perf_counter()
+        self.seconds[stage] += self._last - earlier

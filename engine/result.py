@@ -14,7 +14,7 @@ from engine.frame import Frame
 from engine.mesh import Graph, Mesh
 from engine.point_cloud import PointCloud
 from engine.skin.model import SkinModel
-from engine.tracks.follower import Sighting
+from engine.tracks.measuring import Sighting
 from engine.tracks.regions import Region, find_regions
 
 

@@ -12,7 +12,7 @@ from engine.errors import OutputError
 from engine.frame import Frame
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
-from engine.overlap import Behind, core_count, thread_count
+from engine.overlap import Behind, thread_count
 from engine.pipeline import Engine
 from engine.result import Result
 from engine.sources.source import OwnFrames, Source
@@ -47,7 +47,6 @@ def run_source(
             seconds["write"] = perf_counter() - started
         log.add(result, seconds)
 
-    had_spare_core, engine.has_spare_core = engine.has_spare_core, source.threads == 1 or core_count() > 2
     try:
         ending = None
         with closing(Behind(bool(folder) and thread_count(engine.config.threads) > 1)) as writer:
@@ -73,6 +72,5 @@ def run_source(
         if folder and begun:
             folder.end(log)
     finally:
-        engine.has_spare_core = had_spare_core
         if folder:
             folder.release()

@@ -54,7 +54,7 @@ class LabMixtures:
 
 
 class ColorTable:
-    """Any model's decisions at one threshold, as one bit for each colour."""
+    """Any model's decisions at one threshold, as one bit for each colour; or its log-odds, as a byte for each."""
 
     def __init__(self, device: Device, words: np.ndarray) -> None:
         self._device, self._table = device, device.put(words.view(np.uint8))
@@ -62,6 +62,12 @@ class ColorTable:
     def classify(self, rgb: Array, depth: Array, depth_range: tuple[float, float], mask: Array) -> None:
         limits = depth, depth.size > 0, *map(float, depth_range)
         self._device.launch("table.table_mask", mask.size, rgb, mask.size, self._table, *limits, mask)
+
+    def classify_guided(
+        self, rgb: Array, prior: Array, deepest: Array, step: int, depth: Array, depth_range: tuple[float, float], mask: Array
+    ) -> None:
+        cells, limits = (prior, deepest, *prior.shape, step), (depth, depth.size > 0, *map(float, depth_range))
+        self._device.launch("guided.guided_mask", mask.size, rgb, mask.size, mask.shape[1], self._table, *cells, *limits, mask)
 
 
 def _log_odds(probability: float) -> float:

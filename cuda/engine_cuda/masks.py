@@ -33,16 +33,6 @@ def fill_holes(buffers: Buffers, mask: Array, depth: Array, largest: int, larges
     launch("regions.fill_holes", pixels, pixels, parents, tallies, has_depth, *limits, mask)
 
 
-def clear_scenery(
-    buffers: Buffers, mask: Array, depth: Array, cells: np.ndarray, step: int, slack: float, slack_growth: float
-) -> None:
-    (sent,) = buffers.upload("scenery", cells)
-    picture = depth, depth.size > 0, mask.shape[1], mask.size
-    buffers.device.launch(
-        "scenery.clear_scenery", mask.size, sent, *cells.shape, step, *picture, slack, slack_growth, mask
-    )
-
-
 def subtract_background(
     buffers: Buffers, rgb: Array, mask: Array, gaussians: Array, settings: tuple[float, ...]
 ) -> None:

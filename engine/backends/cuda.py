@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from engine.arrays import on_device, on_host
 from engine.backends import protocol
-from engine.backends.protocol import GAUSSIANS, TILE, CleanUp, Learning, Sampling, Scenery, Sums, Survey, extent_of
+from engine.backends.protocol import GAUSSIANS, TILE, CleanUp, Guide, Learning, Sampling, Sums, Survey, extent_of
 from engine.backends.zorder import grid_in_z_order
 from engine.errors import DeviceError
 from engine.skin.classifiers.gaussians import Mixtures
@@ -69,9 +68,6 @@ class CudaBackend:
         if on_device(pictures):
             return mixtures.posterior(self.device.adopt(pictures))
         return self.device.fetch(mixtures.posterior(self.device.put(pictures)))
-
-    def aside(self, job: Callable[[], Any]) -> Callable[[], Any]:
-        return job  # another thread would not be on the caller's stream
 
     def background(self, height: int, width: int) -> Array:
         return Buffers(self.device).zeros("gaussians", (GAUSSIANS, 5, height, width), np.float32)
@@ -145,8 +141,9 @@ class CudaPixels:
         self._measured = int(count[0])
         return mask.view(bool)
 
-    def clear(self, scenery: Scenery) -> None:
-        masks.clear_scenery(self._buffers, self._mask, self._depth, *scenery)
+    def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
+        cells = self._buffers.upload("guide", guide.prior, guide.deepest)
+        self._backend.color_table(guide.odds).classify_guided(self._rgb, *cells, guide.step, self._depth, depth_range, self._mask)
 
     def subtract(self, background: Array, learning: Learning) -> None:
         masks.subtract_background(self._buffers, self._rgb, self._mask, background, learning)

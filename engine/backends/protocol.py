@@ -6,7 +6,6 @@ mask and node-sized arrays cross to the host. All sums are whole numbers, so the
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -29,6 +28,7 @@ NEAREST_DEPTH, FARTHEST_DEPTH = 0.001, 1000.0  # metres; a reading outside them 
 BEND_REACH, BEND_STEP, BENT_WEIGHT = 4, 2, 15
 RIM_WEIGHT = 24  # of a point that lacks a link to one of its four neighbours; nothing is heavier
 MAJORITY, ERODE, DILATE = 5, 9, 1  # votes out of a 3x3 square
+ODDS_LEVELS, ODDS_UNITS = 64, 8  # of each channel in a guide's table; its steps to one unit of log-odds
 GAUSSIANS = 4  # the most that a pixel of the background has
 TILE = 8  # a surface's points are listed by tiles of this side; tiles and their pixels in Z order
 
@@ -64,13 +64,13 @@ class Learning(NamedTuple):
     twist: float
 
 
-class Scenery(NamedTuple):
-    """What is known not to be skin, in cells of `step` pixels. The last row and column also take what is left over."""
+class Guide(NamedTuple):
+    """What decides a frame whose people are known. Cell (0, 0) is centred on pixel (step // 2, step // 2)."""
 
-    cells: np.ndarray  # float32: 0 for none, its depth, or negative where it covers any depth
+    odds: np.ndarray  # (ODDS_LEVELS^3,) int8 log-odds of each colour, by the top bits of red, green and blue
+    prior: np.ndarray  # (h, w) int16 log-odds, interpolated between cells; a pixel is skin if the sum is over 0
+    deepest: np.ndarray  # (h, w) float32 metres behind which a cell's pixels are not skin; 0 for no limit
     step: int
-    slack: float  # a pixel shows a cell's surface if their depths differ by < slack + slack_growth z^2
-    slack_growth: float
 
 
 class Sampling(NamedTuple):
@@ -165,8 +165,8 @@ class Masking(Protocol):
 class Pixels(Masking, Protocol):
     """One frame. Its mask comes to the host, and is not changed after that."""
 
-    def clear(self, scenery: Scenery) -> None:
-        """Take the pixels that show scenery out of the mask."""
+    def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
+        """Mask the pixels that the guide takes for skin, and whose depth is in range or unknown."""
 
     def subtract(self, background: Any, learning: Learning) -> None:
         """Update the background, except with foreground under the mask. The mask becomes the foreground."""
@@ -190,9 +190,6 @@ class Backend(Protocol):
 
     def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
         """The float32 posterior of (..., W, 3) pictures, on the side where a stack's masks would be."""
-
-    def aside(self, job: Callable[[], Any]) -> Callable[[], Any]:
-        """Start a job on a spare thread, if there is one. What this returns gives its value."""
 
     def background(self, height: int, width: int) -> Any:
         """Gaussians for each pixel, of which there are none yet."""

@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 from engine.gng.estimator import GrowingNeuralGas
 from engine.gng.faces import compact, count_uses, stitch
-from engine.gng.tracker import FEWEST_POINTS_PER_NODE
+from engine.gng.mesher import FEWEST_POINTS_PER_NODE
 from engine.gng.vectors import dot, plus, row
 from engine.gng.vertices import lift, vertex_normals
 from engine.jit import kernel

@@ -3,18 +3,16 @@
 import cv2
 import numpy as np
 
-from engine.arrays import on_host, thinned
+from engine.arrays import on_host
 from engine.config import Config
 from engine.frame import Frame
 from engine.pipeline import Engine
 from engine.result import Result
 from engine.signs.hand import Hand, cut_hand
-from engine.skin.scene.faces import find_faces
-from engine.skin.scene.glimpse import Glimpse
+from engine.skin.model import SkinModel
 from engine.tracks.track import FACE, HANDS
 
 RIVAL = 0.3  # of the largest piece's area; a smaller one is not the hand
-FACE_VOTES = 12  # a fist gets a few
 BLANK_SHARE, BLANK_NOISE, OFF_BLANK = 0.6, 2, 20  # of a cut-out's border, which has one colour to within these levels
 
 
@@ -37,23 +35,16 @@ def hand_in_mask(color: np.ndarray, mask: np.ndarray) -> Hand | None:
 
 
 def hand_in_picture(color: np.ndarray) -> Hand | None:
-    result = Engine(Config(nodes=3, backend="cpu", threads=1)).process(Frame(color))
-    mask = _whole_cut_out(color, result.mask)
-    if any(track.label == FACE for track in result.tracks):
-        glimpse, pieces = Glimpse(result.frame), cv2.connectedComponents(mask.view(np.uint8))[1]
-        for cells in find_faces(glimpse, FACE_VOTES):
-            mask = mask & (pieces != np.bincount(thinned(pieces, glimpse.step)[cells]).argmax())
-    return hand_in_mask(color, mask)
+    return signing_hand(Engine(Config(mesh=False, backend="cpu", threads=1)).process(Frame(color)))
 
 
-def hand_in_stream(result: Result) -> Hand | None:
-    """The highest hand: the other one rests."""
-    shown = [(track.pixel[1], track.id) for track in result.tracks if track.label in HANDS and track.pixel]
-    if not shown:
-        return None
-    color = on_host(result.frame.color)
-    mask = result.mask_of(min(shown)[1])
-    return hand_in_mask(color, _whole_cut_out(color, mask) if len(result.tracks) == 1 else mask)
+def signing_hand(result: Result) -> Hand | None:
+    """The highest hand that the hand network has confirmed: the other one rests."""
+    color, placed = on_host(result.frame.color), [track for track in result.tracks if track.pixel]
+    hands = [(track.confidence <= 0.5, track.pixel[1], track.id) for track in placed if track.label in HANDS and track.pixel]
+    mask = result.mask_of(min(hands)[-1]) if hands else np.zeros_like(result.mask)
+    is_alone = len(hands) < 2 and not any(track.label == FACE for track in placed)
+    return hand_in_mask(color, _whole_cut_out(color, mask) if is_alone else mask)
 
 
 def _whole_cut_out(color: np.ndarray, skin: np.ndarray) -> np.ndarray:
@@ -62,9 +53,9 @@ def _whole_cut_out(color: np.ndarray, skin: np.ndarray) -> np.ndarray:
     blank = np.median(border, axis=0)
     if (np.abs(border - blank).max(axis=1) <= BLANK_NOISE).mean() < BLANK_SHARE:
         return skin
+    is_ground = cv2.inRange(color, blank - OFF_BLANK, blank + OFF_BLANK) > 0
+    skin = (skin if skin.any() else SkinModel.default().classify(color)) & ~is_ground
     red, green, blue = cv2.split(color)
-    figure = (
-        (cv2.inRange(color, blank - OFF_BLANK, blank + OFF_BLANK) == 0) & (red >= green - green // 8) & (red > blue)
-    )
+    figure = ~is_ground & (red >= green - green // 8) & (red > blue)
     pieces = cv2.connectedComponents((figure | skin).view(np.uint8))[1]
     return np.asarray(np.bincount(pieces[skin], minlength=pieces.max() + 1).astype(bool)[pieces])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from engine.tracks.palm import find_palm, inward_distances, walk_from_root
+from engine.signs.palm import find_palm, inward_distances, walk_from_root
 
 SIDE, SPREAD = 112, 18.0  # pixels of a patch; of the hand's RMS distance from its centre
 CELLS = 2200  # that a limb is reduced to, to find its palm

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from engine.config import Config
 from engine.pipeline import Engine
 from engine.result import Result
-from engine.signs.finding import hand_in_stream
+from engine.signs.finding import signing_hand
 from engine.signs.hand import Hand
 from engine.signs.lessons import Lesson
 from engine.sources.fakenect import INDEX
@@ -25,10 +25,10 @@ class Moment(NamedTuple):
 
 
 def watch(source: Source) -> Iterator[Moment]:
-    engine = Engine(Config(nodes=3))  # no mesh is needed
+    engine = Engine(Config(mesh=False))
     for number, frame in enumerate(source):
         result = engine.process(frame)
-        yield Moment(number / NOMINAL_RATE if frame.time is None else frame.time, result, hand_in_stream(result))
+        yield Moment(number / NOMINAL_RATE if frame.time is None else frame.time, result, signing_hand(result))
 
 
 def sit(lesson: Lesson, source: Source, show: Callable[[Lesson, Moment], bool]) -> None:

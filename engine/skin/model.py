@@ -11,7 +11,6 @@ import numpy as np
 
 from engine.arrays import on_host
 from engine.backends.cpu import color_table
-from engine.backends.cpu.workers import Workers
 from engine.checks import check_number
 from engine.errors import InputError
 from engine.files import StrPath, json_fields, write_json
@@ -22,6 +21,7 @@ from engine.skin.examples import ColorCounts, Examples
 from engine.skin.recipe import Recipe
 from engine.skin.spaces import Space
 from engine.skin.table import bake, bake_smooth
+from engine.workers import Workers
 
 FORMAT, VERSION = "gng-engine skin model", 1
 CHUNK = 8192  # pixels whose intermediate values fit in the cache
@@ -43,6 +43,12 @@ class SkinModel:
     @cache
     def default() -> SkinModel:
         return SkinModel.load(Path(__file__).with_name("default_model.json"))
+
+    def is_default(self) -> bool:
+        """Also of a saved copy."""
+        own, default = self.classifier, SkinModel.default().classifier
+        is_alike = type(own) is type(default) and str(own.space) == str(default.space)
+        return is_alike and all(map(np.array_equal, own.parameters().values(), default.parameters().values()))
 
     @classmethod
     def fit(cls, skin: np.ndarray | None = None, background: np.ndarray | None = None, **settings: Any) -> SkinModel:

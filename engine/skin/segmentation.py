@@ -1,22 +1,12 @@
-"""From colour and depth to a clean skin mask."""
+"""Cleaning up a skin mask."""
 
-from engine.backends.protocol import DILATE, ERODE, MAJORITY, CleanUp, Masking, Pixels, Scenery
+from engine.backends.protocol import DILATE, ERODE, MAJORITY, CleanUp, Masking
 from engine.camera import Camera
-from engine.config import Config
-from engine.frame import Frame
-from engine.skin.model import SkinModel
 
 SMALLEST_REGION = 0.0005  # of the frame; a Kinect's view of a hand at 3 m is over twice that
 LARGEST_HOLE = 0.001  # of the frame, where there is no depth to give its real size
 LARGEST_HOLE_AREA = 0.0015  # square metres: an open mouth
 DEEPEST_HOLE = 0.025  # metres; what is farther is seen through a gap, as between thumb and finger
-
-
-def segment(pixels: Pixels, frame: Frame, model: SkinModel, config: Config, scenery: Scenery | None) -> None:
-    pixels.classify(model, config.threshold, config.depth_range)
-    if scenery is not None:
-        pixels.clear(scenery)
-    tidy(pixels, frame.color.size // 3, frame.camera)
 
 
 def tidy(pixels: Masking, area: int, camera: Camera | None) -> None:

@@ -6,9 +6,10 @@ import numpy as np
 
 from engine.gng.faces import label_parts
 from engine.mesh import Mesh
-from engine.tracks.blobs import NONE
-from engine.tracks.follower import Sighting
+from engine.tracks.measuring import Sighting
 from engine.tracks.track import OTHER, TOUCHING
+
+NONE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ def find_regions(mesh: Mesh, pixels: np.ndarray, sighting: Sighting | None, is_f
 def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, sighting: Sighting) -> np.ndarray:
     """Each vertex's track. A part goes whole to the one that most of it lies on, unless that one touches another."""
     columns, rows = np.clip((pixels + 0.5) // sighting.step, 0, np.array(sighting.owners.shape[::-1]) - 1).astype(int).T
-    under, ids = sighting.owners[rows, columns], np.array([*sighting.ids, NONE])
+    under, ids = sighting.owners[rows, columns].astype(int) - 1, np.array([*sighting.ids, NONE])
     votes = np.zeros((count, len(ids)))
     np.add.at(votes, (parts, under), np.where(under == NONE, 0.1, 1))
     touching = np.isin(ids, [track.id for track in sighting.tracks if track.state == TOUCHING])

@@ -16,3 +16,5 @@ class Track(NamedTuple):
     state: str
     pixel: tuple[float, float] | None  # column and row
     position: tuple[float, float, float] | None  # metres; None without depth
+    person: int | None = None  # the same for one person's face and hands; None where no body is known
+    confidence: float = 0.0  # from 0 to 1, that the label's part is at this place

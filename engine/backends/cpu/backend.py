@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +12,8 @@ from engine.backends.cpu.background import CpuBackground
 from engine.backends.cpu.color_table import NO_DEPTH
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.surface import CpuSurface
-from engine.backends.cpu.workers import Workers
-from engine.backends.protocol import CleanUp, Learning, Sampling, Scenery, extent_of
+from engine.backends.protocol import CleanUp, Guide, Learning, Sampling, extent_of
+from engine.workers import Workers
 
 if TYPE_CHECKING:
     from engine.frame import Frame
@@ -39,9 +38,6 @@ class CpuBackend:
         for index in np.ndindex(pictures.shape[:-3]):
             posterior[index] = model.probability(pictures[index])
         return posterior
-
-    def aside(self, job: Callable[[], Any]) -> Callable[[], Any]:
-        return self._workers.aside(job)
 
     def background(self, height: int, width: int) -> CpuBackground:
         return CpuBackground(height, width)
@@ -74,9 +70,8 @@ class CpuPixels:
     def mask(self) -> np.ndarray:
         return self._mask.view(bool)
 
-    def clear(self, scenery: Scenery) -> None:
-        slack = np.float32(scenery.slack), np.float32(scenery.slack_growth)
-        masks.clear_scenery(self._mask, self._depth, scenery.cells, scenery.step, *slack)
+    def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
+        self._mask = color_table.look_up_guided(self._workers, guide, self._color, self._depth, depth_range)
 
     def subtract(self, background: CpuBackground, learning: Learning) -> None:
         background.subtract(self._workers, self._color, self._mask, learning)

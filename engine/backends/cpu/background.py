@@ -3,9 +3,9 @@
 import numpy as np
 
 from engine.backends.cpu.flags import flag_row, list_flags
-from engine.backends.cpu.workers import Workers
 from engine.backends.protocol import GAUSSIANS, Learning
 from engine.jit import inlined, kernel, stack_memory
+from engine.workers import Workers
 
 WEIGHT, VARIANCE, MEAN, FIELDS = 0, 1, 2, 5
 ZERO, ONE, WHITE = np.float32(0), np.float32(1), np.float32(255)

@@ -145,26 +145,3 @@ def _fill_holes(mask: np.ndarray, depth: np.ndarray, largest: int, largest_at_1m
         if fills:
             for x in range(runs[run, BEGIN], runs[run, END]):
                 mask[runs[run, ROW], x] = 1
-
-
-@kernel
-def clear_scenery(
-    mask: np.ndarray, depth: np.ndarray, cells: np.ndarray, step: int, slack: np.float32, growth: np.float32
-) -> None:
-    height, width = mask.shape
-    rows, columns = cells.shape
-    along, no_depth = np.empty(max(width, columns * step), np.float32), np.zeros(width, np.float32)
-    for y in range(height):
-        if y % step == 0 and y // step < rows:
-            line = cells[y // step]
-            for offset in range(step):
-                spread = along[offset:]
-                for column in range(columns):
-                    spread[np.uint64(column * step)] = line[column]
-            for x in range(columns * step, width):
-                along[x] = line[columns - 1]
-        row, z = mask[y], depth[y] if len(depth) else no_depth
-        for x in range(width):
-            cell = along[x]
-            shows = (cell > 0) & is_known(z[x]) & (abs(z[x] - cell) < slack + growth * cell * cell)
-            row[x] &= not (shows | (cell < 0))

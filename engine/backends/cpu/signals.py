@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from engine.backends.cpu.winners import search
-from engine.backends.cpu.workers import Workers
 from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sums, pairs_of
 from engine.jit import kernel
+from engine.workers import Workers
 
 SEARCH_GRAIN = 72_000  # coordinates; fewer do not repay waking a thread
 

@@ -18,10 +18,10 @@ from engine.backends.cpu.relief import (
     weigh,
 )
 from engine.backends.cpu.signals import CpuSignals
-from engine.backends.cpu.workers import Workers
 from engine.backends.protocol import DEPTH_UNITS, SURVEY_COLUMNS, TILE, Sampling, Survey
 from engine.backends.zorder import grid_in_z_order
 from engine.jit import inlined, kernel, subroutine
+from engine.workers import Workers
 
 
 class CpuSurface:

@@ -55,10 +55,6 @@ def require(holds: Any, what: str) -> None:
         raise ValueError(what)
 
 
-def logistic(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.clip(-log_odds, -60, 60)))
-
-
 def nearness(squared_distance: np.ndarray) -> np.ndarray:
     """A graded score for a shape whose boundary is at distance 1, so that it too has a ROC curve."""
     return 1 / (1 + np.square(np.minimum(squared_distance, 1e12)) * ((1 - THRESHOLD) / THRESHOLD))

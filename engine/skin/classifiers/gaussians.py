@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from engine.skin.classifiers.base import EVEN_PRIOR, Classifier, logistic, require
+from engine.arrays import logistic
+from engine.skin.classifiers.base import EVEN_PRIOR, Classifier, require
 from engine.skin.examples import FINE_BINS, ColorCounts, Examples
 from engine.skin.mixture import Mixture, fit_by_bic, fit_mixture
 from engine.skin.recipe import MOST_COMPONENTS, Recipe

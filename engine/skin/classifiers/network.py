@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from engine.skin.classifiers.base import EVEN_PRIOR, Classifier, logistic, require
+from engine.arrays import logistic
+from engine.skin.classifiers.base import EVEN_PRIOR, Classifier, require
 from engine.skin.examples import Examples
 from engine.skin.recipe import Recipe
 from engine.skin.spaces import Space

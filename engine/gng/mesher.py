@@ -24,12 +24,12 @@ NOISE, NOISE_GROWTH = 0.008, 0.004  # metres, and metres at 1 m that grow with d
 FARTHEST_MOVE = 0.12  # of its depth, or without depth of the frame's width: a part's move between frames
 
 
-class Tracker:
+class Mesher:
     def __init__(self, nodes: int, seed: int) -> None:
         self._budget, self._network = nodes, Network(3, np.random.default_rng(seed))
         self._parts, self._part_count = np.zeros(1, np.int64), 0
 
-    def follow(self, pixels: Pixels, frame: Frame) -> Mesh:
+    def update(self, pixels: Pixels, frame: Frame) -> Mesh:
         height, width = frame.color.shape[:2]
         stride = max(math.isqrt(pixels.measured() // (POINTS_PER_NODE * self._budget)), 1)
         sampling = _sampling(None if frame.depth is None else frame.camera, stride)

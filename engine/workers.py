@@ -1,8 +1,9 @@
-"""Spreading a serial kernel over cores."""
+"""Spreading work over cores. What no other thread has begun when it is needed is done by the caller."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 from engine.overlap import thread_count
@@ -23,20 +24,20 @@ class Workers:
             kernel(*arguments, 0, count)
             return
         cuts = [count * chunk // chunks for chunk in range(chunks + 1)]
-        others = [self._submit(kernel, *arguments, *cuts[at : at + 2]) for at in range(1, chunks)]
-        kernel(*arguments, 0, cuts[1])
-        for at, other in enumerate(others, 1):
-            if other.cancel():  # its thread is busy, or slow to wake
-                kernel(*arguments, *cuts[at : at + 2])
-            else:
-                other.result()
+        self.each([partial(kernel, *arguments, *cuts[at : at + 2]) for at in range(chunks)])
+
+    def each(self, jobs: Sequence[Callable[[], Value]]) -> list[Value]:
+        return [wait() for wait in [*jobs[:1], *map(self.aside, jobs[1:])]]
 
     def aside(self, job: Callable[[], Value]) -> Callable[[], Value]:
         """Start a job on another thread if there is one. What this returns waits for its value, or else runs it."""
-        return job if self._threads == 1 else self._submit(job).result
+        if self._threads == 1:
+            return job
+        future, process = self._submit(job), os.getpid()
+        return lambda: job() if process != os.getpid() or future.cancel() else future.result()
 
-    def _submit(self, job: Callable[..., Value], *arguments: Any) -> Future[Value]:
+    def _submit(self, job: Callable[[], Value]) -> Future[Value]:
         if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
             self._pool = ThreadPoolExecutor(self._threads - 1, "engine")
             self._process = os.getpid()
-        return self._pool.submit(job, *arguments)
+        return self._pool.submit(job)

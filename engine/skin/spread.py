@@ -3,26 +3,27 @@
 import numpy as np
 
 from engine.jit import kernel
-from engine.skin.scene.glimpse import Glimpse
+from engine.thumbnail import Thumbnail
 
 REACH = 10.0  # cells, over an even surface
 EDGE = np.array([10.0, 4.0, 4.0], np.float32)  # a step in L*, a* or b* that lets about a third through
 SWEEPS = 2
-JOINED = 0.3
 
 
 class Spreader:
     """A recursive filter along rows and columns, after Gastal and Oliveira's domain transform."""
 
-    def __init__(self, glimpse: Glimpse) -> None:
-        lab = glimpse.lab.reshape(3, *glimpse.shape) / EDGE[:, None, None]
-        across, down = (
-            np.exp(-1 / REACH - np.square(np.diff(lab, axis=axis + 1)).sum(axis=0)) * glimpse.continuous[axis]
-            for axis in (1, 0)
+    def __init__(self, thumbnail: Thumbnail, lab: np.ndarray) -> None:
+        """`lab` has the (3, h w) colours of its cells."""
+        lab, depth = lab.reshape(3, *thumbnail.shape) / EDGE[:, None, None], thumbnail.depth
+        steps = thumbnail.depth_step(depth)
+        down, across = (
+            np.exp(-1 / REACH - np.square(np.diff(lab, axis=axis + 1)).sum(axis=0))
+            * (np.abs(np.diff(depth, axis=axis)) < np.delete(steps, 0, axis))
+            for axis in (0, 1)
         )
         self._across, self._down = across.T.copy(), down
-        self.joins = [down > JOINED, across > JOINED]  # by axis: no edge between two neighbours
-        self._weights = self._gather(np.ones(glimpse.shape))
+        self._weights = self._gather(np.ones(thumbnail.shape))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """At each cell, the mean of the values that reach it."""

@@ -1,0 +1,1 @@
+"""Who is where: bodies, faces and hands, from MediaPipe's landmark networks."""

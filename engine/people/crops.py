@@ -1,0 +1,50 @@
+"""The turned squares of a picture that the networks look at."""
+
+import math
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+
+class Crop(NamedTuple):
+    """In the picture's pixels, whose centres are at whole numbers."""
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0  # radians clockwise from the picture's upward to the crop's
+
+    @classmethod
+    def whole(cls, picture: np.ndarray, turns: int = 0, margin: float = 1.0) -> Self:
+        height, width = picture.shape[:2]
+        return cls((width - 1) / 2, (height - 1) / 2, margin * max(height, width), turns * math.pi / 2)
+
+    @classmethod
+    def upright(cls, centre: np.ndarray, side: float, upward: np.ndarray, lift: float = 0.0) -> Self:
+        """With its top toward `upward`, and moved that way by `lift` pixels."""
+        angle = math.atan2(upward[0], -upward[1])
+        x, y = centre[0] + lift * math.sin(angle), centre[1] - lift * math.cos(angle)
+        return cls(float(x), float(y), max(float(side), 1.0), angle)
+
+    def matrix(self, size: int) -> np.ndarray:
+        """(2, 3) from the pixels of the crop, cut at this size, to the picture's."""
+        scale, middle = self.side / size, (size - 1) / 2
+        cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
+        return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
+
+    def cut(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(picture, self.matrix(size), (size, size), flags=flags, borderMode=border)
+
+    def place(self, points: np.ndarray, size: int) -> np.ndarray:
+        """(..., 2) places in the picture of points that a network gives."""
+        matrix = self.matrix(size)
+        return points @ matrix[:, :2].T + matrix[:, 2]
+
+    def moved(self, shift: np.ndarray) -> Self:
+        return self._replace(x=self.x + float(shift[0]), y=self.y + float(shift[1]))
+
+
+def length(vector: np.ndarray) -> float:
+    return math.hypot(vector[0], vector[1])

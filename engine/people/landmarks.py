@@ -1,0 +1,107 @@
+"""The networks that place the joints of one body or hand, and the crops that they need, as in MediaPipe's graphs."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from engine.arrays import logistic
+from engine.people import weights
+from engine.people.crops import Crop, length
+from engine.people.detectors import Detection
+from engine.people.networks import Networks
+
+BODY_SIZE, HAND_SIZE, HAND_CROP_SIZE, FIGURES_SIZE = 256, 224, 256, 256
+NOBODY = -20.0  # log-odds
+HEAT_REACH = np.arange(-3, 4)  # cells of the heatmap around a joint that refine it
+
+# A body's joints. Where there are two, the person's left comes first.
+NOSE, EYES, EARS, MOUTH = 0, [2, 5], [7, 8], [9, 10]
+SHOULDERS, ELBOWS, WRISTS, LITTLE_KNUCKLES, INDEX_KNUCKLES = [11, 12], [13, 14], [15, 16], [17, 18], [19, 20]
+HIPS, KNEES, ANKLES, TOES = [23, 24], [25, 26], [27, 28], [31, 32]
+MIDDLE, RIM = 33, 34  # of the circle that holds the body
+
+# A hand's joints: the wrist, and then four on each finger from the thumb on.
+WRIST, KNUCKLES = 0, [5, 9, 13, 17]
+PALM, STEADY = [WRIST, *KNUCKLES], [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
+
+
+class BodyPose(NamedTuple):
+    presence: float
+    joints: np.ndarray  # (35, 2) pixels
+    visibility: np.ndarray  # (35,) from 0 to 1
+    silhouette: np.ndarray  # (256, 256) log-odds, in the crop
+    crop: Crop
+
+    def silhouette_in(self, from_pixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+        """On a grid of this width and height, to which the (2, 3) matrix leads from the picture."""
+        matrix = from_pixels @ np.vstack([self.crop.matrix(BODY_SIZE), (0, 0, 1)])
+        return cv2.warpAffine(self.silhouette, matrix, size, borderValue=NOBODY)
+
+
+class HandPose(NamedTuple):
+    presence: float
+    joints: np.ndarray  # (21, 2) pixels
+    leftness: float  # the probability that it is a left hand, in a picture that is not mirrored
+
+
+def body_pose(networks: Networks, picture: np.ndarray, crop: Crop) -> BodyPose:
+    rows, presence, silhouette, heat, _ = networks.run(weights.BODY, crop.cut(picture, BODY_SIZE))
+    rows = rows.reshape(-1, 5)[: RIM + 1]
+    joints = crop.place(_refined(rows[:, :2], heat), BODY_SIZE)
+    return BodyPose(float(presence[0]), joints, logistic(rows[:, 3]), silhouette[..., 0], crop)
+
+
+def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """Each joint moves to the centre of its heat, where there is any."""
+    side = len(heat)
+    cells = (joints * side / BODY_SIZE).astype(int)
+    columns, rows = cells[:, 0, None, None] + HEAT_REACH, cells[:, 1, None, None] + HEAT_REACH[:, None]
+    inside = (rows >= 0) & (rows < side) & (columns >= 0) & (columns < side)
+    shares = logistic(heat[rows.clip(0, side - 1), columns.clip(0, side - 1), np.arange(len(joints))[:, None, None]])
+    shares *= inside
+    centres = np.stack([(shares * along).sum(axis=(1, 2)) for along in (columns, rows)], axis=1)
+    is_hot = (shares.max(axis=(1, 2)) >= 0.5) & inside[:, 3, 3]
+    return np.where(is_hot[:, None], centres / shares.sum(axis=(1, 2)).clip(1e-9)[:, None] * BODY_SIZE / side, joints)
+
+
+def hand_pose(networks: Networks, picture: np.ndarray, crop: Crop) -> HandPose:
+    rows, presence, side, _ = networks.run(weights.HAND, crop.cut(picture, HAND_SIZE))
+    return HandPose(float(presence[0]), crop.place(rows.reshape(-1, 3)[:, :2], HAND_SIZE), 1 - float(side[0]))
+
+
+def figures_in(networks: Networks, picture: np.ndarray) -> np.ndarray:
+    """(256, 256) probability of showing a person, or a part of one, stretched over the whole picture."""
+    return networks.run(weights.FIGURES, cv2.resize(picture, (FIGURES_SIZE, FIGURES_SIZE)))[0][..., 0]
+
+
+def body_crop(middle: np.ndarray, rim: np.ndarray) -> Crop:
+    return Crop.upright(middle, 2.5 * length(rim - middle), rim - middle)
+
+
+def crop_of_palm(palm: Detection) -> Crop:
+    return Crop.upright(palm.centre, 2.6 * palm.size, palm.points[2] - palm.points[0], 0.5 * palm.size)
+
+
+def crop_of_hand(joints: np.ndarray) -> Crop:
+    """Around the palm and the lower joints of the fingers."""
+    upward = (joints[5] + joints[13]) / 4 + joints[9] / 2 - joints[WRIST]
+    up = upward / (length(upward) or 1)
+    axes = np.array([[-up[1], up[0]], up])
+    turned = joints[STEADY] @ axes.T
+    low, high = turned.min(axis=0), turned.max(axis=0)
+    return Crop.upright((low + high) / 2 @ axes, 2 * (high - low).max(), upward, 0.1 * (high - low)[1])
+
+
+def crop_at_wrist(wrist: np.ndarray, knuckles: np.ndarray) -> Crop:
+    """A rough one, from a body's joints."""
+    reach = 2 * length(knuckles - wrist)
+    return Crop.upright(knuckles, 2.7 * reach, knuckles - wrist, 0.1 * reach)
+
+
+def recropped(networks: Networks, picture: np.ndarray, rough: Crop) -> Crop:
+    """Centred on the hand that a rough crop holds, and upright."""
+    (points,) = networks.run(weights.HAND_CROP, rough.cut(picture, HAND_CROP_SIZE))
+    centre, base = rough.place(points.reshape(2, 2), HAND_CROP_SIZE)
+    side = 2 * length(base - centre)
+    return Crop.upright(centre, side, centre - base, 0.1 * side)

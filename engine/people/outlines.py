@@ -1,0 +1,41 @@
+"""The shapes of faces and hands, drawn into a thumbnail's cells."""
+
+import numpy as np
+
+from engine.people.parts import Face, Hand
+from engine.thumbnail import Thumbnail
+
+_TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_OVAL = np.column_stack([0.5 * np.cos(_TURN), 0.62 * np.sin(_TURN)])  # in face widths, across and upward
+PALM_OUTLINE = [0, 1, 2, 5, 9, 13, 17]
+FINGERS = np.arange(1, 21).reshape(5, 4)
+
+
+def draw_face(thumbnail: Thumbnail, cells: np.ndarray, face: Face, scale: float, value: int, lift: float = 0) -> None:
+    """Its oval, `scale` times as large, and moved up by `lift` face widths."""
+    axes = face.width * np.array([(-face.upward[1], face.upward[0]), face.upward])
+    thumbnail.draw_hull(cells, face.centre + (scale * _OVAL + (0, lift)) @ axes, value)
+
+
+def draw_hand(thumbnail: Thumbnail, cells: np.ndarray, hand: Hand, width: float, value: int) -> None:
+    """Its palm and its fingers, with lines of this many hand sizes."""
+    thumbnail.draw_hull(cells, hand.joints[PALM_OUTLINE], value)
+    thumbnail.draw_line(cells, hand.joints[FINGERS], width * hand.size, value)
+    if width > 0.2:
+        thumbnail.draw_line(cells, hand.joints[[*PALM_OUTLINE, 0]], width * hand.size, value)
+
+
+def surface_depth(thumbnail: Thumbnail, centre: np.ndarray, radius: float, within: np.ndarray | None = None) -> float:
+    """Of the surface that fills most of this circle, or 0. It changes smoothly as the circle moves."""
+    if thumbnail.frame.depth is None:
+        return 0.0
+    radius = max(radius, 1.5 * thumbnail.step)
+    window, distances = thumbnail.around(centre, radius)
+    depths, weights = thumbnail.depth[window], 1 - np.square(distances * thumbnail.step / radius)
+    counted = (weights > 0) & (depths > 0) & (True if within is None else within[window])
+    depths, weights = depths[counted], weights[counted]
+    if not len(depths):
+        return 0.0
+    median = np.sort(depths)[(len(depths) - 1) // 2]
+    weights *= np.abs(depths - median) < 2 * thumbnail.depth_step(median)
+    return float(weights @ depths / weights.sum())

@@ -1,0 +1,140 @@
+"""What is known of each person and hand. Places are in the picture's pixels, and sides are as the picture shows them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.people import landmarks as joint
+from engine.people.crops import Crop, length
+from engine.people.detectors import Detection
+from engine.people.landmarks import BodyPose
+
+LEFT, RIGHT = 0, 1
+VISIBLE = 0.5
+JITTER, JUMP = 0.03, 0.17  # of a part's size: corrections that are ignored, and that are made in full
+WRIST_SHARE = 0.2  # of the way from the knuckles to the wrist, to the middle of the palm
+# A loosely closed hand, with the wrist at the origin and the knuckles 1 along the first axis.
+_FINGERS = [[(along, across) for along in (1.0, 1.3, 1.45, 1.55)] for across in (-0.3, -0.1, 0.1, 0.3)]
+_TYPICAL_HAND = np.array([(0, 0), (0.3, -0.2), (0.5, -0.3), (0.7, -0.35), (0.9, -0.35), *np.concatenate(_FINGERS)])
+
+
+class Face(NamedTuple):
+    centre: np.ndarray  # (2,)
+    width: float
+    upward: np.ndarray  # (2,) unit vector
+
+    @classmethod
+    def of_body(cls, joints: np.ndarray) -> Face:
+        """Its width is the same from any side."""
+        eyes, mouth, ears = (joints[pair].sum(axis=0) / 2 for pair in (joint.EYES, joint.MOUTH, joint.EARS))
+        across, forward = np.subtract(*joints[joint.EARS]), joints[joint.NOSE] - ears
+        width = max(np.hypot(length(across), 1.4 * length(forward)), 2 * length(eyes - mouth), 1.0)
+        return cls(0.35 * eyes + 0.45 * mouth + 0.2 * ears, float(width), _unit(eyes - mouth))
+
+    @classmethod
+    def of_detection(cls, found: Detection) -> Face:
+        return cls(found.centre, 0.9 * found.size, _unit(found.points[:2].mean(axis=0) - found.points[3]))
+
+    def probes(self) -> np.ndarray:
+        """(9, 2) points spread over it."""
+        return self.centre + 0.3 * self.width * (np.indices((3, 3)).reshape(2, -1).T - 1)
+
+    def body_crop(self) -> Crop:
+        hips = self.centre - 4 * self.width * self.upward
+        return joint.body_crop(hips, self.centre + self.width * self.upward)
+
+
+@dataclass(eq=False)
+class Person:
+    face: Face
+    confidence: float
+    body: BodyPose | None
+    number: int = -1  # theirs for the whole take
+    clothes: np.ndarray = field(default_factory=lambda: np.zeros(3))  # a mean RGB colour
+    unseen: int = 0  # frames since a network confirmed them
+    misses: int = 0  # looks in a row that have failed
+
+    def shows(self, *joints: int) -> bool:
+        return self.body is not None and bool(self.body.visibility[list(joints)].min() > VISIBLE)
+
+    def arm_end(self, side: int) -> tuple[np.ndarray, np.ndarray]:
+        """The wrist and the knuckles, by the body's joints."""
+        assert self.body is not None
+        wrist, index, little = (
+            self.body.joints[pair[side]] for pair in (joint.WRISTS, joint.INDEX_KNUCKLES, joint.LITTLE_KNUCKLES)
+        )
+        return wrist, (2 * index + little) / 3
+
+
+@dataclass(eq=False)
+class Hand:
+    joints: np.ndarray  # (21, 2)
+    palm: np.ndarray  # (2,) its middle, which is steadier than the joints
+    confidence: float
+    side_by_shape: float = 0.0  # from -1 for right to 1 for left: what the hand network has lately said
+    depth: float = 0.0  # metres, when it was last seen; 0 if unknown
+    side_by_arm: float = 0.0  # as above, by the body network
+    votes: int = 0  # looks at the body that count toward that
+    is_guess: bool = False  # only the body network has placed it
+    person: Person | None = None
+    side: int | None = None
+    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a frame
+    unseen: int = 0  # frames since the hand network confirmed it
+    doubt: float = 0.0  # how far it may be off by now, in its own sizes
+    misses: int = 0
+
+    @classmethod
+    def guessed(cls, person: Person, side: int) -> Hand:
+        assert person.body is not None
+        wrist, knuckles = person.arm_end(side)
+        along = knuckles - wrist
+        joints = wrist + _TYPICAL_HAND @ np.array([along, (-along[1], along[0])])
+        confidence = VISIBLE * float(person.body.visibility[joint.WRISTS[side]])
+        return cls(joints, palm_of(joints), confidence, is_guess=True, person=person, side=side)
+
+    @property
+    def size(self) -> float:
+        return size_of(self.joints)
+
+
+class People(NamedTuple):
+    """Who is where in one frame. It is valid until the next."""
+
+    persons: list[Person]
+    hands: list[Hand]
+    figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
+    is_new_scene: bool
+
+
+def palm_of(joints: np.ndarray) -> np.ndarray:
+    return WRIST_SHARE * joints[joint.WRIST] + (1 - WRIST_SHARE) / 4 * joints[joint.KNUCKLES].sum(axis=0)
+
+
+def size_of(joints: np.ndarray) -> float:
+    """About the length of the palm, also when that points at the camera."""
+    lengths = length(joints[9] - joints[0]), 1.5 * length(joints[5] - joints[17]), length(joints[12] - joints[9])
+    return max(*lengths, 1.15 * length(joints[2] - joints[17]), 1.0)
+
+
+def steadied(carried: np.ndarray, seen: np.ndarray, size: float) -> np.ndarray:
+    """Flow is smooth but drifts, and a network is true but jitters. So a small difference counts for little."""
+    gap = length(seen - carried) / size
+    return carried + min(max((gap - JITTER) / (JUMP - JITTER), 0), 1) * (seen - carried)
+
+
+def is_same_hand(one: np.ndarray, other: np.ndarray) -> bool:
+    """Of two sets of joints."""
+    gaps = np.hypot(*(one - other).T)
+    return bool(gaps[joint.PALM].mean() < 0.45 * max(size_of(one), size_of(other)))
+
+
+def is_inside(point: np.ndarray, picture: np.ndarray, margin: float = 0.0) -> bool:
+    height, width = picture.shape[:2]
+    return bool(-margin <= point[0] <= width - 1 + margin and -margin <= point[1] <= height - 1 + margin)
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / size if (size := length(vector)) else np.array([0.0, -1.0])

@@ -1,0 +1,202 @@
+"""Finding the people and hands that are not yet followed. A search can run on any thread."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+import cv2
+import numpy as np
+
+from engine.people import landmarks as joint
+from engine.people.crops import Crop, length
+from engine.people.detectors import BODIES, FACES, PALMS, Detection
+from engine.people.landmarks import BodyPose, HandPose, body_pose, hand_pose
+from engine.people.networks import Networks
+from engine.people.parts import LEFT, RIGHT, Face, Person, is_inside, is_same_hand, palm_of, size_of
+
+PRESENT = 0.5  # what a network must say of something that was expected there
+CONVINCING = 0.85  # and of something that nothing else speaks for
+SURE_FACE = 0.75
+MOST_PEOPLE, MOST_HANDS = 24, 48
+MOST_TRIES = 6  # proposals of one detector's that are examined
+SMALLEST_FIGURE = 0.002  # of the picture
+AT_THE_WRIST = 0.3  # face widths within which a known hand is the one that a body shows
+MARGIN = 2.0  # times the picture's side, in which what fills the picture has a usual size
+
+
+class Search:
+    """Of one picture, in which these people and hands are known."""
+
+    def __init__(self, networks: Networks, picture: np.ndarray, people: list[Person], hands: list[HandPose]) -> None:
+        self.networks, self.picture, self.people, self.hands = networks, picture, people, hands
+        self._known = len(people), len(hands)
+
+    @property
+    def new_people(self) -> list[Person]:
+        return self.people[self._known[0] :]
+
+    @property
+    def new_hands(self) -> list[HandPose]:
+        return self.hands[self._known[1] :]
+
+    def everywhere(self) -> None:
+        """All that a new scene needs. Unusual views are tried only while nobody is found."""
+        for step in self.usual_steps():
+            step()
+        for step in self.unusual_steps():
+            if not (self.people or self.hands):
+                step()
+        for view in _crowd_views(self.picture) if len(self.people) > 2 else ():
+            self.faces(view)
+        self._at_wrists(self.people)
+
+    def step(self, number: int) -> None:
+        """One part of that. With nobody there, every other one is a plain look for a hand or a body."""
+        steps = list(self.usual_steps())
+        if not (self.people or self.hands):
+            steps = steps[:2] if number % 2 else [*steps[2:], *self.unusual_steps()]
+            number //= 2
+        steps[number % len(steps)]()
+        self._at_wrists(self.new_people)
+
+    def again(self, person: Person) -> Person | None:
+        """The face detector places a face best. The body network also knows backs, and faces behind a hand."""
+        crop = person.face.body_crop() if person.body is None else joint.body_crop(*person.body.joints[joint.MIDDLE :])
+        body = body_pose(self.networks, self.picture, crop)
+        head = Face.of_body(body.joints) if body.presence > PRESENT else None
+        if found := self._face_near(head if head and person.body else person.face):
+            face = Face.of_detection(found)
+            is_own = head is not None and length(head.centre - face.centre) < (0.6 if person.body else 0.3) * face.width
+            seen = Person(face, body.presence, body) if is_own else Person(face, found.score, None)
+        elif head and person.body:
+            seen = Person(head, body.presence, body)
+        else:
+            return None
+        self._at_wrists([seen])
+        return seen
+
+    def usual_steps(self) -> Iterator[Callable[[], None]]:
+        views = [Crop.whole(self.picture), *_halves(self.picture)]
+        for view in views:
+            yield from (partial(find, view) for find in (self.palms, self.bodies, self.faces))
+        yield self.strangers
+
+    def unusual_steps(self) -> Iterator[Callable[[], None]]:
+        """Close-ups, and a camera on its side or upside down."""
+        wide = Crop.whole(self.picture, margin=MARGIN)
+        yield from (partial(find, wide) for find in (self.faces, self.palms))
+        for turns in (1, 3, 2):
+            yield from (partial(find, Crop.whole(self.picture, turns)) for find in (self.bodies, self.palms))
+        for turns in (0, 1, 3, 2):
+            yield partial(self.hand_in, Crop.whole(self.picture, turns, 1.2), CONVINCING)
+
+    def strangers(self) -> None:
+        """A closer look at the largest figures that nobody accounts for, such as a hand at the picture's edge."""
+        figures = (joint.figures_in(self.networks, self.picture) > 0.5).view(np.uint8)
+        _, pieces, facts, _ = cv2.connectedComponentsWithStats(figures)
+        stretch = np.divide(self.picture.shape[1::-1], len(figures))
+        places = [*(person.face.centre for person in self.people), *(palm_of(hand.joints) for hand in self.hands)]
+        known = {0, *(pieces[*(place / stretch).clip(0, len(figures) - 1).astype(int)[::-1]] for place in places)}
+        for piece in [piece for piece in np.argsort(-facts[:, 4], kind="stable") if piece not in known][:MOST_TRIES]:
+            corner, size = facts[piece, :2] * stretch, facts[piece, 2:4] * stretch
+            if facts[piece, 4] > SMALLEST_FIGURE * figures.size and size.max() < 0.5 * max(self.picture.shape):
+                self.palms(Crop(*(corner + size / 2), 1.6 * size.max()))
+
+    def palms(self, view: Crop) -> None:
+        for palm in PALMS.detect(self.networks, self.picture, view)[:MOST_TRIES]:
+            if not any(length(palm.centre - palm_of(hand.joints)) < 0.5 * size_of(hand.joints) for hand in self.hands):
+                self.hand_in(joint.crop_of_palm(palm), PRESENT if palm.score > 0.7 else CONVINCING)
+
+    def _at_wrists(self, people: list[Person]) -> None:
+        for person, side in product(people, (LEFT, RIGHT)):
+            if person.shows(joint.WRISTS[side]):
+                wrist, knuckles = person.arm_end(side)
+                gaps = (length(hand.joints[joint.WRIST] - wrist) / person.face.width for hand in self.hands)
+                if is_inside(knuckles, self.picture) and min(gaps, default=np.inf) > AT_THE_WRIST:
+                    rough = joint.crop_at_wrist(wrist, knuckles)
+                    self.hand_in(joint.recropped(self.networks, self.picture, rough), PRESENT)
+
+    def hand_in(self, crop: Crop, needed: float) -> None:
+        """A hand must hold up in the crop that its own joints ask for."""
+        pose = hand_pose(self.networks, self.picture, crop)
+        if pose.presence > PRESENT and self._is_new(pose):
+            pose = hand_pose(self.networks, self.picture, joint.crop_of_hand(pose.joints))
+            if pose.presence > needed and self._is_new(pose):
+                self.hands.append(pose)
+
+    def _is_new(self, pose: HandPose) -> bool:
+        return len(self.hands) < MOST_HANDS and not any(is_same_hand(pose.joints, hand.joints) for hand in self.hands)
+
+    def bodies(self, view: Crop) -> None:
+        """The detector attends to the plainest person, so those who are known are painted out until none is left."""
+        while True:
+            count = len(self.people)
+            for found in BODIES.detect(self.networks, self.picture, view, self._paint_out)[:MOST_TRIES]:
+                if self._has_room_for(found.centre) and (body := self._body_in(joint.body_crop(*found.points[:2]))):
+                    self._admit(Person(Face.of_body(body.joints), body.presence, body), found.score)
+            if len(self.people) == count:
+                return
+
+    def faces(self, view: Crop) -> None:
+        for found in FACES.detect(self.networks, self.picture, view)[:MOST_PEOPLE]:
+            if self._has_room_for(found.centre) and (closer := self._face_near(Face.of_detection(found))):
+                face = Face.of_detection(closer)
+                body = self._body_in(face.body_crop())
+                if body and length(Face.of_body(body.joints).centre - face.centre) < 0.3 * face.width:
+                    person = Person(face, body.presence, body)
+                else:
+                    person = Person(face, closer.score, None)
+                if closer.score > SURE_FACE or not self._is_on_a_hand(face):
+                    self.people.append(person)
+
+    def _body_in(self, crop: Crop) -> BodyPose | None:
+        body = body_pose(self.networks, self.picture, crop)
+        if body.presence > PRESENT:
+            body = body_pose(self.networks, self.picture, joint.body_crop(*body.joints[joint.MIDDLE :]))
+        return body if body.presence > PRESENT else None
+
+    def _admit(self, person: Person, score: float) -> None:
+        """The body network sees a person in a lone hand, so it needs a face or a confident detector behind it."""
+        if self._has_room_for(person.face.centre):
+            face = self._face_near(person.face)
+            if self._is_on_a_hand(person.face):
+                is_real = face is not None and face.score > SURE_FACE
+            else:
+                is_real = face is not None or (score > 0.6 and person.confidence > CONVINCING)
+            if is_real and (face is None or self._has_room_for(face.centre)):
+                self.people.append(person if face is None else replace(person, face=Face.of_detection(face)))
+
+    def _has_room_for(self, head: np.ndarray) -> bool:
+        gaps = (length(person.face.centre - head) / person.face.width for person in self.people)
+        return len(self.people) < MOST_PEOPLE and min(gaps, default=np.inf) > 0.7
+
+    def _is_on_a_hand(self, face: Face) -> bool:
+        sizes = ((size_of(hand.joints), hand.joints.mean(axis=0)) for hand in self.hands)
+        return any(length(centre - face.centre) < 1.2 * size and face.width < 1.2 * size for size, centre in sizes)
+
+    def _paint_out(self, pixels: np.ndarray, view: Crop) -> None:
+        to_view = cv2.invertAffineTransform(view.matrix(len(pixels)))
+        for person in self.people:
+            if person.body:
+                pixels[person.body.silhouette_in(to_view, pixels.shape[1::-1]) > -2] = 128
+
+    def _face_near(self, face: Face) -> Detection | None:
+        found = FACES.detect(self.networks, self.picture, Crop.upright(face.centre, 4 * face.width, face.upward))
+        return next((each for each in found if length(each.centre - face.centre) < 0.6 * face.width), None)
+
+
+def _crowd_views(picture: np.ndarray) -> list[Crop]:
+    """Nine overlapping squares, for the small faces of a crowd."""
+    whole, shape = Crop.whole(picture), np.array(picture.shape[1::-1])
+    side = 0.45 * whole.side
+    offsets = (np.indices((3, 3)).reshape(2, -1).T - 1) * (shape - side).clip(0) / 2
+    return [whole._replace(side=side).moved(offset) for offset in np.unique(offsets, axis=0)]
+
+
+def _halves(picture: np.ndarray) -> list[Crop]:
+    """Two overlapping squares that cover a long picture, in which small people are larger."""
+    whole, short = Crop.whole(picture), min(picture.shape[:2])
+    side, is_wide = max(short, 0.55 * whole.side), picture.shape[1] > picture.shape[0]
+    offset = (whole.side - side) / 2 * np.array([is_wide, not is_wide])
+    return [whole._replace(side=side).moved(way * offset) for way in (-1, 1)] if whole.side > 1.2 * side else []

@@ -1,0 +1,153 @@
+"""The networks' files: which they are, and where they are kept. They are Google's, under the Apache License 2.0."""
+
+import hashlib
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.errors import OutputError, WeightsError
+from engine.files import StrPath, write_whole, writing
+from engine.locks import locked_file
+from engine.people.fetching import ROUTES, Release, chosen_routes
+
+log = logging.getLogger(__name__)
+
+FOLDER_VARIABLE = "ENGINE_WEIGHTS"
+PATIENCE = 900  # seconds for which a worker waits for another's download
+REMEDY = (
+    "Run `engine weights --out DIR` on a machine with a network, and name that folder here with --weights or "
+    f"{FOLDER_VARIABLE}. Or go by colour alone, with --no-adapt --no-tracks."
+)
+BODY_DETECTOR, BODY, FACE_DETECTOR = "pose_detection", "pose_landmark_full", "face_detection_full_range_sparse"
+PALM_DETECTOR, HAND, HAND_CROP = "palm_detection_lite", "hand_landmark_lite", "hand_recrop"
+FIGURES = "selfie_segmentation"
+RELEASES = {
+    BODY_DETECTOR: Release(
+        "tasks/testdata/vision/pose_detection.tflite?generation=1782185215901406",
+        "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c"
+    ),
+    BODY: Release(
+        "modules/pose_landmark/pose_landmark_full.tflite?generation=1782183658450386",
+        "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
+    ),
+    FACE_DETECTOR: Release(
+        "tasks/testdata/vision/face_detection_full_range_sparse.tflite?generation=1782184637874534",
+        "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1"
+    ),
+    PALM_DETECTOR: Release(
+        "modules/palm_detection/palm_detection_lite.tflite?generation=1782183643309056",
+        "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
+    ),
+    HAND: Release(
+        "tasks/testdata/vision/hand_landmark_lite.tflite?generation=1782184783517240",
+        "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"
+    ),
+    HAND_CROP: Release(
+        "modules/holistic_landmark/hand_recrop.tflite?generation=1782183545269780",
+        "67d996ce96f9d36fe17d2693022c6da93168026ab2f028f9e2365398d8ac7d5d"
+    ),
+    FIGURES: Release(
+        "selfie_segmentation.tflite?generation=1683332563830600",
+        "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c",
+    ),
+}
+
+
+class Weights(NamedTuple):
+    folder: Path
+    contents: dict[str, bytes]
+
+
+def hashes() -> dict[str, str]:
+    return {name: release.sha256 for name, release in RELEASES.items()}
+
+
+def named_folder(folder: StrPath | None) -> Path | None:
+    """The user's own, which is used as it is."""
+    folder = folder or os.environ.get(FOLDER_VARIABLE)
+    return Path(folder).expanduser().absolute() if folder else None
+
+
+def cache_folders() -> Iterator[Path]:
+    from platformdirs import user_cache_path
+
+    yield user_cache_path("gng-engine", appauthor=False) / "weights"
+    with suppress(OSError):  # there may be no temporary folder either
+        yield Path(tempfile.gettempdir(), f"gng-engine-weights-{os.getuid() if hasattr(os, 'getuid') else 0}")
+
+
+def find_weights(folder: StrPath | None = None) -> Weights | None:
+    """Without fetching. A named folder that lacks them is an error."""
+    if named := named_folder(folder):
+        contents = _sound_files(named)
+        if missing := [name for name in RELEASES if name not in contents]:
+            cause = "is damaged, or is another version" if _file(named, missing[0]).exists() else "is missing"
+            raise WeightsError(f"{_file(named, missing[0])} {cause}. Fill that folder: engine weights --out {named}")
+        return Weights(named, contents)
+    found = (Weights(place, _sound_files(place)) for place in cache_folders())
+    return next((weights for weights in found if len(weights.contents) == len(RELEASES)), None)
+
+
+def load_weights(folder: StrPath | None = None) -> Weights:
+    """From the named folder, or else from the cache, which the first need fills."""
+    return _load(named_folder(folder), tuple(cache_folders()))
+
+
+@cache
+def _load(named: Path | None, _caches: tuple[Path, ...]) -> Weights:
+    return find_weights(named) or fetch_weights()
+
+
+def fetch_weights(folder: Path | None = None, route: str | None = None) -> Weights:
+    """Into that folder, or the first cache that can be written. Of many workers, one fetches and the rest wait."""
+    failure = None
+    for place in [folder] if folder else cache_folders():
+        try:
+            with writing(place):
+                place.mkdir(parents=True, exist_ok=True)
+            with locked_file(place / "fetching", PATIENCE):
+                contents = _sound_files(place)
+                if missing := {name: release for name, release in RELEASES.items() if name not in contents}:
+                    for name, content in _fetched(missing, route, place).items():
+                        write_whole(_file(place, name), [contents.setdefault(name, content)], durably=True)
+            return Weights(place, contents)
+        except OutputError as error:
+            failure = failure or error
+    raise WeightsError(f"The landmark models cannot be stored. {failure}") from failure
+
+
+def _fetched(missing: dict[str, Release], route: str | None, place: Path) -> dict[str, bytes]:
+    causes = []
+    for name in chosen_routes(route):
+        log.warning("Fetching the landmark models from %s into %s. This happens once.", ROUTES[name].title, place)
+        try:
+            contents = ROUTES[name].fetch(missing)
+            if wrong := [model for model in missing if not _is_sound(model, contents.get(model, b""))]:
+                raise OSError(f"{wrong[0]} has the wrong hash")
+            return contents
+        except OSError as error:
+            causes.append(f"{ROUTES[name].title}: {error}")
+    cause = "; ".join(causes) or "fetching is switched off"
+    raise WeightsError(f"The landmark models, which find people, are missing and cannot be fetched ({cause}). {REMEDY}")
+
+
+def _file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.tflite"
+
+
+def _sound_files(folder: Path) -> dict[str, bytes]:
+    contents = {}
+    for name in RELEASES:
+        with suppress(OSError):
+            if _is_sound(name, content := _file(folder, name).read_bytes()):
+                contents[name] = content
+    return contents
+
+
+def _is_sound(name: str, content: bytes) -> bool:
+    return hashlib.sha256(content).hexdigest() == RELEASES[name].sha256

@@ -1,1 +1,0 @@
-"""Fitting the mask to the room in front of the camera."""
