@@ -8,10 +8,10 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import typer
+from engine.skin.scene import cues, faces, spread, study
 
 from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.labelled.pictures import MaskedPictures
-from engine.skin.scene import cues, faces, spread, study
 from engine.sources.synthetic.scene import LIGHTS
 from report import show, verdict
 

@@ -12,7 +12,6 @@ from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.sources.synthetic.body import PALM_RADIUS, Part
 from engine.sources.synthetic.paths import signing_paths
 from engine.sources.synthetic.scene import FRAME_RATE
-
 from engine.tracks.smoothing import fit_all
 from report import show, timed, verdict
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from engine.errors import EngineError as EngineError
     from engine.errors import InputError as InputError
     from engine.errors import OutputError as OutputError
+    from engine.errors import WeightsError as WeightsError
     from engine.frame import Frame as Frame
     from engine.gng.estimator import GrowingNeuralGas as GrowingNeuralGas
     from engine.kinect_calibration import KinectCalibration as KinectCalibration
@@ -47,6 +48,7 @@ _HOMES = {
     "SignBook": "signs.book",
     "SkinModel": "skin.model",
     "SyntheticScene": "sources.synthetic.scene",
+    "WeightsError": "errors",
     "open_source": "sources.opening",
 }
 __all__ = list(_HOMES)

@@ -8,12 +8,13 @@ from functools import partial
 
 from engine.backends import select_backend
 from engine.batch import executors
-from engine.errors import DeviceError, EngineError
+from engine.errors import DeviceError, EngineError, WeightsError
 from engine.mesh import OPEN3D_REMEDY
 from engine.output.run_log import versions
 from engine.overlap import thread_count
+from engine.people.networks import Networks
+from engine.people.weights import find_weights
 from engine.signs import window
-from engine.skin.scene.faces import DETECTOR_REMEDY, has_detector
 from engine.sources.opening import open_source
 from engine.viewer import link
 
@@ -23,7 +24,7 @@ def check_up() -> Iterator[tuple[str, bool, str]]:
     checks: dict[str, Callable[[], str]] = {
         "engine": lambda: ", ".join(f"{name} {number}" for name, number in versions().items() if number),
         "cpu": lambda: f"{platform.machine()}, {thread_count(None)} threads",
-        "faces": _faces,
+        "weights": _weights,
         "gpu": _gpu,
         **{name: partial(_camera, name) for name in ("kinect1", "kinect2", "realsense", "webcam")},
         "open3d": partial(_importable, "open3d", OPEN3D_REMEDY),
@@ -38,10 +39,13 @@ def check_up() -> Iterator[tuple[str, bool, str]]:
             yield name, False, str(error)
 
 
-def _faces() -> str:
-    if not has_detector():
-        raise DeviceError(DETECTOR_REMEDY)
-    return "OpenCV's face detector is there."
+def _weights() -> str:
+    if (found := find_weights()) is None:
+        raise WeightsError(
+            "The landmark models have not been fetched yet. Their first need does that, or: engine weights"
+        )
+    Networks().prepare()
+    return f"The landmark models in {found.folder} have the right hashes, and start."
 
 
 def _gpu() -> str:

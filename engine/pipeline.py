@@ -15,11 +15,13 @@ from engine.config import Config
 from engine.errors import InputError
 from engine.files import StrPath
 from engine.frame import Frame, as_stack
-from engine.gng.mesher import Mesher
+from engine.gng.mesher import Focus, Mesher
 from engine.mesh import Mesh
 from engine.people.follower import PeopleFollower
 from engine.people.networks import Networks
+from engine.people.outlines import within_range
 from engine.people.parts import People
+from engine.people.weights import hashes
 from engine.point_cloud import PointCloud
 from engine.rehearsal import rehearse
 from engine.result import Result
@@ -57,9 +59,9 @@ class Engine:
         return self._backend.name
 
     @property
-    def needs_weights(self) -> bool:
-        """Whether frames go through the landmark networks."""
-        return self.config.tracks or (self._adapts and self.config.segmenter is None)
+    def weights(self) -> dict[str, str] | None:
+        """The SHA-256 of each landmark model, once they have been loaded."""
+        return hashes() if "_networks" in vars(self) else None
 
     @cached_property
     def _networks(self) -> Networks:
@@ -81,7 +83,11 @@ class Engine:
         pixels, model = self._segment(thumbnail, people if adapts else None)
         mask = pixels.mask()
         laps.note("mask")
-        mesh = self._mesher.update(pixels, frame) if config.mesh else Mesh.empty()
+        mesh = (
+            self._mesher.update(pixels, frame, _focus(people, mask) if people and adapts else None)
+            if config.mesh
+            else Mesh.empty()
+        )
         laps.note("mesh")
         sighting = self._tracker.measure(thumbnail, people, mask) if people and config.tracks else None
         laps.note("tracks")
@@ -89,7 +95,8 @@ class Engine:
 
     def _find_people(self, thumbnail: Thumbnail) -> People:
         self._people = self._people or PeopleFollower(self._networks, self._lookers)
-        return self._people.update(thumbnail)
+        people = self._people.update(thumbnail)
+        return within_range(people, thumbnail, self.config.depth_range) if thumbnail.frame.mask is None else people
 
     def _segment(self, thumbnail: Thumbnail, people: People | None) -> tuple[Pixels, SkinModel]:
         frame, config, model = thumbnail.frame, self.config, self.model
@@ -114,6 +121,8 @@ class Engine:
         from engine.gng.cloud_surface import mesh_cloud
 
         assert cloud.mask is not None
+        if not self.config.mesh:
+            raise InputError("A point cloud gives nothing but a mesh. Leave --no-mesh out.")
         started = perf_counter()
         mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.backend, self.config.threads)
         result = Result(cloud, cloud.mask, mesh, None, self.model, self._backend, {"mesh": perf_counter() - started})
@@ -137,14 +146,24 @@ class Engine:
 
     def warm_up(self) -> None:
         """Load the networks and every kernel, so that a camera's first frame does not wait. Results do not change."""
-        if self.needs_weights:
-            self._networks.prepare()
+        self.load_networks()
         self.compile()
+
+    def load_networks(self) -> None:
+        """If these settings need them. The first time on a machine, they are fetched."""
+        if self.config.tracks or (self._adapts and self.config.segmenter is None):
+            self._networks.prepare()
 
     def compile(self) -> None:
         """The kernels alone."""
         plain = replace(self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, mesh=True)
         rehearse(Engine(plain).process, self._backend)
+
+
+def _focus(people: People, mask: np.ndarray) -> Focus:
+    faces = [(*person.face.centre, 0.6 * person.face.width) for person in people.persons]
+    hands = [(*hand.joints[9], 0.9 * hand.size) for hand in people.hands]
+    return Focus(np.reshape(faces + hands, (-1, 3)), int(np.count_nonzero(mask)))
 
 
 class _Laps:

@@ -20,7 +20,7 @@ def to_and_fro(frames: Sequence[Frame], count: int) -> list[Frame]:
 
 
 def measure(config: Config, size: tuple[int, int], count: int) -> dict[str, Any]:
-    """Of `Engine.process` alone. The first frame is given apart, since it studies the room and grows the network."""
+    """Of `Engine.process` alone. The first frame is given apart, since it searches for people and grows the network."""
     frames = [Frame(frame.color, frame.depth, frame.camera) for frame in SyntheticScene(RENDERED, size=size)]
     engine, times, stages, vertices = Engine(config), [], [], []
     for frame in to_and_fro(frames, count + 1):

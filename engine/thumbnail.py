@@ -93,7 +93,7 @@ class Thumbnail:
 
     def draw_line(self, cells: np.ndarray, points: np.ndarray, width: float, value: int) -> None:
         """Through (..., K, 2) points, with round ends. Places and sizes here are in pixels."""
-        lines = self._fixed(points).reshape(-1, *points.shape[-2:])
+        lines = list(self._fixed(points).reshape(-1, *points.shape[-2:]))
         cv2.polylines(cells, lines, False, value, min(max(round(width / self.step), 1), 1000), shift=FRACTION_BITS)
 
     def draw_hull(self, cells: np.ndarray, points: np.ndarray, value: int) -> None:

@@ -9,10 +9,12 @@ from hypothesis import settings
 
 from cuda_harness.compiler import HostCompiler
 from cuda_harness.gpu import HostGpu
-from engine import DeviceError, SyntheticScene
+from engine import DeviceError, SyntheticScene, WeightsError
 from engine.backends import select_backend
+from engine.people.networks import Networks
 from support import need
 
+os.environ["ENGINE_WEIGHTS_FROM"] = "none" if os.environ.get("ENGINE_WEIGHTS_FROM") == "none" else "index"
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("repeatable")
 
@@ -22,6 +24,14 @@ def data():
     folder = Path(os.environ.get("ENGINE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
     need(folder.is_dir(), "needs the public recordings; set ENGINE_TEST_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def networks():
+    try:
+        return Networks()
+    except WeightsError as error:
+        need(False, f"needs the landmark models. {error}")
 
 
 @pytest.fixture(scope="session")

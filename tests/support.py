@@ -17,6 +17,7 @@ SKIN, BLUE = (205, 150, 120), (120, 150, 205)
 CAMERA = Camera(300, 300, 159.5, 119.5)
 SHAPE = (240, 320)
 COMMAND = [sys.executable, "-m", "engine"]
+BY_COLOR = "--no-adapt", "--no-tracks"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links or modes")
 
 
@@ -47,18 +48,19 @@ def cut_short(path):
 
 def assert_only_the_disc_is_skin(frame, u=100, v=120):
     """The rest of a painted picture is the skin's colour with red and blue swapped."""
-    mask = Engine().process(frame).mask
+    mask = by_color().process(frame).mask
     assert (mask != disc(u, v, 50, mask.shape)).sum() < 400
 
 
 def run_engine(*arguments, env=None, **options):
     command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), timeout=240, **options)
+    env = os.environ | {"PYTHONUTF8": "1"} | (env or {})
+    return subprocess.run(command, capture_output=True, encoding="utf-8", env=env, timeout=240, **options)
 
 
 def assert_refused(done, *words):
     assert done.returncode != 0
-    lines = [line for line in done.stderr.splitlines() if not line.startswith("Compiling kernels")]
+    lines = [line for line in done.stderr.splitlines() if not line.startswith(("Compiling kernels", "Fetching the"))]
     assert len(lines) == 1, done.stderr
     for word in words:
         assert word in done.stderr
@@ -77,8 +79,13 @@ def frame_of(mask, depth=1.0, camera=CAMERA):
     return Frame(painted(mask), np.broadcast_to(np.float32(depth), mask.shape), camera, mask=mask)
 
 
+def by_color(**settings):
+    """An engine for painted shapes, which are nobody's skin. It needs no landmark models."""
+    return Engine(Config(**{"adapt": False, "tracks": False} | settings))
+
+
 def mesh_of(frame, **settings):
-    return Engine(Config(**settings)).process(frame).mesh
+    return by_color(**settings).process(frame).mesh
 
 
 def edge_uses(mesh):

@@ -18,7 +18,7 @@ from engine.skin.examples import ColorCounts, colors_of
 from engine.skin.mixture import fit_by_bic, fit_mixture
 from engine.skin.recipe import KINDS
 from engine.skin.spaces import Space
-from support import BLUE, CAMERA, SKIN, disc, painted
+from support import BLUE, CAMERA, SKIN, by_color, disc, painted
 
 RNG = np.random.default_rng(0)
 COLORS = RNG.integers(1, 256, (20_000, 3), np.uint8)
@@ -111,7 +111,7 @@ def test_a_single_colour_is_enough_to_fit(kind):
 )
 def test_any_model_runs_in_the_pipeline(backend, recipe):
     model, picture = fitted(recipe), np.vstack([COLORS[:3000], SKINS[:1000]]).reshape(40, 100, 3)
-    engine = Engine(Config(model=model, backend=backend, nodes=20))
+    engine = by_color(model=model, backend=backend, nodes=20)
     pixels = engine._backend.upload(Frame(picture, np.where(np.arange(100) < 90, 1.0, 9.0) * np.ones((40, 1)), CAMERA))
     pixels.classify(model, 0.55, (0, 3))
     assert (pixels.mask() != (model.probability(picture) > 0.55) & (np.arange(100) < 90)).mean() < 0.002

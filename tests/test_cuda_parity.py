@@ -9,10 +9,10 @@ from scipy import ndimage
 from skimage.color import rgb2lab
 from sklearn.mixture import GaussianMixture
 
-from engine import Config, Engine, Frame, GrowingNeuralGas, SkinModel, SyntheticScene
+from engine import Frame, GrowingNeuralGas, SkinModel, SyntheticScene
 from engine.backends import select_backend
 from engine.backends.protocol import CleanUp, Sampling
-from support import CAMERA, assert_same_mesh, disc, painted
+from support import CAMERA, assert_same_mesh, by_color, disc, painted
 
 BACKENDS = ("cpu", "cuda")
 
@@ -48,9 +48,7 @@ def test_colour_kernels_match_scikit_image_and_scikit_learn(cupy, pixels):
 def test_colours_far_from_both_mixtures_go_to_the_nearer():
     narrow = SkinModel.fit(np.uint8([(140, 128, 128)]), np.uint8([(116, 128, 128)]))
     pictures = np.uint8([[[(255, 0, 0), (0, 255, 0)]]])
-    np.testing.assert_allclose(
-        Engine(Config(backend="cuda", model=narrow)).probability(pictures), [[[1, 0]]], atol=1e-6
-    )
+    np.testing.assert_allclose(by_color(backend="cuda", model=narrow).probability(pictures), [[[1, 0]]], atol=1e-6)
 
 
 @pytest.mark.usefixtures("cupy")
@@ -102,7 +100,7 @@ def test_the_whole_pipeline_gives_the_cpu_s_meshes_to_the_bit(nodes):
     scene = SyntheticScene(size=(320, 240), outliers=0.02)
     frames = [scene.truth(0).frame, scene.truth(1, palms={}).frame, scene.truth(2).frame]
     frames += [Frame(frames[0].color * 0), Frame(frames[0].color)]
-    cpu, cuda = (Engine(Config(nodes=nodes, backend=name)) for name in BACKENDS)
+    cpu, cuda = (by_color(nodes=nodes, backend=name) for name in BACKENDS)
     for frame in frames:
         expected, actual = cpu.process(frame), cuda.process(frame)
         np.testing.assert_array_equal(actual.mask, expected.mask)
@@ -134,10 +132,10 @@ def test_device_arrays_give_the_host_arrays_result(cupy, wrap, name):
     color, depth = painted(disc(30, 25, 20, (50, 70))), np.linspace(0.7, 0.8, 70) * np.ones((50, 1))
     reversed_color, plain_mask = cupy.asarray(color[..., ::-1].copy())[..., ::-1], disc(30, 25, 9, (50, 70))
     for mask in (None, plain_mask):
-        expected = Engine(Config(nodes=50, backend="cpu")).process(Frame(color, depth, CAMERA, mask=mask))
+        expected = by_color(nodes=50, backend="cpu").process(Frame(color, depth, CAMERA, mask=mask))
         mask = None if mask is None else wrap(cupy.asarray(mask * np.uint8(255)))
         frame = Frame(wrap(reversed_color), wrap(cupy.asarray(depth)), CAMERA, mask=mask)
-        result = Engine(Config(nodes=50, backend=name)).process(frame)
+        result = by_color(nodes=50, backend=name).process(frame)
         for actual in (pickle.loads(pickle.dumps(result)), result):
             assert_same_mesh(actual.mesh, expected.mesh)
             np.testing.assert_array_equal(actual.points, expected.points)
@@ -146,7 +144,7 @@ def test_device_arrays_give_the_host_arrays_result(cupy, wrap, name):
 
 def test_a_stack_on_the_device_stays_there(cupy):
     pictures = np.stack([painted(disc(u, 10, 9, (21, 35))) for u in (0, 10, 20)])
-    cpu, cuda = (Engine(Config(backend=name)) for name in BACKENDS)
+    cpu, cuda = (by_color(backend=name) for name in BACKENDS)
     unaligned = cupy.asarray(pictures)[1:]
     masks, probability = cuda.segment(unaligned), cuda.probability(unaligned)
     cuda.segment(pictures)

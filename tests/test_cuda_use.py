@@ -10,9 +10,9 @@ import pytest
 
 from engine import Config, DeviceError, Engine, Frame, SyntheticScene
 from engine.output.run_log import RunLog
-from support import CAMERA, assert_refused, disc, need, painted, run_engine
+from support import CAMERA, assert_refused, by_color, disc, need, painted, run_engine
 
-CUDA = Config(nodes=100, backend="cuda", adapt=False)
+CUDA = Config(nodes=100, backend="cuda")
 COLOR, DEPTH = painted(disc(160, 120, 50)), np.ones((240, 320), np.float32)
 
 
@@ -22,7 +22,7 @@ def events(harness, kind):
 
 @pytest.mark.usefixtures("cupy")
 def test_auto_takes_a_working_gpu_and_the_run_says_so():
-    with closing(RunLog(Engine(), SyntheticScene(size=(32, 24)))) as log:
+    with closing(RunLog(by_color(), SyntheticScene(size=(32, 24)))) as log:
         assert log.summary()["backend"] == "cuda"
 
 
@@ -40,7 +40,7 @@ def test_cuda_names_what_is_missing_and_auto_takes_the_cpu(harness, fault, cause
     vars(harness).update(fault)
     with pytest.raises(DeviceError, match=cause):
         Engine(CUDA)
-    assert Engine().backend == "cpu"
+    assert by_color().backend == "cpu"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_device_arrays_make_no_trip_through_the_host(harness):
 
 
 def test_adapting_adds_only_thumbnails_to_a_steady_frame_s_traffic(harness):
-    engine, frame = Engine(Config(nodes=100, backend="cuda")), SyntheticScene().truth(0).frame
+    engine, frame = by_color(nodes=100, backend="cuda"), SyntheticScene().truth(0).frame
     for _ in range(2):
         harness.log.clear()
         engine.process(Frame(harness.asarray(frame.color), harness.asarray(frame.depth), frame.camera))

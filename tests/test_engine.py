@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from engine import Camera, Config, Engine, EngineError, Frame, SkinModel, SyntheticScene
+from engine import Camera, Config, EngineError, Frame, SkinModel, SyntheticScene
 from engine.gng.mesher import _shift_parts
 from engine.sources.synthetic.body import Part
-from support import CAMERA, SHAPE, assert_same_mesh, assert_sound, disc, frame_of, gaps_to, mesh_of, painted
+from support import CAMERA, SHAPE, assert_same_mesh, assert_sound, by_color, disc, frame_of, gaps_to, mesh_of, painted
 
 COLOR, DEPTH = painted(disc(160, 120, 50)), np.ones(SHAPE)
 
 
 def test_nodes_keep_their_ids_and_travel_with_the_skin():
-    engine = Engine(Config(nodes=300))
+    engine = by_color(nodes=300)
     before = engine.process(frame_of(disc(60, 120, 40))).mesh
     for step in range(1, 11):
         after = engine.process(frame_of(disc(60 + 12 * step, 120, 40))).mesh
@@ -26,7 +26,7 @@ def test_nodes_keep_their_ids_and_travel_with_the_skin():
 
 
 def test_nodes_move_to_a_hand_that_enters_and_leave_one_that_goes():
-    scene, engine = SyntheticScene(), Engine()
+    scene, engine = SyntheticScene(), by_color()
     alone, waving = scene.truth(0, palms={}), scene.truth(0, {Part.LEFT_HAND: np.array([0.25, 0, 0.7])})
     first, entered, left = (engine.process(truth.frame).mesh for truth in (alone, waving, alone))
     fresh = mesh_of(waving.frame)
@@ -45,7 +45,7 @@ def test_nodes_move_to_a_hand_that_enters_and_leave_one_that_goes():
     ids=["no skin", "zero depth", "NaN depth"],
 )
 def test_an_empty_frame_gives_an_empty_mesh_and_tracking_resumes(backend, blank):
-    engine, frame = Engine(Config(nodes=200, backend=backend)), Frame(COLOR, DEPTH, CAMERA)
+    engine, frame = by_color(nodes=200, backend=backend), Frame(COLOR, DEPTH, CAMERA)
     _, before, empty, after = (engine.process(each) for each in (blank, frame, blank, frame))
     assert_sound(empty.mesh)
     assert empty.mesh.vertices.shape == empty.points.shape == (0, 3)
@@ -60,7 +60,7 @@ def test_a_part_that_the_last_sample_missed_is_left_where_it_is():
 
 
 def test_size_and_kind_of_frame_may_change(truth):
-    engine = Engine()
+    engine = by_color()
     for frame in (truth.frame, Frame(COLOR), Frame(COLOR, DEPTH, CAMERA), truth.frame):
         mesh = engine.process(frame).mesh
         assert_sound(mesh, flat=frame.depth is None)
@@ -69,7 +69,7 @@ def test_size_and_kind_of_frame_may_change(truth):
 
 def test_runs_repeat_whatever_the_threads_or_warm_up():
     frames = list(SyntheticScene(3))
-    one, other = Engine(Config(threads=1)), Engine(Config(threads=3))
+    one, other = by_color(threads=1), by_color(threads=3)
     other.warm_up()
     for frame in frames:
         assert_same_mesh(one.process(frame).mesh, other.process(frame).mesh)
@@ -102,7 +102,7 @@ def test_a_result_outlives_later_frames_and_reused_buffers(backend):
     color, depth, engine = (
         COLOR.copy(),
         DEPTH.astype(np.float32),
-        Engine(Config(nodes=100, backend=backend, adapt=False)),
+        by_color(nodes=100, backend=backend),
     )
     result = engine.process(Frame(color, depth, CAMERA, time=2))
     mask, vertices = result.mask.copy(), result.mesh.vertices.copy()
@@ -151,11 +151,11 @@ print(compiled() - before)
         (lambda: Config(nodes=1_000_001), "1,000,000"),
         (lambda: Config(nodes=2.5), "whole number"),
         (lambda: Config(depth_range=(2, 1)), "near < far"),
-        (lambda: Engine(Config(backend="tpu")), "auto, cpu or cuda"),
-        (lambda: Engine().process(COLOR), "Frame"),
+        (lambda: by_color(backend="tpu"), "auto, cpu or cuda"),
+        (lambda: by_color().process(COLOR), "Frame"),
         (lambda: mesh_of(frame_of(DEPTH > 0, camera=Camera(1e-17, 1e-17, 0, 0))), "intrinsics"),
-        (lambda: Engine().segment(COLOR), "B, H, W, 3"),
-        (lambda: Engine().segment([COLOR, COLOR[1:]]), "one size"),
+        (lambda: by_color().segment(COLOR), "B, H, W, 3"),
+        (lambda: by_color().segment([COLOR, COLOR[1:]]), "one size"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(make, cause):
@@ -166,13 +166,13 @@ def test_bad_input_is_refused_with_its_cause(make, cause):
 def test_a_stack_gets_the_masks_of_its_single_frames(backend):
     rng = np.random.default_rng(0)
     pictures = np.stack([painted(ndimage.gaussian_filter(rng.normal(size=(70, 90)), 1.5) > -0.1) for _ in range(4)])
-    engine = Engine(Config(nodes=3, backend=backend, adapt=False))
+    engine = by_color(nodes=3, backend=backend)
     np.testing.assert_array_equal(engine.segment(pictures), [engine.process(Frame(each)).mask for each in pictures])
     np.testing.assert_allclose(engine.probability(list(pictures))[3], engine.model.probability(pictures[3]), atol=5e-4)
 
 
 def test_a_study_that_spans_frames_is_not_upset_by_reused_buffers():
-    frames, one, other = list(SyntheticScene(16)), Engine(), Engine()
+    frames, one, other = list(SyntheticScene(16)), by_color(), by_color()
     for frame in frames:
         reused = Frame(frame.color.copy(), frame.depth.copy(), frame.camera)
         result = one.process(reused)
@@ -184,7 +184,7 @@ def test_a_study_that_spans_frames_is_not_upset_by_reused_buffers():
 def test_a_frame_full_of_skin_is_all_skin(has_depth):
     ripple = np.sin(np.arange(320) / 30) * np.cos(np.arange(240) / 40)[:, None]
     color = ((0.85 + 0.1 * ripple)[..., None] * (205, 150, 120)).astype(np.uint8)
-    assert Engine().process(Frame(color, 0.3 + 0.03 * ripple if has_depth else None, CAMERA)).mask.all()
+    assert by_color().process(Frame(color, 0.3 + 0.03 * ripple if has_depth else None, CAMERA)).mask.all()
 
 
 @pytest.mark.parametrize(
@@ -197,9 +197,7 @@ def test_depth_in_another_unit_is_refused(truth, factor, cause):
 
 def test_a_patch_of_absurd_depth_counts_as_unknown(backend):
     mask = disc(100, 120, 30)
-    results = [
-        Engine(Config(backend=backend)).process(frame_of(mask, np.where(disc(90, 120, 25), z, 1))) for z in (0, 1e-6)
-    ]
+    results = [by_color(backend=backend).process(frame_of(mask, np.where(disc(90, 120, 25), z, 1))) for z in (0, 1e-6)]
     assert_same_mesh(results[0].mesh, results[1].mesh)
     assert len(results[0].points) == len(results[1].points)
     assert results[1].regions[0].position[2] == pytest.approx(1)

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from engine import DeviceError, Engine, open_source
+from engine import DeviceError, open_source
 from engine.sources.cameras import live
 from engine_bindings import freenect, kinect2
-from support import assert_sound, disc, painted
+from support import assert_sound, by_color, disc, painted
 
 FOCAL, CX, CY = 365.0, 280.0, 205.0  # of the mirrored picture
 TARGET = disc(400, 200, 40, (424, 512))  # on the mirrored picture's right, so on the camera's left
@@ -81,7 +81,7 @@ def first_frame(device="kinect2"):
 
 @pytest.mark.parametrize("device", ["kinect2", "kinect"])
 def test_a_mirrored_target_is_meshed_on_its_true_side(runtime, device):
-    mesh = Engine().process(first_frame(device)).mesh
+    mesh = by_color().process(first_frame(device)).mesh
     assert_sound(mesh)
     middle = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
     assert middle == pytest.approx([-(400 - CX) / FOCAL, (200 - CY) / FOCAL, 1], abs=0.004)
@@ -100,7 +100,7 @@ def test_unmappable_pixels_are_left_out_and_hidden_ones_get_no_skin():
 
 def test_an_all_zero_depth_frame_gives_an_empty_mesh(runtime):
     runtime.depth = np.zeros_like(runtime.depth)
-    assert not len(Engine().process(first_frame()).mesh.vertices)
+    assert not len(by_color().process(first_frame()).mesh.vertices)
 
 
 @pytest.mark.usefixtures("runtime")

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from engine import Camera, Engine, EngineError, Frame, KinectCalibration, open_source
-from support import disc, write_dump, write_image, write_recording
+from engine import Camera, EngineError, Frame, KinectCalibration, open_source
+from support import by_color, disc, write_dump, write_image, write_recording
 
 BLACK = np.zeros((480, 640, 3), np.uint8)
 
@@ -45,7 +45,7 @@ def test_a_dump_plays_every_frame_across_the_timestamp_wrap(tmp_path, index, int
     frames = list(open_source(folder))
     assert disparities(frames) == list(range(700, 706))
     assert frames[3].time == pytest.approx(3 * interval)
-    assert (Engine().process(frames[0]).mask != disc(200, 240, 80, (480, 640))).sum() < 20
+    assert (by_color().process(frames[0]).mask != disc(200, 240, 80, (480, 640))).sum() < 20
 
 
 def test_colour_with_no_depth_near_it_in_time_gets_none(tmp_path):

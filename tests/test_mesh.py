@@ -4,8 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from engine import Camera, Config, Engine, Frame, SyntheticScene, open_source
-from support import CAMERA, SHAPE, SKIN, assert_sound, disc, frame_of, gaps_to, holes, mesh_of, painted, points_on
+from engine import Camera, Frame, SyntheticScene, open_source
+from support import (
+    CAMERA,
+    SHAPE,
+    SKIN,
+    assert_sound,
+    by_color,
+    disc,
+    frame_of,
+    gaps_to,
+    holes,
+    mesh_of,
+    painted,
+    points_on,
+)
 
 ROWS, COLUMNS = np.indices(SHAPE)
 
@@ -25,7 +38,7 @@ def test_a_smooth_patch_has_no_holes(nodes, noise):
 
 def test_a_given_mask_keeps_its_hole_and_ignores_colour_and_range():
     ring = disc(160, 120, 80) & ~disc(160, 120, 15)
-    result = Engine().process(Frame(painted(~ring), np.full(SHAPE, 6.0), CAMERA, mask=ring))
+    result = by_color().process(Frame(painted(~ring), np.full(SHAPE, 6.0), CAMERA, mask=ring))
     np.testing.assert_array_equal(result.mask, ring)
     assert holes(result.mesh) == 1
     assert result.regions[0].area == pytest.approx(ring.sum() * (6 / 300) ** 2, rel=0.03)
@@ -50,7 +63,7 @@ def test_no_bridge_crosses_a_depth_step(nodes, step):
 @pytest.mark.parametrize(("slope", "parts"), [(0.5, 1), (3, 2)])
 def test_the_sides_of_a_sharp_ridge_are_not_joined(slope, parts):
     mask = (np.abs(COLUMNS - 159.5) < 20) & (np.abs(ROWS - 120) < 30)
-    result = Engine(Config(nodes=400)).process(frame_of(mask, 0.5 + slope * np.abs(COLUMNS - 159.5) * 0.5 / 300))
+    result = by_color(nodes=400).process(frame_of(mask, 0.5 + slope * np.abs(COLUMNS - 159.5) * 0.5 / 300))
     sides = result.mesh.vertices[result.mesh.faces, 0]
     straddling = (sides.min(axis=1) < -0.002) & (sides.max(axis=1) > 0.002)
     assert straddling.any() == (parts == 1)
@@ -66,7 +79,7 @@ def test_a_strip_narrower_than_a_cell_and_a_speck_get_faces():
 
 def test_outliers_hardly_move_the_mesh():
     truth = SyntheticScene(outliers=0.05).truth(0)
-    result = Engine(Config(nodes=500)).process(
+    result = by_color(nodes=500).process(
         Frame(truth.frame.color, truth.frame.depth, truth.frame.camera, mask=truth.mask)
     )
     errors = truth.distance(points_on(result.mesh))
@@ -82,7 +95,7 @@ def test_an_off_centre_camera_gives_the_right_signs():
 
 
 def test_without_depth_the_mesh_is_in_pixels():
-    result = Engine().process(Frame(painted(disc(100, 60, 40))))
+    result = by_color().process(Frame(painted(disc(100, 60, 40))))
     assert_sound(result.mesh, flat=True)
     assert not result.mesh.vertices[:, 2].any()
     assert not result.points[:, 2].any()
@@ -92,7 +105,7 @@ def test_without_depth_the_mesh_is_in_pixels():
 
 @given(st.integers(0, 10**6), st.integers(1, 70), st.integers(1, 70), st.integers(3, 900), st.booleans())
 def test_any_frames_give_sound_meshes(seed, height, width, nodes, flat):
-    rng, engine = np.random.default_rng(seed), Engine(Config(nodes=nodes))
+    rng, engine = np.random.default_rng(seed), by_color(nodes=nodes)
     for _ in range(3):
         mask = ndimage.gaussian_filter(rng.normal(size=(height, width)), rng.uniform(0, 3)) > rng.uniform(-0.3, 0.1)
         depth = 0.6 + ndimage.gaussian_filter(rng.normal(0, rng.uniform(0, 0.1), mask.shape), rng.uniform(0, 3))
@@ -104,7 +117,7 @@ def test_any_frames_give_sound_meshes(seed, height, width, nodes, flat):
 
 @pytest.mark.parametrize("name", ["person", "realsense_hand", "kinect_wave", "tabletop", "office", "blue_room"])
 def test_real_recordings_give_sound_meshes(data, name):
-    engine = Engine()
+    engine = by_color()
     meshes = [engine.process(frame).mesh for frame in open_source(data / "rgbd" / name)]
     for mesh in meshes:
         assert_sound(mesh)
@@ -112,7 +125,7 @@ def test_real_recordings_give_sound_meshes(data, name):
 
 
 def test_the_raised_hand_of_a_real_kinect_is_meshed(data):
-    engine = Engine()
+    engine = by_color()
     *_, (frame, result) = ((frame, engine.process(frame)) for frame in open_source(data / "rgbd/kinect_wave"))
     palm = np.linalg.norm(frame.camera.project(result.mesh.vertices) - (405, 235), axis=1) < 25
     assert palm.sum() > 3

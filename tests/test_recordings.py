@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine import Engine, EngineError, SyntheticScene, open_source
+from engine import EngineError, SyntheticScene, open_source
 from engine.sources.pairing import pair_by_number, pair_by_time
 from engine.sources.time_lists import read_time_list
-from support import SHAPE, assert_same_mesh, cut_short, disc, mesh_of, painted, write_image, write_recording
+from support import SHAPE, assert_same_mesh, by_color, cut_short, disc, mesh_of, painted, write_image, write_recording
 
 
 def depths(path, **options):
@@ -68,7 +68,7 @@ def test_given_intrinsics_win_and_the_depth_unit_stays(tmp_path):
 
 def test_red_and_blue_are_not_swapped(tmp_path):
     for path in (write_recording(tmp_path, 1), tmp_path / "color/0.png"):
-        mask = Engine().process(*open_source(path)).mask
+        mask = by_color().process(*open_source(path)).mask
         assert (mask != disc(100, 120, 50)).sum() < 20
 
 

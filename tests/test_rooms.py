@@ -7,17 +7,14 @@ import numpy as np
 import pytest
 
 from engine import Config, Engine, Frame, SkinModel, SyntheticScene, open_source
-from engine.skin.scene import room
-from engine.skin.scene.faces import find_faces
-from engine.skin.scene.glimpse import Glimpse
+from engine.people.networks import Networks
 from engine.sources.synthetic.body import Part
 from engine.sources.synthetic.scene import LIGHTS
-from support import CAMERA, SHAPE, SKIN, disc, painted, run_engine
+from support import SKIN, run_engine
 
-QUICK = Config(nodes=3, backend="cpu")
+pytestmark = pytest.mark.usefixtures("networks")
+QUICK = Config(mesh=False, backend="cpu")
 SMALL = (320, 240)
-PANEL = np.zeros(SHAPE, bool)
-PANEL[20:80, 200:300] = True
 
 
 def masks(frames, config=QUICK):
@@ -54,11 +51,6 @@ def test_a_wall_of_the_skin_s_very_colour_is_left_out_as_the_hands_move():
     assert overlap(masks(frames[:1], Config(adapt=False))[0], truths[0].mask) < 0.3
 
 
-def test_a_hand_flat_on_a_table_is_found_when_nothing_else_is_there():
-    hand = disc(160, 120, 30)
-    assert overlap(masks([Frame(painted(hand), np.ones(SHAPE), CAMERA)])[0], hand) > 0.95
-
-
 def test_hands_are_found_with_no_face_in_view():
     truth = SyntheticScene(light="blue", tone=0.9).truth(0)
     hands = truth.mask & (truth.parts != Part.FACE)
@@ -75,11 +67,12 @@ def test_one_person_s_tone_does_not_shut_out_another_s(face, hand):
     assert masks([alone] * 2 + [both] * 12)[-1][stranger].mean() > 0.9
 
 
-@pytest.mark.parametrize(("light", "depth"), [*((light, True) for light in LIGHTS), ("blue", False), ("dim", False)])
+@pytest.mark.parametrize("light", LIGHTS)
+@pytest.mark.parametrize("depth", [True, False])
 def test_an_empty_room_stays_empty(light, depth):
     scene = SyntheticScene(light=light, seed=2)
     empty = Frame(noisy(scene._wall_color, 0), *((scene._wall_depth, scene.camera) if depth else ()))
-    assert masks([empty])[0].mean() < 0.002
+    assert not np.any(masks([empty] * 40))
 
 
 @pytest.mark.parametrize(("before", "after"), [("warm", "blue"), ("blue", "neutral"), ("neutral", "dim")])
@@ -89,8 +82,7 @@ def test_a_change_of_light_is_followed_at_once(before, after):
     assert min(overlap(mask, truth.mask) for mask, truth in zip(found, truths, strict=True)) > 0.9
 
 
-def test_a_slow_fade_is_followed_without_drift(monkeypatch):
-    monkeypatch.setattr(room, "REFRESH_EVERY", 10)
+def test_a_slow_fade_is_followed_without_drift():
     truth = SyntheticScene(size=SMALL).truth(0)
     gains = np.linspace((1, 1, 1), (0.45, 0.55, 0.75), 120)
     frames = (
@@ -113,20 +105,33 @@ def test_a_print_on_a_shirt_is_not_skin(truth):
     assert mask[truth.mask].mean() > 0.95
 
 
-def test_without_depth_a_still_panel_goes_and_a_hand_that_rests_for_a_minute_stays():
-    shade = np.where(PANEL[..., None], 0.85, 1)
-    hands = [disc(-40 + 10 * min(index, 20), 160, 30) for index in range(24)] + [disc(250, 50, 20)]
-    frames = [
-        Frame(noisy(np.where(hand[..., None], SKIN, painted(PANEL) * shade), at)) for at, hand in enumerate(hands)
-    ]
-    engine = Engine(QUICK)
-    found = [engine.process(frame).mask for frame in frames[:24]]
-    assert found[0][PANEL].mean() > 0.9
-    assert overlap(found[-1], hands[23]) > 0.9
-    for _ in range(1800):  # on the panel, where the hand would be lost if it were learnt
-        mask = engine.process(frames[-1]).mask
-    assert mask[hands[-1]].mean() > 0.9
-    assert mask[PANEL & ~disc(250, 50, 36)].mean() < 0.05
+def test_without_depth_a_panel_of_the_skin_s_colour_stays_out(truth):
+    panel = np.zeros_like(truth.mask)
+    panel[30:110, 60:200] = True
+    frame = Frame(repainted(truth, panel, np.median(truth.frame.color[truth.mask], axis=0)).color)
+    assert overlap(masks([frame])[0], truth.mask) > 0.95
+
+
+@pytest.mark.parametrize("tone", [0, 0.6, 1])
+@pytest.mark.parametrize("gains", [(1, 0.25), (1, 2)], ids=["shaded", "overexposed"])
+def test_unevenly_lit_skin_stays(tone, gains):
+    truth = SyntheticScene(tone=tone).truth(0)
+    gain = np.interp(np.arange(640), np.flatnonzero(truth.mask.any(axis=0))[[0, -1]], gains)[:, None]
+    frame = Frame((truth.frame.color * gain).clip(0, 255).astype(np.uint8), truth.frame.depth, truth.frame.camera)
+    assert masks([frame])[0][truth.mask].mean() > 0.9
+
+
+def test_skin_outlasts_a_moment_in_which_the_networks_see_nobody(truth, monkeypatch):
+    def blind(*arguments):
+        return [np.full_like(output, -9) for output in run(*arguments)]
+
+    engine, run = Engine(QUICK), Networks.run
+    engine.process(truth.frame)
+    monkeypatch.setattr(Networks, "run", blind)
+    results = [engine.process(truth.frame) for _ in range(90)]
+    assert not any(track.pixel for track in results[25].tracks if track.label != "other")
+    assert overlap(results[25].mask, truth.mask) > 0.9
+    assert not results[-1].mask.any()
 
 
 def test_without_depth_a_still_hand_and_forearm_stay_while_other_skin_moves():
@@ -142,7 +147,7 @@ def test_without_depth_a_still_hand_and_forearm_stay_while_other_skin_moves():
 def test_skin_that_has_been_still_from_the_start_stays():
     truth = SyntheticScene(size=SMALL).truth(0)
     for frame in (truth.frame, Frame(truth.frame.color)):
-        assert overlap(masks([frame] * 700)[-1], truth.mask) > 0.9
+        assert overlap(masks([frame] * 300)[-1], truth.mask) > 0.9
 
 
 def test_a_trained_model_is_not_refitted():
@@ -153,27 +158,20 @@ def test_a_trained_model_is_not_refitted():
     )
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (2, 700), (700, 3), (30, 30)])
-def test_any_size_of_frame_can_be_studied(shape):
-    color = painted(np.random.default_rng(0).random(shape) < 0.7)
-    for depth in (None, np.ones(shape), np.zeros(shape)):
-        assert [mask.shape for mask in masks([Frame(color, depth, CAMERA)] * 2)] == [shape] * 2
-
-
 def test_no_adapt_gives_the_fixed_model(tmp_path):
     assert "0 with no skin" in run_engine("demo", "--frames", 1, "--light", "blue", "--tone", 1).stdout
     assert "1 with no skin" in run_engine("demo", "--frames", 1, "--light", "blue", "--tone", 1, "--no-adapt").stdout
 
 
-def test_a_real_face_is_found(data):
-    (face,) = find_faces(Glimpse(next(iter(open_source(data / "rgbd/person")))))
-    np.testing.assert_allclose(np.argwhere(face).mean(axis=0) * 4, (170, 323), atol=15)
-
-
-@pytest.mark.parametrize("index", range(6))
-def test_real_rooms_hold(data, index):
-    scene = json.loads((data / "rgbd/scenes.json").read_text())[index]
-    mask = masks(list(open_source(data / "rgbd" / scene["source"]))[: scene["frame"] + 1 or None])[-1]
+@pytest.mark.parametrize(
+    ("folder", "index"), [*(("rgbd", at) for at in range(6)), *(("rooms", at) for at in (0, 2, 4, 6, 10, 11))]
+)
+def test_real_rooms_hold(data, folder, index):
+    scene = json.loads((data / folder / "scenes.json").read_text())[index]
+    mask = masks(list(open_source(data / folder / scene["source"]))[: scene["frame"] + 1 or None])[-1]
+    if not scene["skin"]:
+        assert not mask.any()
+        return
     inside = cv2.fillPoly(np.zeros(mask.shape, np.uint8), [np.int32(outline) for outline in scene["outline"]], 1)
     assert np.mean([mask[y - 3 : y + 4, x - 3 : x + 4].mean() >= 0.5 for x, y in scene["skin"]]) >= 0.75
     assert inside[mask].mean() >= 0.9

@@ -160,7 +160,7 @@ def test_enrolling_adds_and_replaces_one_sign_and_recognising_scores_folders(tmp
     assert "Skipped" in signs("enroll", "train").stderr
     assert "Accuracy: 1.000 (4 of 4)" in signs("recognize", "test", "--out", "out").stdout
     assert cv2.imread(str(tmp_path / "out/confusion.png")).std() > 20
-    assert "'=é" in (tmp_path / "out/signs.csv").read_text()
+    assert "'=é" in (tmp_path / "out/signs.csv").read_text("utf-8")
     signs("enroll", "test/A", "--label", "A")
     signs("enroll", "test/Б/-9.png", "--label", "Б", "--replace")
     assert_refused(signs("enroll", "train/A/empty.png", "--label", "手", "--replace"), "No hand")

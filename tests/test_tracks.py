@@ -9,25 +9,19 @@ from engine import Camera, Config, Engine, Frame, SyntheticScene, open_source
 from engine.sources.synthetic.body import PALM_RADIUS, Part
 from engine.sources.synthetic.paths import signing_paths
 from engine.tracks.smoothing import fit_all
-from support import SHAPE, disc, painted
+from support import SHAPE, painted
 
 LABELS = {Part.LEFT_HAND: "left_hand", Part.RIGHT_HAND: "right_hand"}
 CAMERA = Camera(300, 300, 159.5, 119.5)
-FACE = disc(160, 60, 24), 1.0
+pytestmark = pytest.mark.usefixtures("networks")
 
 
 def named(result):
     return {track.label: track for track in result.tracks if track.label != "other"}
 
 
-def scene_of(*layers):
-    """Masks at their depths, before a wall."""
-    depth = np.min([np.full(SHAPE, 2.5), *(np.where(mask, z, 2.5) for mask, z in layers)], axis=0)
-    return Frame(painted(depth < 2.5), depth, CAMERA, mask=depth < 2.5)
-
-
 @pytest.fixture(scope="module")
-def signing():
+def signing(networks):
     """Each act once: crossings, contacts and exits."""
     scene, paths, engine = SyntheticScene(seed=21), signing_paths(480, 21), Engine(Config(nodes=200))
     frames = (scene.truth(at, {part: path[at] for part, path in paths.items()}).frame for at in range(480))
@@ -79,18 +73,10 @@ def test_sides_are_the_person_s_own(truth, mirrored, has_depth):
     assert sorted(np.concatenate([region.nodes for region in result.regions])) == list(range(len(result.mesh.ids)))
 
 
-def test_with_no_face_the_side_is_not_guessed():
-    result = Engine().process(scene_of((disc(80, 120, 15), 0.8), (disc(240, 120, 15), 0.8)))
-    assert [track.label for track in result.tracks] == ["hand", "hand"]
-
-
-@pytest.mark.parametrize("elbow", [(20, 239), (300, 239), (0, 110), (60, 200)])
-def test_the_position_is_the_palm_and_not_the_thicker_forearm(elbow):
-    palm, arm = np.array([190, 90]), np.zeros(SHAPE, np.uint8)
-    for share in np.linspace(0.1, 1, 60):
-        cv2.circle(arm, (palm + share * (elbow - palm)).astype(int), int(7 + 11 * share), 1, -1)
-    (track,) = Engine().process(scene_of(((arm > 0) | disc(*palm, 15), 0.8))).tracks
-    assert track.pixel == pytest.approx(palm, abs=4)
+def test_an_arm_whose_hand_is_out_of_the_picture_is_no_hand(data):
+    results = list(map(Engine().process, open_source(data / "rgbd/person")))
+    assert {label for result in results for label, track in named(result).items() if track.pixel} == {"face"}
+    assert [track.label for track in results[-1].tracks if track.pixel].count("other") == 2
 
 
 @pytest.mark.parametrize("reading", [0, np.nan, 2.0])
@@ -104,25 +90,25 @@ def test_a_fingertip_s_depth_does_not_move_the_hand(truth, reading):
     assert after.position == pytest.approx(before.position, abs=0.003)
 
 
-def test_a_hand_behind_a_board_is_hidden_and_comes_back_as_itself():
-    engine, tracks = Engine(), []
-    for u in range(200, 300, 4):
-        hand, board = disc(u, 170, 14), np.abs(np.indices(SHAPE)[1] - 250) < 22
-        frame = scene_of(FACE, (hand, 0.8), (board, 0.6))
-        frame.mask &= ~board
-        tracks.append(named(engine.process(frame))["left_hand"])
-    assert (tracks[0].state, tracks[12].state, tracks[12].pixel, tracks[-1].state) == ("seen", "hidden", None, "seen")
-    assert len({track.id for track in tracks}) == 1
+def test_a_hand_behind_a_board_is_hidden_and_comes_back_as_itself(truth):
+    engine, frame, board = Engine(), truth.frame, np.s_[100:400, 410:640]
+    covered = Frame(frame.color.copy(), frame.depth.copy(), frame.camera)
+    covered.color[board], covered.depth[board] = (90, 110, 100), 0.5
+    tracks = [named(engine.process(each))["left_hand"] for each in [frame] * 2 + [covered] * 20 + [frame] * 8]
+    assert {(track.state, track.pixel) for track in tracks[3:22]} == {("hidden", None)}
+    assert (tracks[0].state, tracks[-1].state, len({track.id for track in tracks})) == ("seen", "seen", 1)
 
 
 def test_the_other_hand_does_not_inherit_a_lost_one_s_track():
-    engine = Engine()
-    left = named(engine.process(scene_of(FACE, (disc(270, 170, 14), 0.8))))["left_hand"]
-    for _ in range(30):
-        engine.process(scene_of(FACE))
-    now = named(engine.process(scene_of(FACE, (disc(50, 170, 14), 0.8))))
+    scene, engine = SyntheticScene(), Engine()
+    left = named(engine.process(scene.truth(0, {Part.LEFT_HAND: np.array([0.25, 0, 0.76])}).frame))["left_hand"]
+    for at in range(1, 32):
+        now = named(
+            engine.process(scene.truth(at, {Part.RIGHT_HAND: np.array([-0.25, 0, 0.76])} if at > 20 else {}).frame)
+        )
     assert (now["left_hand"].id, now["left_hand"].pixel) == (left.id, None)
-    assert now["right_hand"].pixel == pytest.approx((50, 170), abs=1)
+    assert now["right_hand"].position == pytest.approx((-0.245, 0, 0.744), abs=0.01)
+    assert (now["right_hand"].person, now["right_hand"].confidence > 0.5) == (left.person, True)
 
 
 @pytest.mark.parametrize("has_depth", [True, False])
@@ -146,15 +132,14 @@ def test_a_real_palm_is_near_its_model_labelled_landmarks(data):
     palms = [
         np.mean([[float(row[f"{axis}{at}"]) for axis in "xy"] for at in (0, 5, 9, 13, 17)], axis=0) for row in rows
     ]
-    found = [named(results[int(row["frame"])])["hand"].pixel or (np.inf, np.inf) for row in rows]
+    found = [named(results[int(row["frame"])])["right_hand"].pixel or (np.inf, np.inf) for row in rows]
     assert (np.linalg.norm(np.subtract(found, palms), axis=1) < 25).mean() >= 0.9
     assert len({track.id for result in results for track in named(result).values()}) == 1
 
 
-@pytest.mark.parametrize("name", ["kinect_wave", "person"])
-def test_real_faces_and_hands_keep_one_track_and_their_label(data, name):
+def test_a_real_face_and_hands_keep_one_track_and_their_label(data):
     ids = defaultdict(set)
-    for result in list(map(Engine().process, open_source(data / "rgbd" / name)))[1:]:
+    for result in list(map(Engine().process, open_source(data / "rgbd/kinect_wave")))[1:]:
         for label, track in named(result).items():
             ids[label].add(track.id)
     assert {label: len(own) for label, own in ids.items()} == {"face": 1, "left_hand": 1, "right_hand": 1}

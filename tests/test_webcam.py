@@ -9,13 +9,13 @@ from itertools import islice
 import cv2
 import pytest
 
-from engine import DeviceError, Engine, open_source
+from engine import DeviceError, open_source
 from engine.output.recorder import Recorder
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.runner import run_source
 from engine.sources.cameras import live, webcam
-from support import assert_only_the_disc_is_skin, assert_refused, disc, painted, run_engine, run_json
+from support import assert_only_the_disc_is_skin, assert_refused, by_color, disc, painted, run_engine, run_json
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_times_rise_while_the_coarse_clock_stands_still(capture, monkeypatch):
 
 @pytest.mark.usefixtures("capture")
 def test_an_unplugged_camera_leaves_its_frames(tmp_path):
-    engine = Engine()
+    engine = by_color()
     with (
         open_source(device="webcam:2") as camera,
         closing(RunLog(engine, camera)) as log,

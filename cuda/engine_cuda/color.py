@@ -64,10 +64,19 @@ class ColorTable:
         self._device.launch("table.table_mask", mask.size, rgb, mask.size, self._table, *limits, mask)
 
     def classify_guided(
-        self, rgb: Array, prior: Array, deepest: Array, step: int, depth: Array, depth_range: tuple[float, float], mask: Array
+        self,
+        rgb: Array,
+        prior: Array,
+        deepest: Array,
+        step: int,
+        depth: Array,
+        depth_range: tuple[float, float],
+        mask: Array,
     ) -> None:
         cells, limits = (prior, deepest, *prior.shape, step), (depth, depth.size > 0, *map(float, depth_range))
-        self._device.launch("guided.guided_mask", mask.size, rgb, mask.size, mask.shape[1], self._table, *cells, *limits, mask)
+        self._device.launch(
+            "guided.guided_mask", mask.size, rgb, mask.size, mask.shape[1], self._table, *cells, *limits, mask
+        )
 
 
 def _log_odds(probability: float) -> float:

@@ -142,8 +142,10 @@ class CudaPixels:
         return mask.view(bool)
 
     def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
-        cells = self._buffers.upload("guide", guide.prior, guide.deepest)
-        self._backend.color_table(guide.odds).classify_guided(self._rgb, *cells, guide.step, self._depth, depth_range, self._mask)
+        prior, deepest = self._buffers.upload("guide", guide.prior, guide.deepest)
+        self._backend.color_table(guide.odds).classify_guided(
+            self._rgb, prior, deepest, guide.step, self._depth, depth_range, self._mask
+        )
 
     def subtract(self, background: Array, learning: Learning) -> None:
         masks.subtract_background(self._buffers, self._rgb, self._mask, background, learning)

@@ -16,6 +16,7 @@ from engine.files import writing
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.ownership import BATCH_LOCKS, RUN, read_manifest
+from engine.people.weights import hashes
 from engine.pipeline import Engine
 from engine.runner import run_source
 from engine.sources.opening import open_source
@@ -37,7 +38,7 @@ class Job:
 
     def fingerprint(self) -> str:
         """Of the settings that the results depend on. Files count by their content."""
-        settings = vars(self.config) | self.source_options | {"threads": None, "backend": None}
+        settings = vars(self.config) | self.source_options | {"threads": None, "backend": None, "weights": hashes()}
         for name in ("model", "calibration"):
             file: Any = settings.get(name)
             settings[name] = file and hash_of(Path(file))

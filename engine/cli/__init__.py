@@ -20,15 +20,16 @@ from engine.cli.signs import signs
 from engine.cli.stopping import stop_on_signals
 from engine.cli.train import train
 from engine.cli.view import view
+from engine.cli.weights import weights
 from engine.errors import EngineError
 
 app = typer.Typer(
-    help="Find hands and faces by skin colour, and follow them as a coloured 3D mesh.",
+    help="Find hands and faces by landmarks and skin colour, and follow them as a coloured 3D mesh.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, run, batch, record, view, report, doctor, bench, train, evaluate, compare):
+for command in (demo, run, batch, record, view, report, doctor, weights, bench, train, evaluate, compare):
     app.command()(command)
 app.add_typer(signs, name="signs")
 

@@ -27,6 +27,9 @@ def batch(
     backend: options.Backend = Config.backend,
     model: options.Model = None,
     adapt: options.Adapt = Config.adapt,
+    tracks: options.Tracks = Config.tracks,
+    mesh: options.Mesh = Config.mesh,
+    weights: options.Weights = None,
     calibration: options.Calibration = None,
     depth_scale: options.DepthScale = None,
     fps: options.Fps = None,
@@ -49,6 +52,7 @@ def batch(
     from engine.output.exports import chosen_formats
     from engine.overlap import core_count, thread_count
     from engine.pipeline import Engine
+    from engine.sources.opening import CLOUD_SUFFIXES
 
     logging.getLogger("distributed").addHandler(logging.NullHandler())
     logging.getLogger("distributed").propagate = False
@@ -56,17 +60,30 @@ def batch(
         raise InputError("A cluster has its own workers. Leave --workers out.")
     if not (paths := expand(sources, out)):
         raise InputError(f"{sources[0]} names no source. Put one on each line.")
-    exports = chosen_formats(export or ())
+    exports = chosen_formats(export or (), mesh)
     gpus = 0 if scheduler else gpu_count(backend)
     count = min(workers or gpus or core_count(), len(paths), executors.MOST_LOCAL)
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
-    model, calibration = (path.absolute() if path else None for path in (model, calibration))
-    config = Config(nodes, backend, seed, model, adapt, depth_range=(near, far), threads=threads, mirrored=mirrored)
+    model, calibration, weights = (path.absolute() if path else None for path in (model, calibration, weights))
+    config = Config(
+        nodes,
+        backend,
+        seed,
+        model,
+        adapt,
+        depth_range=(near, far),
+        threads=threads,
+        mirrored=mirrored,
+        tracks=tracks,
+        mesh=mesh,
+        weights=weights,
+    )
     reading = {"calibration": calibration, "depth_scale": depth_scale, "fps": fps}
     folders = name_folders(paths, out.absolute())
     jobs = [Job(path, folders[path], config, reading, frames, exports, overlay, overwrite) for path in paths]
     if not scheduler:
-        warm_up(Engine(config))  # compile once, and not in every worker
+        has_pictures = any(path.exists() and path.suffix.lower() not in CLOUD_SUFFIXES for path in paths)
+        warm_up(Engine(config), has_pictures)  # compile and fetch once, and not in every worker
     summary, interrupted = Summary(out, jobs), False
     executor = (
         partial(executors.dask_cluster, scheduler) if scheduler else partial(executors.local_processes, count, threads)

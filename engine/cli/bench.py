@@ -27,25 +27,39 @@ def bench(
     frames: Annotated[int, Option(min=1, help="How many to time at each size.")] = 300,
     nodes: options.Nodes = Config.nodes,
     backend: options.Backend = Config.backend,
+    adapt: options.Adapt = Config.adapt,
+    tracks: options.Tracks = Config.tracks,
+    mesh: options.Mesh = Config.mesh,
+    weights: options.Weights = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each stage's time and the versions.")] = False,
 ) -> None:
     """Measure this machine's throughput on the synthetic scene. Needs no camera, data or other program."""
-    from engine.cli.compiling import warm_up
+    from engine.cli.compiling import by_colour_if_need_be, warm_up
     from engine.cli.terminal import print_table, progress_bar
     from engine.output.run_log import versions
     from engine.overlap import thread_count
     from engine.pipeline import Engine
     from engine.throughput import measure
 
-    config, sizes = Config(nodes=nodes, backend=backend), [_size(text) for text in size or SIZES]
+    sizes = [_size(text) for text in size or SIZES]
+    config = by_colour_if_need_be(Config(nodes, backend, adapt=adapt, tracks=tracks, mesh=mesh, weights=weights))
     warm_up(Engine(config))
     with progress_bar("sizes") as progress:
         rows = [measure(config, each, frames) for each in progress.track(sizes)]
     if as_json:
-        echo(json.dumps({"versions": versions(), "threads": thread_count(None), "results": rows}, indent=2))
+        echo(
+            json.dumps(
+                {"versions": versions(), "threads": thread_count(None), **_stages(config), "results": rows}, indent=2
+            )
+        )
         return
     print_table(["size", *SHOWN.values()], ([row["size"], *(row[name] for name in SHOWN)] for row in rows))
-    echo(f"Masks, meshes and tracks on the {rows[0]['backend']} backend, without reading or writing.")
+    stages = ", ".join(name for name, is_on in _stages(config).items() if is_on)
+    echo(f"On the {rows[0]['backend']} backend, without reading or writing. Stages: mask{stages and ', '}{stages}.")
+
+
+def _stages(config: Config) -> dict[str, bool]:
+    return {"adapt": config.adapt, "mesh": config.mesh, "tracks": config.tracks}
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -1,14 +1,18 @@
-"""The first run's wait for Numba: announced, and shared with a second process."""
+"""The first run's wait for the landmark models, and for Numba, which a second process shares."""
 
 import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 
 import typer
 from numba.core import event
 
+from engine.config import Config
+from engine.errors import WeightsError
 from engine.overlap import core_count
+from engine.people.weights import named_folder
 from engine.pipeline import Engine
 
 
@@ -32,7 +36,21 @@ def compile_notice(then: Callable[[], object] = lambda: None) -> AbstractContext
     return event.install_listener("numba:compile", _Notice(then))
 
 
-def warm_up(engine: Engine) -> None:
+def by_colour_if_need_be(config: Config) -> Config:
+    """For commands that must work on any machine. A folder that the user has named is not passed over."""
+    try:
+        Engine(config).load_networks()
+    except WeightsError as error:
+        if named_folder(config.weights):
+            raise
+        typer.echo(f"Going on by colour alone, with no tracks. {error}", err=True)
+        return replace(config, adapt=False, tracks=False)
+    return config
+
+
+def warm_up(engine: Engine, has_pictures: bool = True) -> None:
+    if has_pictures:
+        engine.load_networks()
     with ExitStack() as helpers:
 
         def get_help() -> None:
@@ -41,4 +59,4 @@ def warm_up(engine: Engine) -> None:
                 helpers.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
 
         with compile_notice(get_help):
-            engine.warm_up()
+            engine.compile()

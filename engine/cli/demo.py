@@ -15,6 +15,9 @@ def demo(
     tone: Annotated[float, Option(min=0, max=1, help="Skin tone, from darkest to lightest.")] = 0.6,
     light: Annotated[str, Option(metavar="neutral|warm|blue|dim", help="The scene's light.")] = "neutral",
     adapt: options.Adapt = Config.adapt,
+    tracks: options.Tracks = Config.tracks,
+    mesh: options.Mesh = Config.mesh,
+    weights: options.Weights = None,
     nodes: options.Nodes = Config.nodes,
     seed: options.Seed = Config.seed,
     backend: options.Backend = Config.backend,
@@ -23,9 +26,11 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the whole pipeline on a built-in synthetic scene. Needs no camera, GPU or data."""
+    from engine.cli.compiling import by_colour_if_need_be
     from engine.cli.session import output_folder, run_session
     from engine.sources.synthetic.scene import SyntheticScene
 
-    config = Config(nodes=nodes, backend=backend, seed=seed, adapt=adapt)
+    config = Config(nodes, backend, seed, adapt=adapt, tracks=tracks, mesh=mesh, weights=weights)
     scene = SyntheticScene(frames, tone, light=light, seed=seed)
-    run_session(config, scene, output_folder(out, overwrite, export, overlay), view)
+    folder = output_folder(config, out, overwrite, export, overlay)
+    run_session(by_colour_if_need_be(config), scene, folder, view)

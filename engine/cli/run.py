@@ -15,6 +15,9 @@ def run(
     backend: options.Backend = Config.backend,
     model: options.Model = None,
     adapt: options.Adapt = Config.adapt,
+    tracks: options.Tracks = Config.tracks,
+    mesh: options.Mesh = Config.mesh,
+    weights: options.Weights = None,
     calibration: options.Calibration = None,
     depth_scale: options.DepthScale = None,
     fps: options.Fps = None,
@@ -30,8 +33,17 @@ def run(
     from engine.sources.opening import open_source
 
     config = Config(
-        nodes=nodes, backend=backend, seed=seed, model=model, adapt=adapt, depth_range=(near, far), mirrored=mirrored
+        nodes=nodes,
+        backend=backend,
+        seed=seed,
+        model=model,
+        adapt=adapt,
+        depth_range=(near, far),
+        mirrored=mirrored,
+        tracks=tracks,
+        mesh=mesh,
+        weights=weights,
     )
-    folder = output_folder(out, overwrite, export, overlay)
+    folder = output_folder(config, out, overwrite, export, overlay)
     with open_source(source, device=device, calibration=calibration, depth_scale=depth_scale, fps=fps) as opened:
         run_session(config, opened, folder, view, frames)

@@ -13,6 +13,7 @@ from engine.cli.stopping import INTERRUPTED
 from engine.cli.terminal import counting_frames
 from engine.config import Config
 from engine.errors import InputError
+from engine.output.exports import chosen_formats
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.pipeline import Engine
@@ -22,10 +23,12 @@ from engine.sources.source import Source
 from engine.viewer.link import Sight, Viewer
 
 
-def output_folder(out: Path | None, overwrite: bool, exports: list[str] | None, overlay: bool) -> RunFolder | None:
+def output_folder(
+    config: Config, out: Path | None, overwrite: bool, exports: list[str] | None, overlay: bool
+) -> RunFolder | None:
     if out is None and (exports or overlay):
         raise InputError("--export and --overlay write files, so they need --out DIR.")
-    return RunFolder(out, overwrite, exports or (), overlay) if out else None
+    return RunFolder(out, overwrite, chosen_formats(exports or (), config.mesh), overlay) if out else None
 
 
 def run_session(config: Config, source: Source, folder: RunFolder | None, view: bool, limit: int | None = None) -> None:
@@ -34,7 +37,7 @@ def run_session(config: Config, source: Source, folder: RunFolder | None, view: 
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
         engine = Engine(config)
-        warm_up(engine)
+        warm_up(engine, source.has_pictures)
         if viewer:
             viewer.wait_until_open()
         log, numbers = held.enter_context(closing(RunLog(engine, source))), count()
@@ -57,11 +60,11 @@ def run_session(config: Config, source: Source, folder: RunFolder | None, view: 
 
 def _summary(log: RunLog, out: Path | None) -> str:
     facts = log.summary()
-    stages = facts["stage_ms"]
+    processing = sum(ms for stage, ms in facts["stage_ms"].items() if stage not in ("read", "write"))
     lines = [
         f"{log.ended.capitalize()}: {log.frames} frame{'s' * (log.frames != 1)} in {log.elapsed:.1f} s, "
         f"{facts['frames_dropped']} dropped, {log.empty_frames} with no skin to mesh.",
-        f"Engine ({facts['backend']}): {sum(stages.get(stage, 0) for stage in ('mask', 'mesh', 'tracks')):.1f} ms and "
+        f"Engine ({facts['backend']}): {processing:.1f} ms and "
         f"{log.vertices // max(log.frames, 1)} vertices a frame, on average.",
         f"Results are in {out}; see preview.png." if out else "Nothing was saved. Add --out DIR to keep the meshes.",
     ]

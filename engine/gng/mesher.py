@@ -1,7 +1,9 @@
 """One network that follows the skin from frame to frame."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +23,32 @@ ISLAND_SHARE = 0.01  # of the vertices, kept for specks that need a triangle of 
 SHARP_BEND = 70.0  # curvature, in 1/m, that doubles a point's weight; a finger's is about 110
 STEEPEST = 4.0  # slope of a surface that still counts as continuous, beyond the sensor's noise:
 NOISE, NOISE_GROWTH = 0.008, 0.004  # metres, and metres at 1 m that grow with depth squared
+NODES_IN_FOCUS, MOST_IN_FOCUS = 80, 0.75  # that a face or hand needs, and the share of all nodes that they may take
+FILLED, DENSEST = 0.7, 8  # share of such a circle that is skin; times the density of nodes elsewhere
 FARTHEST_MOVE = 0.12  # of its depth, or without depth of the frame's width: a part's move between frames
+
+
+class Focus(NamedTuple):
+    """What comes first where nodes are short."""
+
+    circles: np.ndarray  # (K, 3) column, row and radius
+    skin: int  # pixels of the whole mask
+
+    def importance(self, budget: int, frame: Frame) -> Callable[[np.ndarray], np.ndarray] | None:
+        """Of (N, 3) nodes' errors. None if the circles get enough nodes anyway."""
+        share = FILLED * np.pi * np.square(self.circles[:, 2]).sum() / max(self.skin, 1)
+        wanted = min(NODES_IN_FOCUS * len(self.circles) / budget, MOST_IN_FOCUS)
+        if not 0 < share < wanted:
+            return None
+        boost = (
+            min(wanted / (1 - wanted) * (1 - share) / share, DENSEST) ** 2
+        )  # a cell's error goes by its area squared
+
+        def of_nodes(nodes: np.ndarray) -> np.ndarray:
+            gaps = np.linalg.norm(frame.project(nodes)[:, None] - self.circles[:, :2], axis=2)
+            return np.where((gaps < 1.2 * self.circles[:, 2]).any(axis=1), boost, 1.0)
+
+        return of_nodes
 
 
 class Mesher:
@@ -29,7 +56,7 @@ class Mesher:
         self._budget, self._network = nodes, Network(3, np.random.default_rng(seed))
         self._parts, self._part_count = np.zeros(1, np.int64), 0
 
-    def update(self, pixels: Pixels, frame: Frame) -> Mesh:
+    def update(self, pixels: Pixels, frame: Frame, focus: Focus | None = None) -> Mesh:
         height, width = frame.color.shape[:2]
         stride = max(math.isqrt(pixels.measured() // (POINTS_PER_NODE * self._budget)), 1)
         sampling = _sampling(None if frame.depth is None else frame.camera, stride)
@@ -40,6 +67,7 @@ class Mesher:
             return Mesh.empty()
         if self._part_count:
             self._carry(signals, FARTHEST_MOVE * (width if frame.depth is None else 1))
+        network.importance = focus.importance(budget, frame) if focus else None
         network.follow(signals, budget)
         signals.assign(network.nodes)
         grid = -(-height // stride), -(-width // stride)

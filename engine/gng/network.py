@@ -1,6 +1,7 @@
 """The batch growing neural gas: how nodes move, where they are inserted, and which are retired."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,8 @@ class Tally(NamedTuple):
 
 
 class Network:
+    importance: Callable[[np.ndarray], np.ndarray] | None = None  # scales each node's error where nodes are shared out
+
     def __init__(self, dims: int, rng: np.random.Generator) -> None:
         self.nodes = np.zeros((1, dims), np.float32)
         self.ids = np.zeros(1, np.int64)
@@ -104,6 +107,8 @@ class Network:
             self.nodes, self.ids, self.weights = self.nodes[useful], self.ids[useful], tally.weight[useful]
             return False
         error, utility = tally.error, tally.utility
+        if self.importance:
+            error, utility = (values * self.importance(self.nodes) for values in (error, utility))
         alive, spare, needy, idle = _shortlist(tally.weight, error, utility, budget, pace.retire_below)
         needy, idle = _ranked(needy, -error[needy]), _ranked(idle, utility[idle])
         splits = _match(needy, idle, pace.retire_below * error, utility, tally.rival, spare, alive)
@@ -111,7 +116,7 @@ class Network:
         if calm and len(alive) == budget and max(splits, spare) <= pace.ignored * budget:
             return True
         self.nodes, self.ids, self.weights = _split(
-            self.nodes, self.ids, self._next_id, alive, needy[:splits], tally.weight, error, tally.farthest
+            self.nodes, self.ids, self._next_id, alive, needy[:splits], tally.weight, tally.error, tally.farthest
         )
         self._next_id += splits
         return splits == 0 or (calm and splits <= pace.settled * budget and len(self.nodes) == budget)

@@ -14,11 +14,13 @@ def check_format(kind: str) -> None:
         raise InputError(f"A mesh can be saved as {', '.join(FORMATS)}, not as {kind!r}.")
 
 
-def chosen_formats(names: Iterable[str]) -> tuple[str, ...]:
+def chosen_formats(names: Iterable[str], has_mesh: bool = True) -> tuple[str, ...]:
     """From the names that a user gave, in any case."""
     kinds = tuple(name.lower() for name in names)
     for kind in kinds:
         check_format(kind)
+    if kinds and not has_mesh:
+        raise InputError("--export saves meshes. Leave out either that or --no-mesh.")
     return kinds
 
 

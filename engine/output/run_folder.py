@@ -1,7 +1,7 @@
 """The folder that holds a run's results."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,12 +32,15 @@ class RunFolder(OwnedFolder):
         super().__init__(path, overwrite, RUN)
         self._wants_overlay, self._growing = overlay, ExitStack()
         self._overlay: OverlayVideo | None = None
+        self._tracks: TracksFile | None = None
         self._fullest: tuple[int, Result] | None = None
 
     def begin(self, log: RunLog, first: Result) -> None:
-        self._claim(log.summary(), log.sources(), ("meshes", "masks"))
-        self._tracks = TracksFile(self.path / table.NAME)
-        self._growing.callback(self._tracks.close)
+        self._formats = self._formats if log.config.mesh else {}
+        self._claim(log.summary(), log.sources(), ("meshes", "masks") if self._formats else ("masks",))
+        if log.config.tracks:
+            self._tracks = TracksFile(self.path / table.NAME)
+            self._growing.callback(self._tracks.close)
         if self._wants_overlay:
             from engine.output.video import OverlayVideo
 
@@ -52,7 +55,8 @@ class RunFolder(OwnedFolder):
         files[f"masks/{number:06}.png"] = encode_mask(result.mask)
         if self._overlay:
             self._overlay.add(number, result)
-        with self._tracks.adding(number, result.time, result.tracks), ExitStack() as undo:
+        rows = self._tracks.adding(number, result.time, result.tracks) if self._tracks else nullcontext()
+        with rows, ExitStack() as undo:
             self._write_together(files, undo)
             undo.pop_all()
         skin = int(np.count_nonzero(result.mask))

@@ -12,13 +12,15 @@ from tempfile import SpooledTemporaryFile
 from time import perf_counter
 from typing import Any
 
+import cv2
+
 from engine.files import writing
 from engine.pipeline import Engine
 from engine.result import Result
 from engine.sources.source import Source
 
 FORMAT, VERSION = "gng-engine run", 1
-PACKAGES = ("gng-engine", "numpy", "numba", "opencv-contrib-python-headless")
+PACKAGES = ("gng-engine", "numpy", "numba", "ai-edge-litert")
 SPOOL_BYTES = 1 << 20  # beyond this the frames' entries wait on disk, so that memory stays flat
 
 
@@ -28,6 +30,7 @@ class RunLog:
         self.seconds: Counter[str] = Counter()
         self.ended, self.error = "running", ""
         self._engine, self._source, self._notes = engine, source, notes or {}
+        self.config = engine.config
         self._size: tuple[int, ...] | None = None
         self._started = self._latest = perf_counter()
         self._entries = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 - lives as long as the log
@@ -49,17 +52,17 @@ class RunLog:
         self._size = self._size or result.mask.shape[::-1]
         self.frames += 1
         self.vertices += vertices
-        self.empty_frames += vertices == 0
+        self.empty_frames += vertices == 0 if self.config.mesh else not result.mask.any()
         self.seconds.update({**result.timings, **seconds})
         self._latest = perf_counter()
 
     def sources(self) -> list[Path]:
         """Every file that the run reads."""
-        model = self._engine.config.model
+        model = self.config.model
         return [*self._source.files(), *([Path(model)] if isinstance(model, str | PathLike) else [])]
 
     def summary(self) -> dict[str, Any]:
-        config = self._engine.config
+        config = self.config
         model = "default" if config.model is None else str(config.model)
         segmenter = getattr(config.segmenter, "__name__", type(config.segmenter).__name__) if config.segmenter else None
         return {
@@ -72,7 +75,13 @@ class RunLog:
             "calibration": self._source.calibration,
             "picture_size": self._size,
             "backend": self._engine.backend,
-            "settings": {**vars(config), "model": model, "segmenter": segmenter},
+            "settings": {
+                **vars(config),
+                "model": model,
+                "segmenter": segmenter,
+                "weights": config.weights and str(config.weights),
+            },
+            "weights": self._engine.weights,
             "versions": versions(),
             **self._notes,
             "frames": self.frames,
@@ -95,7 +104,11 @@ class RunLog:
 
 @cache
 def versions() -> dict[str, str | None]:
-    return {"python": platform.python_version(), **{name: _version(name) for name in PACKAGES}}
+    return {
+        "python": platform.python_version(),
+        **{name: _version(name) for name in PACKAGES},
+        "opencv": cv2.__version__,
+    }
 
 
 def _version(package: str) -> str | None:

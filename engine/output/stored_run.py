@@ -37,6 +37,8 @@ class StoredRun:
         return entries[number]["time_s"] if number < len(entries) else None
 
     def mesh(self, number: int) -> Mesh:
+        if not self.fields.get("settings", {}).get("mesh", True):
+            return Mesh.empty()
         file = self.path / f"meshes/{number:06}.ply"
         content = read_bytes(file)
         with understood_as(file, "a mesh as the engine wrote it"):

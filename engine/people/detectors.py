@@ -1,4 +1,4 @@
-"""The networks that find bodies, faces and palms anywhere in a crop. Their constants are those of MediaPipe's graphs."""
+"""The networks that find bodies, faces and palms anywhere in a crop. The constants are from MediaPipe's graphs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,11 +33,17 @@ class Detector:
     @cached_property
     def anchors(self) -> np.ndarray:
         grids = ((np.indices((self.size // stride,) * 2)[::-1] + 0.5) * stride for stride, _ in self.layers)
-        cells = (grid.reshape(2, -1).T.repeat(count, axis=0) for grid, (_, count) in zip(grids, self.layers, strict=True))
+        cells = (
+            grid.reshape(2, -1).T.repeat(count, axis=0) for grid, (_, count) in zip(grids, self.layers, strict=True)
+        )
         return np.concatenate(list(cells))
 
     def detect(
-        self, networks: Networks, picture: np.ndarray, crop: Crop, retouch: Callable[[np.ndarray, Crop], None] | None = None
+        self,
+        networks: Networks,
+        picture: np.ndarray,
+        crop: Crop,
+        retouch: Callable[[np.ndarray, Crop], None] | None = None,
     ) -> list[Detection]:
         """Best first. Boxes that overlap are averaged by their scores."""
         pixels = crop.cut(picture, self.size, cv2.BORDER_CONSTANT)

@@ -14,7 +14,9 @@ from engine.errors import InputError
 ROUTE_VARIABLE, NEVER = "ENGINE_WEIGHTS_FROM", "none"
 STORE = "https://storage.googleapis.com/mediapipe-assets"
 WHEEL = "mediapipe==0.10.14"  # the last to hold these files. It is only unpacked, so one system's serves all
-WHEEL_OPTIONS = "--no-deps --only-binary :all: --platform manylinux2014_x86_64 --python-version 3.11 --implementation cp"
+WHEEL_OPTIONS = (
+    "--no-deps --only-binary :all: --platform manylinux2014_x86_64 --python-version 3.11 --implementation cp"
+)
 SILENCE, LONGEST = 10, 600  # seconds without an answer, and for the whole wheel
 LARGEST = 1 << 24  # bytes of one model
 
@@ -48,7 +50,9 @@ def _from_index(wanted: dict[str, Release]) -> dict[str, bytes]:
         command = [sys.executable, "-P", "-m", "pip", "download", WHEEL, *WHEEL_OPTIONS.split(), "--dest", folder]
         command += ["--timeout", str(SILENCE), "--retries", "1", "--no-input", "--disable-pip-version-check"]
         try:
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=LONGEST, check=False)
+            done = subprocess.run(
+                command, capture_output=True, text=True, errors="replace", timeout=LONGEST, check=False
+            )
             if done.returncode:
                 raise OSError((done.stderr.strip().splitlines() or ["pip failed"])[-1].removeprefix("ERROR: "))
             with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:

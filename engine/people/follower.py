@@ -24,8 +24,8 @@ from engine.people.search import Search
 from engine.thumbnail import Thumbnail
 from engine.workers import Workers
 
-BODY_EVERY, SEARCH_EVERY = 6, 15  # frames between looks at a body, and between steps of the search for newcomers
-LAG = 2  # frames for which such a look runs beside the others
+BODY_EVERY, SEARCH_EVERY = 6, 20  # frames between looks at a body, and between steps of the search for newcomers
+LAG = 3  # frames for which such a look runs beside the others
 MISSES = 3  # failed looks that a person outlasts
 FALSE_ALARMS = 4  # looks at moving skin, after each so many of which they come a frame later
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
@@ -70,7 +70,9 @@ class PeopleFollower:
     def _follow(self, earlier: Picture, picture: Picture) -> bool:
         """False if this is another scene."""
         then, now = earlier.thumbnail.frame.time, picture.thumbnail.frame.time
-        if earlier.color.shape != picture.color.shape or (then is not None and now is not None and abs(now - then) > PAUSE):
+        if earlier.color.shape != picture.color.shape or (
+            then is not None and now is not None and abs(now - then) > PAUSE
+        ):
             return False
         changes = picture.changes_since(earlier)
         changed, was_found = np.count_nonzero(changes) / changes.size, self._carry(earlier, picture)
@@ -143,20 +145,30 @@ class PeopleFollower:
     def _take_up(self, look: _Look, picture: Picture) -> None:
         seen, person = look.wait(), look.person
         others = [other for other in self._persons if other is not person]
-        if person and seen and all(length(seen.face.centre - other.face.centre) > seen.face.width / 2 for other in others):
+        if (
+            person
+            and seen
+            and all(length(seen.face.centre - other.face.centre) > seen.face.width / 2 for other in others)
+        ):
             _move(seen, picture.shifts_since(look.picture, _probes(seen), np.zeros(2)))
             person.face = seen.face._replace(centre=steadied(person.face.centre, seen.face.centre, seen.face.width))
             person.body, person.confidence, person.unseen, person.misses = seen.body, seen.confidence, 0, 0
             self._register.note_clothes(person, picture.color)
-            for hand in self._hands.hands:
-                if hand.person is person:
-                    weigh_side(hand, person)
+            for hand in (own := self._own_hands(person)):
+                weigh_side(hand, person, len(own) == 2 or self._hands.has_lost_one)
+        elif person and any(
+            length(hand.palm - person.face.centre) < person.face.width for hand in self._own_hands(person)
+        ):
+            person.unseen = 0  # no network knows them behind their own hand
         elif person:
             person.misses, person.confidence = person.misses + 1, person.confidence / 2
             if person.misses > MISSES:
                 self._persons = others
                 self._register.leave(person)
         self._admit(look.search, look.picture, picture, LAG)
+
+    def _own_hands(self, person: Person) -> list[Hand]:
+        return [hand for hand in self._hands.hands if hand.person is person]
 
     def _admit(self, search: Search, then: Picture, now: Picture, frames: int) -> None:
         self._register.enter(search.new_people, then.color)
@@ -178,7 +190,9 @@ def _move(person: Person, shifts: np.ndarray) -> bool:
     if body := person.body:
         trunk, _ = consensus(shifts[6:11])
         trunk = np.zeros(2) if trunk is None else trunk
-        if (shoulders := consensus(shifts[9:11])[0]) is not None and length(trunk - shoulders) > 0.1 * person.face.width:
+        if (shoulders := consensus(shifts[9:11])[0]) is not None and length(
+            trunk - shoulders
+        ) > 0.1 * person.face.width:
             head = trunk = min(trunk, shoulders, key=length)
         moves = np.tile(trunk, (len(body.joints), 1))
         moves[ARMS[2:]] = np.where(np.isnan(shifts[11:]), trunk, shifts[11:])

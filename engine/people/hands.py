@@ -16,8 +16,12 @@ from engine.people.search import PRESENT
 from engine.workers import Workers
 
 FOLLOWED = [0, 1, 2, 5, 6, 9, 10, 13, 14, 17, 18]  # the joints that flow carries
-LOOK_EVERY, MISSES, REMEMBERED = 8, 2, 15  # frames between looks at most; failed looks outlasted; frames a lost one is kept
-DOUBTFUL, ASTRAY = 0.35, 1.0  # hand sizes of doubt that call for a look, and for a wider one
+LOOK_EVERY, MISSES, REMEMBERED = (
+    8,
+    2,
+    15,
+)  # frames between looks at most; failed looks outlasted; frames a lost one is kept
+DOUBTFUL, ASTRAY = 0.45, 1.0  # hand sizes of doubt that call for a look, and for a wider one
 TRAVEL_DOUBT, SCATTER_DOUBT = 0.4, 2.0  # for each pixel that a hand moves, and that its joints disagree
 COAST = 0.9  # share of its velocity that a hand keeps in a frame without flow
 OVERLAP, FAST = 1.2, 0.4  # hand sizes within which two hands overlap, and a frame at which they pass each other
@@ -30,6 +34,10 @@ class HandFollower:
     def __init__(self) -> None:
         self.hands: list[Hand] = []
         self._lost: list[Hand] = []
+
+    @property
+    def has_lost_one(self) -> bool:
+        return bool(self._lost)
 
     def probes(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """For each hand, the points to follow and how far they are expected to move."""
@@ -61,7 +69,9 @@ class HandFollower:
         due = [hand for hand in self.hands if hand.doubt > DOUBTFUL or hand.misses or hand.unseen >= LOOK_EVERY]
         poses = workers.each([partial(_pose_near, networks, picture, hand) for hand in due])
         seen = [_hand_of(pose, picture) for pose in poses if pose.presence > PRESENT]
-        for _, at, which in sorted((_unlikeness(hand, new), at, which) for at, hand in enumerate(due) for which, new in enumerate(seen)):
+        for _, at, which in sorted(
+            (_unlikeness(hand, new), at, which) for at, hand in enumerate(due) for which, new in enumerate(seen)
+        ):
             hand, new = due[at], seen[which]
             is_taken = any(not other.unseen and is_same_hand(other.joints, new.joints) for other in due)
             if hand.unseen and not is_taken and _unlikeness(hand, new) < UNLIKE:
@@ -95,8 +105,14 @@ class HandFollower:
         missed = [*self._lost, *(other for other in self.hands if other.misses)]
         old = min(missed, key=lambda old: _unlikeness(old, hand), default=None)
         if old and _unlikeness(old, hand) < UNLIKE:
-            hand.side, hand.side_by_arm, hand.votes = old.side, old.side_by_arm, old.votes if hand.depth else min(old.votes, INHERITED_VOTES)
-            self.hands, self._lost = ([other for other in group if other is not old] for group in (self.hands, self._lost))
+            hand.side, hand.side_by_arm, hand.votes = (
+                old.side,
+                old.side_by_arm,
+                old.votes if hand.depth else min(old.votes, INHERITED_VOTES),
+            )
+            self.hands, self._lost = (
+                [other for other in group if other is not old] for group in (self.hands, self._lost)
+            )
 
 
 def _move(hand: Hand, shifts: np.ndarray) -> bool:
@@ -131,7 +147,7 @@ def _unlikeness(old: Hand, new: Hand) -> float:
 def _correct(hand: Hand, seen: Hand) -> None:
     if hand.doubt > DOUBTFUL:
         hand.velocity = hand.velocity + 0.7 * (seen.palm - hand.palm) / max(hand.unseen, 1)
-    hand.joints, hand.confidence, hand.depth = seen.joints, seen.confidence, seen.depth
+    hand.joints, hand.size, hand.confidence, hand.depth = seen.joints, seen.size, seen.confidence, seen.depth
     hand.palm = steadied(hand.palm, seen.palm, hand.size)
     hand.side_by_shape += (1 - SHAPE_MEMORY) * (seen.side_by_shape - hand.side_by_shape)
     hand.unseen, hand.doubt, hand.misses = 0, 0.0, 0

@@ -9,9 +9,11 @@ from engine.people import landmarks as joint
 from engine.people.crops import Crop, length
 from engine.people.parts import LEFT, RIGHT, Hand, Person
 
-AT_THE_WRIST, ARM = 1.2, 5.5  # face widths from a body's wrist, and from its shoulder
+AT_THE_WRIST, ARM = 1.2, 8.0  # face widths from a body's wrist, and at most from its face
 LARGEST_HAND = 2.5  # face widths of a palm that is held toward the camera
-VOTES = 14  # looks at the body over which the evidence for a side is averaged
+# Looks at the body over which a side is averaged. The body network misreads crossed arms, while two hands that are
+# both followed vouch for each other; without depth, one alone may have slipped onto the other.
+VOTES, LONE_VOTES = 14, 1
 PLACE, SHAPE, HABIT = 0.7, 0.4, 0.15  # weights beside the arm's 1: where the hand is, what it looks like, what it was
 SURE_SIDE = 0.8  # of the hand network alone
 REMEMBERED = 8  # people who have gone
@@ -57,14 +59,14 @@ def _unlikeness(new: Person, old: Person) -> float:
     return float(min(by_clothes + min(0.02 * by_place, 0.2), by_place if old.unseen < MOMENT else np.inf))
 
 
-def weigh_side(hand: Hand, person: Person) -> None:
+def weigh_side(hand: Hand, person: Person, is_paired: bool) -> None:
     """By which of the body's arms ends at it, and less by the side of the person that it is on."""
     left, right = (min(_gap_to_wrist(hand, person, side), AT_THE_WRIST) for side in (LEFT, RIGHT))
     face = person.face
     leftward = np.subtract(*person.body.joints[joint.SHOULDERS]) if person.body else face.upward[::-1] * (-1, 1)
     place = np.clip((hand.palm - face.centre) @ leftward / (length(leftward) * face.width or 1), -1, 1)
     vote = np.clip(2 * (right - left) + PLACE * place, -1, 1)
-    hand.votes = min(hand.votes + 1, VOTES)
+    hand.votes = min(hand.votes + 1, VOTES if is_paired or hand.depth else LONE_VOTES)
     hand.side_by_arm += (float(vote) - hand.side_by_arm) / hand.votes
 
 
@@ -84,7 +86,7 @@ def _gap_to_wrist(hand: Hand, person: Person, side: int) -> float:
 def _claim(hand: Hand, person: Person) -> float:
     """The lower, the likelier that it is this person's. Infinite if it cannot be."""
     width = person.face.width
-    if hand.size > LARGEST_HAND * width or length(hand.palm - person.face.centre) > (ARM + 1) * width:
+    if hand.size > LARGEST_HAND * width or length(hand.palm - person.face.centre) > ARM * width:
         return np.inf
     gap = min(_gap_to_wrist(hand, person, side) for side in (LEFT, RIGHT))
     return gap - 0.5 * (hand.person is person)
@@ -92,7 +94,9 @@ def _claim(hand: Hand, person: Person) -> float:
 
 def share_out(hands: list[Hand], people: list[Person]) -> None:
     """Give each person at most two hands, one for each side."""
-    claims = [(_claim(hand, person), at, number) for at, hand in enumerate(hands) for number, person in enumerate(people)]
+    claims = [
+        (_claim(hand, person), at, number) for at, hand in enumerate(hands) for number, person in enumerate(people)
+    ]
     owned: list[list[Hand]] = [[] for _ in people]
     free = set(range(len(hands)))
     for claim, at, number in sorted(claims):
@@ -103,12 +107,12 @@ def share_out(hands: list[Hand], people: list[Person]) -> None:
         for hand in own:
             if hand.person is not person:
                 hand.person = person
-                weigh_side(hand, person)
+                weigh_side(hand, person, len(own) == 2)
         own.sort(key=_leftness, reverse=True)
         for at, hand in enumerate(own):
             hand.side = at if len(own) == 2 else LEFT if _leftness(hand) > 0 else RIGHT
     for at in free:
         hand = hands[at]
         hand.person = None
-        if abs(hand.side_by_shape) > SURE_SIDE:
+        if abs(hand.side_by_shape) > SURE_SIDE and not hand.votes:
             hand.side = LEFT if hand.side_by_shape > 0 else RIGHT

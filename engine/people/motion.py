@@ -16,22 +16,33 @@ SMALLEST = 0.04  # of a square face width
 VIEW = 3.6  # face widths of the crop
 
 
-def crop_of_moving_skin(picture: Picture, changes: np.ndarray, persons: Sequence[Person], hands: Sequence[Hand]) -> Crop | None:
+def crop_of_moving_skin(
+    picture: Picture, changes: np.ndarray, persons: Sequence[Person], hands: Sequence[Hand]
+) -> Crop | None:
     """Around the largest such piece, with its top away from where an arm would come from."""
     colors, scale = cv2.cvtColor(picture.small[::STEP, ::STEP], cv2.COLOR_RGB2YCrCb), picture.scale[0] / STEP
-    samples = [(person.face.centre, person.face.width) for person in persons] or [(hand.palm, 1.6 * hand.size) for hand in hands]
+    samples = [(person.face.centre, person.face.width) for person in persons] or [
+        (hand.palm, 1.6 * hand.size) for hand in hands
+    ]
     skin = np.zeros(colors.shape[:2], np.uint8)
     for centre, width in samples:
         patch = cv2.getRectSubPix(colors, (max(int(0.4 * width * scale), 1),) * 2, (centre * scale).tolist())
         luma, red, blue = cv2.mean(patch)[:3]
-        skin |= cv2.inRange(colors, (luma / LIGHT, red - CHROMA, blue - CHROMA), (luma * LIGHT, red + CHROMA, blue + CHROMA))
+        skin |= cv2.inRange(
+            colors, (luma / LIGHT, red - CHROMA, blue - CHROMA), (luma * LIGHT, red + CHROMA, blue + CHROMA)
+        )
     moving = skin & changes[::STEP, ::STEP]
 
     def clear(start: np.ndarray, end: np.ndarray, width: float) -> None:
-        cv2.line(moving, *(np.array([start, end]) * scale).astype(int).tolist(), 0, min(int(width * scale) + 1, 1000))
+        first, last = (np.array([start, end]) * scale).astype(int).tolist()
+        cv2.line(moving, first, last, 0, min(int(width * scale) + 1, 1000))
 
     for person in persons:
-        clear(person.face.centre + 0.3 * person.face.width * person.face.upward, person.face.centre - 0.4 * person.face.width * person.face.upward, 1.4 * person.face.width)
+        clear(
+            person.face.centre + 0.3 * person.face.width * person.face.upward,
+            person.face.centre - 0.4 * person.face.width * person.face.upward,
+            1.4 * person.face.width,
+        )
     for hand in hands:
         clear(hand.palm, hand.joints[12], 2.2 * hand.size)
         if hand.person and hand.person.body and hand.side is not None:

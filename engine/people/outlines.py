@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.people.parts import Face, Hand
+from engine.people.parts import Face, Hand, People
 from engine.thumbnail import Thumbnail
 
 _TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
@@ -39,3 +39,14 @@ def surface_depth(thumbnail: Thumbnail, centre: np.ndarray, radius: float, withi
     median = np.sort(depths)[(len(depths) - 1) // 2]
     weights *= np.abs(depths - median) < 2 * thumbnail.depth_step(median)
     return float(weights @ depths / weights.sum())
+
+
+def within_range(people: People, thumbnail: Thumbnail, depth_range: tuple[float, float]) -> People:
+    """Without those whose skin is measured outside it."""
+
+    def is_in(centre: np.ndarray, size: float) -> bool:
+        depth = surface_depth(thumbnail, centre, 0.3 * size)
+        return not depth or depth_range[0] <= depth <= depth_range[1]
+
+    persons = [person for person in people.persons if is_in(person.face.centre, person.face.width)]
+    return people._replace(persons=persons, hands=[hand for hand in people.hands if is_in(hand.palm, hand.size)])

@@ -1,4 +1,4 @@
-"""What is known of each person and hand. Places are in the picture's pixels, and sides are as the picture shows them."""
+"""What is known of each person and hand. Places are in pixels, and sides take the picture not to be mirrored."""
 
 from __future__ import annotations
 
@@ -36,7 +36,12 @@ class Face(NamedTuple):
 
     @classmethod
     def of_detection(cls, found: Detection) -> Face:
-        return cls(found.centre, 0.9 * found.size, _unit(found.points[:2].mean(axis=0) - found.points[3]))
+        """In profile its box is about the nose, so the ears draw it back."""
+        return cls(
+            0.75 * found.centre + 0.25 * found.points[4:].mean(axis=0),
+            0.9 * found.size,
+            _unit(found.points[:2].mean(axis=0) - found.points[3]),
+        )
 
     def probes(self) -> np.ndarray:
         """(9, 2) points spread over it."""
@@ -95,9 +100,8 @@ class Hand:
         confidence = VISIBLE * float(person.body.visibility[joint.WRISTS[side]])
         return cls(joints, palm_of(joints), confidence, is_guess=True, person=person, side=side)
 
-    @property
-    def size(self) -> float:
-        return size_of(self.joints)
+    def __post_init__(self) -> None:
+        self.size = size_of(self.joints)
 
 
 class People(NamedTuple):

@@ -17,10 +17,10 @@ from engine.people.parts import LEFT, RIGHT, Face, Person, is_inside, is_same_ha
 
 PRESENT = 0.5  # what a network must say of something that was expected there
 CONVINCING = 0.85  # and of something that nothing else speaks for
-SURE_FACE = 0.75
+SURE = 0.7  # a detector's score
 MOST_PEOPLE, MOST_HANDS = 24, 48
 MOST_TRIES = 6  # proposals of one detector's that are examined
-SMALLEST_FIGURE = 0.002  # of the picture
+EDGE_VIEWS = 4  # along each edge
 AT_THE_WRIST = 0.3  # face widths within which a known hand is the one that a body shows
 MARGIN = 2.0  # times the picture's side, in which what fills the picture has a usual size
 
@@ -71,16 +71,29 @@ class Search:
             seen = Person(face, body.presence, body) if is_own else Person(face, found.score, None)
         elif head and person.body:
             seen = Person(head, body.presence, body)
+        elif found_again := self._moved_on(person):
+            seen = found_again
         else:
             return None
         self._at_wrists([seen])
         return seen
 
+    def _moved_on(self, person: Person) -> Person | None:
+        """Flow may have lost them, so the detector looks for anybody near who is not somebody else."""
+        search = Search(
+            self.networks, self.picture, [other for other in self.people if other.number != person.number], []
+        )
+        search.bodies(Crop.whole(self.picture))
+        near = (
+            new for new in search.new_people if length(new.face.centre - person.face.centre) < 3 * person.face.width
+        )
+        return next(near, None)
+
     def usual_steps(self) -> Iterator[Callable[[], None]]:
         views = [Crop.whole(self.picture), *_halves(self.picture)]
         for view in views:
             yield from (partial(find, view) for find in (self.palms, self.bodies, self.faces))
-        yield self.strangers
+        yield self.edges
 
     def unusual_steps(self) -> Iterator[Callable[[], None]]:
         """Close-ups, and a camera on its side or upside down."""
@@ -91,22 +104,21 @@ class Search:
         for turns in (0, 1, 3, 2):
             yield partial(self.hand_in, Crop.whole(self.picture, turns, 1.2), CONVINCING)
 
-    def strangers(self) -> None:
-        """A closer look at the largest figures that nobody accounts for, such as a hand at the picture's edge."""
-        figures = (joint.figures_in(self.networks, self.picture) > 0.5).view(np.uint8)
-        _, pieces, facts, _ = cv2.connectedComponentsWithStats(figures)
-        stretch = np.divide(self.picture.shape[1::-1], len(figures))
-        places = [*(person.face.centre for person in self.people), *(palm_of(hand.joints) for hand in self.hands)]
-        known = {0, *(pieces[*(place / stretch).clip(0, len(figures) - 1).astype(int)[::-1]] for place in places)}
-        for piece in [piece for piece in np.argsort(-facts[:, 4], kind="stable") if piece not in known][:MOST_TRIES]:
-            corner, size = facts[piece, :2] * stretch, facts[piece, 2:4] * stretch
-            if facts[piece, 4] > SMALLEST_FIGURE * figures.size and size.max() < 0.5 * max(self.picture.shape):
-                self.palms(Crop(*(corner + size / 2), 1.6 * size.max()))
+    def edges(self) -> None:
+        """A hand that the picture's edge cuts is seen only from close by, so look where figures reach the edge."""
+        figures, size = joint.figures_in(self.networks, self.picture) > 0.5, np.array(self.picture.shape[1::-1])
+        along = (np.arange(EDGE_VIEWS) + 0.5) / EDGE_VIEWS
+        places = [(edge, at) for edge in (0, 1) for at in along] + [(at, edge) for edge in (0, 1) for at in along]
+        rims = figures[:, :4].T, figures[:, -4:].T, figures[:4], figures[-4:]
+        shares = np.concatenate([rim.reshape(4, EDGE_VIEWS, -1).mean(axis=(0, 2)) for rim in rims])
+        for at in np.flatnonzero(shares > 0.1)[:MOST_TRIES]:
+            x, y = places[at] * size
+            self.palms(Crop(x, y, 0.45 * size.max()), sure=1)
 
-    def palms(self, view: Crop) -> None:
+    def palms(self, view: Crop, sure: float = SURE) -> None:
         for palm in PALMS.detect(self.networks, self.picture, view)[:MOST_TRIES]:
             if not any(length(palm.centre - palm_of(hand.joints)) < 0.5 * size_of(hand.joints) for hand in self.hands):
-                self.hand_in(joint.crop_of_palm(palm), PRESENT if palm.score > 0.7 else CONVINCING)
+                self.hand_in(joint.crop_of_palm(palm), PRESENT if palm.score > sure else CONVINCING)
 
     def _at_wrists(self, people: list[Person]) -> None:
         for person, side in product(people, (LEFT, RIGHT)):
@@ -147,7 +159,7 @@ class Search:
                     person = Person(face, body.presence, body)
                 else:
                     person = Person(face, closer.score, None)
-                if closer.score > SURE_FACE or not self._is_on_a_hand(face):
+                if closer.score > SURE or not self._is_on_a_hand(face):
                     self.people.append(person)
 
     def _body_in(self, crop: Crop) -> BodyPose | None:
@@ -161,9 +173,9 @@ class Search:
         if self._has_room_for(person.face.centre):
             face = self._face_near(person.face)
             if self._is_on_a_hand(person.face):
-                is_real = face is not None and face.score > SURE_FACE
+                is_real = face is not None and face.score > SURE
             else:
-                is_real = face is not None or (score > 0.6 and person.confidence > CONVINCING)
+                is_real = face is not None or (score > SURE and person.confidence > CONVINCING)
             if is_real and (face is None or self._has_room_for(face.centre)):
                 self.people.append(person if face is None else replace(person, face=Face.of_detection(face)))
 

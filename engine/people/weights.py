@@ -29,27 +29,27 @@ FIGURES = "selfie_segmentation"
 RELEASES = {
     BODY_DETECTOR: Release(
         "tasks/testdata/vision/pose_detection.tflite?generation=1782185215901406",
-        "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c"
+        "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
     ),
     BODY: Release(
         "modules/pose_landmark/pose_landmark_full.tflite?generation=1782183658450386",
-        "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f"
+        "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
     ),
     FACE_DETECTOR: Release(
         "tasks/testdata/vision/face_detection_full_range_sparse.tflite?generation=1782184637874534",
-        "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1"
+        "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
     ),
     PALM_DETECTOR: Release(
         "modules/palm_detection/palm_detection_lite.tflite?generation=1782183643309056",
-        "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18"
+        "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18",
     ),
     HAND: Release(
         "tasks/testdata/vision/hand_landmark_lite.tflite?generation=1782184783517240",
-        "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6"
+        "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6",
     ),
     HAND_CROP: Release(
         "modules/holistic_landmark/hand_recrop.tflite?generation=1782183545269780",
-        "67d996ce96f9d36fe17d2693022c6da93168026ab2f028f9e2365398d8ac7d5d"
+        "67d996ce96f9d36fe17d2693022c6da93168026ab2f028f9e2365398d8ac7d5d",
     ),
     FIGURES: Release(
         "selfie_segmentation.tflite?generation=1683332563830600",

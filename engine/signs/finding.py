@@ -41,7 +41,9 @@ def hand_in_picture(color: np.ndarray) -> Hand | None:
 def signing_hand(result: Result) -> Hand | None:
     """The highest hand that the hand network has confirmed: the other one rests."""
     color, placed = on_host(result.frame.color), [track for track in result.tracks if track.pixel]
-    hands = [(track.confidence <= 0.5, track.pixel[1], track.id) for track in placed if track.label in HANDS and track.pixel]
+    hands = [
+        (track.confidence <= 0.5, track.pixel[1], track.id) for track in placed if track.label in HANDS and track.pixel
+    ]
     mask = result.mask_of(min(hands)[-1]) if hands else np.zeros_like(result.mask)
     is_alone = len(hands) < 2 and not any(track.label == FACE for track in placed)
     return hand_in_mask(color, _whole_cut_out(color, mask) if is_alone else mask)

@@ -52,7 +52,10 @@ class SkinAdapter:
         self._age += 1
         if self._next and self._age == LAG:
             self.fit, self._next, self._missed = self._next(), None, 1.0
-        core, refit = zones == CORE, partial(fit_to_people, thumbnail, zones, roots, (self._life > 0) & (self._life < LINGER))
+        core, refit = (
+            zones == CORE,
+            partial(fit_to_people, thumbnail, zones, roots, (self._life > 0) & (self._life < LINGER)),
+        )
         odds = odds_of(self.fit.odds, thumbnail.rgb) / np.float32(ODDS_UNITS) if self.fit else None
         if not core.any():
             return odds
@@ -62,7 +65,9 @@ class SkinAdapter:
             self.fit, self._next, self._age = refit(), None, LAG
             odds = odds_of(self.fit.odds, thumbnail.rgb) / np.float32(ODDS_UNITS)
             self._missed = float((odds[core] < 0).mean())
-        elif self._next is None and (self._age >= REFIT_EVERY or (missed > self._missed + DRIFT and self._age > 3 * LAG)):
+        elif self._next is None and (
+            self._age >= REFIT_EVERY or (missed > self._missed + DRIFT and self._age > 3 * LAG)
+        ):
             self._next, self._age = self._workers.aside(refit), 0
         return odds
 
@@ -71,7 +76,7 @@ class SkinAdapter:
         life = (roots & likely) * np.uint8(LINGER)
         thumbnail.flood(life, likely)
         rest = likely & (life == 0)
-        lingering = cv2.subtract(self._life, 1).reshape(life.shape) * rest
+        lingering = (self._life - (self._life > 0)) * rest
         thumbnail.flood(lingering, rest)
         self._life = life | lingering
         return self._life > 0

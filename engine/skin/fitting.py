@@ -72,7 +72,9 @@ def _mixtures(lab: np.ndarray, skin: np.ndarray, other: np.ndarray) -> tuple[Mix
     own = _fit(lab, skin, SKIN_COMPONENTS) or ANYTHING
     black = np.array([-16, 0, 0])  # Lab about this point shrinks with the cube root of the light
     shaded = Mixture(own.weights, black + SHADE * (own.means - black), own.covariances)
-    return _blend(own, shaded, SHADE_SHARE), _blend(_fit(lab, other, BACKGROUND_COMPONENTS) or ANYTHING, ANYTHING, ANYTHING_SHARE)
+    return _blend(own, shaded, SHADE_SHARE), _blend(
+        _fit(lab, other, BACKGROUND_COMPONENTS) or ANYTHING, ANYTHING, ANYTHING_SHARE
+    )
 
 
 def _fit(lab: np.ndarray, weights: np.ndarray, components: int) -> Mixture | None:

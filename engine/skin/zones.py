@@ -25,7 +25,13 @@ def draw_zones(thumbnail: Thumbnail, people: People) -> tuple[np.ndarray, np.nda
         own = _body_zones(thumbnail, person, [hand for hand in people.hands if hand.person is person])
         _add(thumbnail, zones, own, surface_depth(thumbnail, person.face.centre, 0.4 * person.face.width), BEHIND_FACE)
     for hand in people.hands:
-        _add(thumbnail, zones, _hand_zones(thumbnail, hand), surface_depth(thumbnail, hand.palm, 0.3 * hand.size), BEHIND_HAND)
+        _add(
+            thumbnail,
+            zones,
+            _hand_zones(thumbnail, hand),
+            surface_depth(thumbnail, hand.palm, 0.3 * hand.size),
+            BEHIND_HAND,
+        )
     return zones, (zones >= BONE) | (zones == FIGURE)
 
 
@@ -38,6 +44,7 @@ def _add(thumbnail: Thumbnail, zones: np.ndarray, own: np.ndarray, depth: float,
 
 def _body_zones(thumbnail: Thumbnail, person: Person, hands: list[Hand]) -> np.ndarray:
     zones, face, width = np.zeros(thumbnail.shape, np.uint8), person.face, person.face.width
+    middle = BONE if person.misses else CORE
     if body := person.body:
         joints, limbs = body.joints, np.full(thumbnail.shape, TRUNK, np.uint8)
         thumbnail.draw_line(limbs, joints[LEGS], 1.1 * width, LIMB)
@@ -45,6 +52,7 @@ def _body_zones(thumbnail: Thumbnail, person: Person, hands: list[Hand]) -> np.n
         thumbnail.draw_line(limbs, np.array([face.centre, joints[joint.SHOULDERS].mean(axis=0)]), width, LIMB)
         draw_face(thumbnail, limbs, face, 1.05, BESIDE, 0.05)
         thumbnail.draw_line(limbs, joints[np.vstack([ARMS, LEGS[:, 1:]])], 0, BONE)
+        draw_face(thumbnail, limbs, face, 0.7, middle)
         for hand in hands:  # an arm outruns the silhouette
             forearm = np.array([joints[joint.ELBOWS[hand.side or 0]], hand.joints[joint.WRIST]])
             thumbnail.draw_line(zones, forearm, 0.6 * width, LIMB)
@@ -54,7 +62,7 @@ def _body_zones(thumbnail: Thumbnail, person: Person, hands: list[Hand]) -> np.n
         draw_face(thumbnail, zones, face, 1.4, TRUNK, 0.1)
         thumbnail.draw_line(zones, np.array([face.centre, face.centre - width * face.upward]), width, LIMB)
         draw_face(thumbnail, zones, face, 1.05, BESIDE, 0.05)
-    draw_face(thumbnail, zones, face, 0.7, CORE if not person.misses else BONE)
+        draw_face(thumbnail, zones, face, 0.7, middle)
     return zones
 
 
@@ -62,7 +70,9 @@ def _hand_zones(thumbnail: Thumbnail, hand: Hand) -> np.ndarray:
     zones, wrist, size = np.zeros(thumbnail.shape, np.uint8), hand.joints[joint.WRIST], hand.size
     is_sure = not (hand.is_guess or hand.misses)
     draw_hand(thumbnail, zones, hand, 1.0, TRUNK)
-    thumbnail.draw_line(zones, np.array([wrist, wrist + 0.4 * (wrist - hand.palm)]), 0.6 * size, BESIDE if is_sure else LIMB)
+    thumbnail.draw_line(
+        zones, np.array([wrist, wrist + 0.4 * (wrist - hand.palm)]), 0.6 * size, BESIDE if is_sure else LIMB
+    )
     draw_hand(thumbnail, zones, hand, 0.3 + min(hand.doubt, 0.25), BESIDE if is_sure else LIMB)
     draw_hand(thumbnail, zones, hand, 0.08, CORE if is_sure else BONE)
     return zones

@@ -17,7 +17,7 @@ Arrays = tuple[Any, Any, Any]  # points, and colours and normals or None
 
 
 class CloudFile(Source):
-    length = 1
+    length, has_pictures = 1, False
 
     def __init__(self, path: Path, given: Overrides) -> None:
         self.name, kind = str(path), path.suffix[1:].upper()

@@ -14,6 +14,8 @@ from engine.sources.intrinsics import check_depth_scale
 from engine.sources.recording import Recording
 from engine.sources.source import Source
 
+CLOUD_SUFFIXES = ".ply", ".pcd"
+
 
 def open_source(
     path: StrPath | None = None,
@@ -64,7 +66,7 @@ def _open_path(path: Path, given: Overrides) -> Source:
         from engine.sources.cameras.realsense import RealSenseFile
 
         return RealSenseFile(path, given)
-    if suffix in (".ply", ".pcd"):
+    if suffix in CLOUD_SUFFIXES:
         from engine.sources.cloud_files import CloudFile
 
         return CloudFile(path, given)

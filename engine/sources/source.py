@@ -16,6 +16,7 @@ class Source(ABC):
 
     name: str
     is_live = False
+    has_pictures = True
     length: int | None = None  # frames, where that is known beforehand
     calibration: str | None = None  # where the geometry comes from
     dropped: int = 0  # frames that were not handed over

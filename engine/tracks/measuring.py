@@ -55,6 +55,7 @@ class Tracker:
     def __init__(self, mirrored: bool) -> None:
         self._sides, ids = (RIGHT_HAND, LEFT_HAND) if mirrored else (LEFT_HAND, RIGHT_HAND), count()
         self._roster, self._pieces = Roster(ids), OtherPieces(ids)
+        self._keys: dict[Hand, Hashable] = {}
 
     def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray) -> Sighting:
         skin = thinned(mask, thumbnail.step)
@@ -73,11 +74,14 @@ class Tracker:
         for track, cells in self._pieces.follow(thumbnail, skin & (owners == 0)):
             tracks.append(track)
             owners[cells] = len(tracks)
+        self._keys = {hand: self._keys[hand] for hand in people.hands}
         ids = [track.id for track in tracks]
         return Sighting(sorted([*tracks, *self._roster.lost_tracks(present)]), owners, ids, thumbnail.step)
 
-    def _divide(self, thumbnail: Thumbnail, people: People, skin: np.ndarray) -> tuple[list[_Part], np.ndarray, np.ndarray]:
-        """The parts, numbered from 1; the cells of each one's own shape; and those with all the skin that leads there."""
+    def _divide(
+        self, thumbnail: Thumbnail, people: People, skin: np.ndarray
+    ) -> tuple[list[_Part], np.ndarray, np.ndarray]:
+        """The parts, numbered from 1; the cells of their own shapes; and those of all the skin that leads there."""
         parts: list[_Part] = []
         cores = np.zeros(thumbnail.shape, np.uint8)
 
@@ -88,7 +92,7 @@ class Tracker:
                 each[own] = len(parts)
 
         def is_bare(part: _Part, taken: np.ndarray) -> bool:
-            return np.count_nonzero(part.cells & skin & (taken == 0)) > BARE * np.count_nonzero(part.cells)
+            return bool(np.count_nonzero(part.cells & skin & (taken == 0)) > BARE * np.count_nonzero(part.cells))
 
         for person in people.persons:  # first, since hands are before them
             take(_face_part(thumbnail, person, skin), cores)
@@ -99,7 +103,9 @@ class Tracker:
                     take(part, cores)
         thumbnail.flood(owners := cores.copy(), skin)
         for hand in people.hands:
-            if hand.is_guess and is_bare(part := self._hand_part(thumbnail, hand, skin), owners):
+            if hand.is_guess and is_bare(
+                part := self._hand_part(thumbnail, hand, skin), cores | owners * (owners <= len(people.persons))
+            ):
                 take(part, cores, owners)
                 thumbnail.flood(owners, skin)
         return parts, cores, owners
@@ -107,10 +113,14 @@ class Tracker:
     def _hand_part(self, thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> _Part:
         cells = np.zeros(thumbnail.shape, np.uint8)
         draw_hand(thumbnail, cells, hand, 0.18, 1)
-        label, person = HAND if hand.side is None else self._sides[hand.side], hand.person.number if hand.person else None
+        label, person = (
+            HAND if hand.side is None else self._sides[hand.side],
+            hand.person.number if hand.person else None,
+        )
         key: Hashable = hand if person is None else (person, label)
-        if person is not None:
-            self._roster.rename(hand, key)
+        if (last := self._keys.get(hand, key)) != key and hand in (last, key):
+            self._roster.rename(last, key)
+        self._keys[hand] = key
         centre = _middle_of_palm(thumbnail, hand, skin)
         depth = surface_depth(thumbnail, centre, 0.25 * hand.size, skin)
         return _Part(key, label, person, hand.confidence, centre, hand.size, depth, cells.view(bool))
@@ -122,8 +132,8 @@ class Tracker:
             before = (other for other in parts if other is not part and abs(other.depth - part.depth) < IN_FRONT)
             if any((other.cells & part.cells).any() for other in before):
                 return True
-        shown = np.count_nonzero(cores[part.cells] == number)
-        return part.label == FACE and np.count_nonzero(cores[part.cells]) > shown < (1 - COVERED) * np.count_nonzero(part.cells)
+        under = cores[part.cells]
+        return part.label == FACE and bool((under == number).sum() < min((under > 0).sum(), (1 - COVERED) * len(under)))
 
 
 def _near(readings: np.ndarray, depth: float, slack: float) -> np.ndarray | bool:
@@ -134,7 +144,9 @@ def _face_part(thumbnail: Thumbnail, person: Person, skin: np.ndarray) -> _Part:
     cells, face = np.zeros(thumbnail.shape, np.uint8), person.face
     draw_face(thumbnail, cells, face, 0.9, 1)
     depth = surface_depth(thumbnail, face.centre, 0.45 * face.width, skin)
-    return _Part((person.number, FACE), FACE, person.number, person.confidence, face.centre, face.width, depth, cells.view(bool))
+    return _Part(
+        (person.number, FACE), FACE, person.number, person.confidence, face.centre, face.width, depth, cells.view(bool)
+    )
 
 
 def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.ndarray:
@@ -149,7 +161,9 @@ def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.nd
     if not PALM_RADII[0] < radii.max() / size < PALM_RADII[1]:
         return hand.palm
     moments = cv2.moments((radii - BAND * radii.max()).clip(0))
-    return thumbnail.to_pixels(np.array([moments["m10"], moments["m01"]]) / moments["m00"] + (window[1].start, window[0].start))
+    return thumbnail.to_pixels(
+        np.array([moments["m10"], moments["m01"]]) / moments["m00"] + (window[1].start, window[0].start)
+    )
 
 
 def _touching(thumbnail: Thumbnail, owners: np.ndarray, cores: np.ndarray) -> set[int]:

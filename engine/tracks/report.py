@@ -29,7 +29,7 @@ class MotionReport:
                 check_number(name, value, 0)
         path = run if run.is_file() else run / table.NAME
         if not path.exists():
-            raise InputError(f"{path} is missing. Give the folder that `engine run --out` made.")
+            raise InputError(f"{path} is missing. Give the folder that `engine run --out` made, without --no-tracks.")
         self._run = read_manifest(path.parent, RUN) or {}
         tracks = _timed(table.read_trajectories(path), fps, path)
         hands = [track for track in tracks if track.label in HANDS and np.isfinite(track.pixels).any()]

@@ -35,9 +35,13 @@ class Roster:
     def id_of(self, key: Hashable, label: str, centre: np.ndarray, present: set[Hashable]) -> int:
         """A new hand with no body takes the place of the most similar such hand that is lost."""
         if key not in self._entries and not isinstance(key, tuple):
-            lost = {old: entry for old, entry in self._entries.items() if not (isinstance(old, tuple) or old in present)}
+            lost = {
+                old: entry for old, entry in self._entries.items() if not (isinstance(old, tuple) or old in present)
+            }
             if lost:
-                self.rename(min(lost, key=lambda old: (lost[old].lost.label != label, length(lost[old].centre - centre))), key)
+                self.rename(
+                    min(lost, key=lambda old: (lost[old].lost.label != label, length(lost[old].centre - centre))), key
+                )
         return self._entries[key].lost.id if key in self._entries else next(self._ids)
 
     def note(self, key: Hashable, entry: Entry) -> None:

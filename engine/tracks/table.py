@@ -15,17 +15,24 @@ from engine.tracks.track import HAND, LABELS, OTHER, STATES, Track
 NAME = "tracks.csv"
 MEASURED = "frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m", "state"
 SMOOTHED = "u_smooth_px", "v_smooth_px", "x_smooth_m", "y_smooth_m", "z_smooth_m", "speed_px_s", "speed_m_s"
-HEADER = ",".join(MEASURED + SMOOTHED) + "\n"
+HEADER = ",".join((*MEASURED, *SMOOTHED, "person", "confidence")) + "\n"
 MEASURED_ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s"
-ROW = MEASURED_ROW + ",%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f\n"
+ROW = MEASURED_ROW + ",%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f"
 BATCH = 16  # frames that are smoothed together
 
 
 def measured_rows(number: int, time: float | None, tracks: list[Track]) -> str:
     """One frame's rows, with the smoothed columns empty."""
     time = math.nan if time is None else time
-    rows = (MEASURED_ROW % (number, time, track.id, track.label, *_place(track), track.state) for track in tracks)
-    return "".join(f"{row}{',' * len(SMOOTHED)}\n" for row in rows).replace("nan", "")
+    row = MEASURED_ROW + "," * len(SMOOTHED)
+    rows = (
+        row % (number, time, track.id, track.label, *_place(track), track.state) + _ending(track) for track in tracks
+    )
+    return "".join(rows).replace("nan", "")
+
+
+def _ending(track: Track) -> str:
+    return f",{'' if track.person is None else track.person},{track.confidence:.2f}\n"
 
 
 def _place(track: Track) -> tuple[float, ...]:
@@ -70,7 +77,9 @@ class TrackRows:
                 # What a track turns out to be a moment later, it already was.
                 label = labels[track.id] if track.label in (HAND, OTHER) and labels[track.id] != OTHER else track.label
                 values = numbers[track.id][at]
-                rows.append(ROW % (number, time, track.id, label, *values[:5], track.state, *values[5:]))
+                rows.append(
+                    ROW % (number, time, track.id, label, *values[:5], track.state, *values[5:]) + _ending(track)
+                )
         self._done = min(stop, MOST)
         del frames[: stop - self._done]
         return "".join(rows).replace("nan", "")

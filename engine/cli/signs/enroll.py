@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 from engine.cli import options
-from engine.cli.signs.options import BOOK, Book
+from engine.cli.signs.options import BOOK, Book, Weights
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def enroll(
     ] = None,
     device: options.Device = None,
     book: Book = BOOK,
+    weights: Weights = None,
     label: Annotated[
         list[str] | None, Option(help="The sign that is shown. Repeat it to show several in turn.")
     ] = None,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, echo
 
 from engine.cli import options
-from engine.cli.signs.options import BOOK, Book, Recording, Signs
+from engine.cli.signs.options import BOOK, Book, Recording, Signs, Weights
 
 if TYPE_CHECKING:
     from engine.signs.book import Label, SignBook
@@ -19,6 +19,7 @@ def practice(
     source: Recording = None,
     device: options.Device = None,
     book: Book = BOOK,
+    weights: Weights = None,
     sign: Signs = None,
     mirrored: options.Mirrored = False,
 ) -> None:
@@ -38,6 +39,7 @@ def quiz(
     source: Recording = None,
     device: options.Device = None,
     book: Book = BOOK,
+    weights: Weights = None,
     sign: Signs = None,
     questions: Annotated[int | None, Option(min=1, help="How many to ask; each sign once if left out.")] = None,
     seconds: Annotated[float, Option(min=1, help="The time for one answer.")] = 10,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, echo
 
 from engine.cli import options
-from engine.cli.signs.options import BOOK, Book
+from engine.cli.signs.options import BOOK, Book, Weights
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ def recognize(
     ] = None,
     device: options.Device = None,
     book: Book = BOOK,
+    weights: Weights = None,
     out: Annotated[Path | None, Option(help="Folder for signs.csv, and the confusion matrix.")] = None,
     frames: options.Frames = None,
     overwrite: options.Overwrite = False,
