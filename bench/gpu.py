@@ -19,6 +19,7 @@ from report import show, timed, verdict
 
 SCALE = np.float32(2**30)
 DISTANCES_AT_ONCE = 500_000_000  # 2 GB, since the whole matrix need not fit
+BY_COLOR = {"adapt": False, "tracks": False}  # the networks run on the host, whatever the backend
 
 
 def on_device(device, function, repeats=7):
@@ -103,11 +104,11 @@ def winners(backend, count, node_counts):
 def process(frames, nodes):
     results, times = {}, {}
     for name in ("cpu", "cuda"):
-        engine = Engine(Config(nodes=nodes, backend=name, threads=2))
+        engine = Engine(Config(nodes=nodes, backend=name, threads=2, **BY_COLOR))
         results[name], times[name] = zip(*(timed(engine.process, frame) for frame in frames), strict=True)
     # Masks may differ where a posterior is within rounding of the threshold. From one mask, meshes may not.
     same = all((a.mask != b.mask).mean() < 1e-4 for a, b in zip(*results.values(), strict=True))
-    engines = [Engine(Config(nodes=nodes, backend=name)) for name in results]
+    engines = [Engine(Config(nodes=nodes, backend=name, **BY_COLOR)) for name in results]
     for frame, result in zip(frames[:4], results["cpu"], strict=False):
         a, b = (
             engine.process(Frame(frame.color, frame.depth, frame.camera, mask=result.mask)).mesh for engine in engines
@@ -119,7 +120,7 @@ def process(frames, nodes):
 
 def stages(frames, nodes):
     """Mean ms a frame. Waiting after every step makes the sum exceed a frame's real time."""
-    spent, engine = Counter(), Engine(Config(nodes=nodes, backend="cuda"))
+    spent, engine = Counter(), Engine(Config(nodes=nodes, backend="cuda", **BY_COLOR))
 
     def clocked(method, label):
         def wrapper(owner, *arguments, **options):

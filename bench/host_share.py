@@ -23,8 +23,7 @@ def clocked(method):
     return wrapper
 
 
-engine, times = Engine(Config(nodes=10_000, backend="cpu", threads=2)), []
-engine.has_spare_core = False  # as on the CUDA backend, where all host work is on one thread
+engine, times = Engine(Config(nodes=10_000, backend="cpu", threads=2, adapt=False, tracks=False)), []
 with ExitStack() as patches:
     for owner in (CpuBackend, CpuPixels, CpuSignals, CpuSurface):
         for name, method in list(vars(owner).items()):

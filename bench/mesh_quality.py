@@ -14,7 +14,9 @@ ENOUGH_POINTS = 5000  # frames with fewer show nobody, and would flatter both si
 
 
 def fresh_mesh(frame, mask, nodes):
-    return Engine(Config(nodes=nodes, backend="cpu")).process(Frame(frame.color, frame.depth, frame.camera, mask=mask))
+    return Engine(Config(nodes=nodes, backend="cpu", tracks=False)).process(
+        Frame(frame.color, frame.depth, frame.camera, mask=mask)
+    )
 
 
 def peer_errors(cloud, vertices, points, distance=None):

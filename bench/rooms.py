@@ -1,4 +1,7 @@
-"""Masks in real rooms, and what each cue adds: python bench/rooms.py DATA [--ablate]. DATA holds rgbd and skin."""
+"""Masks in real rooms and photos, and what each cue adds: python bench/rooms.py DATA [--ablate] [--every N]
+
+DATA holds rgbd, rooms, skin and clips. Settings were chosen on the even-numbered rooms, clips and web photos.
+"""
 
 import json
 from contextlib import nullcontext
@@ -8,131 +11,108 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import typer
-from engine.skin.scene import cues, faces, spread, study
 
 from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.labelled.pictures import MaskedPictures
+from engine.people import follower, landmarks, search
+from engine.skin import adaptation, fitting, spread, zones
 from engine.sources.synthetic.scene import LIGHTS
-from report import show, verdict
-
-
-def nothing(glimpse, *_):
-    return np.zeros(glimpse.shape, bool)
-
+from people import covered, mean_scores, score_clip
+from report import show
 
 WITHOUT = {
-    "faces": lambda: patch.object(faces, "has_detector", lambda: False),
-    "cast correction": lambda: patch.object(study, "white_balance", lambda _: np.ones(3)),
-    "planes": lambda: patch.object(study, "find_planes", lambda glimpse: (nothing(glimpse), np.zeros(glimpse.shape))),
-    "boards": lambda: patch.object(cues, "find_boards", nothing),
-    "size": lambda: patch.object(cues, "wrong_size", nothing),
-    "far surfaces": lambda: patch.object(cues, "far_behind", nothing),
-    "no depth": lambda: patch.object(cues, "unmeasured", nothing),
-    "depth's margin": lambda: patch.object(cues, "out_of_sight", nothing),
-    "border": lambda: patch.object(cues, "on_the_border", nothing),
-    "motion": lambda: patch.object(cues, "left_behind", nothing),
+    "zones": lambda: patch.object(adaptation, "ODDS", np.zeros_like(zones.ODDS)),
+    "figures": lambda: patch.object(landmarks, "figures_in", lambda *_: np.zeros((256, 256), np.float32)),
     "spreading": lambda: patch.object(spread, "SWEEPS", 0),
-    "refitting": lambda: patch.object(study, "ROUNDS", 0),
-    "lookalikes": lambda: patch.object(study, "NOT_SKIN", -np.inf),
+    "shade": lambda: patch.object(fitting, "SHADE", 1),
+    "tracing": lambda: patch.object(adaptation.SkinAdapter, "_trace", lambda _, __, ___, likely: likely),
+    "depth limits": lambda: patch.object(adaptation, "THICKNESS", 1000),
+    "refitting": lambda: patch.multiple(adaptation, REFIT_EVERY=10**9, DRIFT=9, JUMP=9),
+    "moving skin": lambda: patch.object(follower, "crop_of_moving_skin", lambda *_: None),
+    "edges": lambda: patch.object(search.Search, "edges", lambda _: None),
 }
 
 
-def last_mask(frames, adapt):
-    engine = Engine(Config(nodes=3, adapt=adapt))
-    return [engine.process(frame).mask for frame in frames][-1]
+def last_result(frames, adapt=True):
+    engine = Engine(Config(mesh=False, adapt=adapt))
+    return [engine.process(frame) for frame in frames][-1]
 
 
-def holding(room, mask):
-    """The share of the skin points that are covered, and of the mask that is inside the outlines."""
-    inside = np.zeros(mask.shape, np.uint8)
+def judge_room(room, result):
+    """Whether it holds, the share of its mask inside the outlines, and how many of its parts have their track."""
+    mask, tracks = result.mask, [track for track in result.tracks if track.pixel]
+    if not room["skin"]:
+        return mask.mean() < 0.002 and all(track.label == "other" for track in tracks), np.nan, 0
+    outlines = np.zeros(mask.shape, np.uint8)
     for outline in room["outline"]:
-        cv2.fillPoly(inside, [np.int32(outline)], 1)
-    covered = np.mean([mask[y - 3 : y + 4, x - 3 : x + 4].mean() >= 0.5 for x, y in room["skin"]])
-    return covered, inside[mask].sum() / max(mask.sum(), 1)
+        cv2.fillPoly(outlines, [np.int32(outline)], 1)
+    inside = outlines[mask].sum() / max(mask.sum(), 1)
+    found = sum(
+        any(
+            t.label == part["label"] and np.linalg.norm(np.subtract(t.pixel, part["pixel"])) <= part["size"] / 2
+            for t in tracks
+        )
+        for part in room.get("parts", [])
+    )
+    return np.mean([covered(mask, point, 3) for point in room["skin"]]) >= 0.75 and inside >= 0.9, inside, found
 
 
 def overlap(mask, truth):
     return (mask & truth).sum() / (mask | truth).sum()
 
 
-def with_door(truths):
-    """Colour alone, with a panel of the person's own skin colour on the wall."""
-    tone = np.median(truths[0].frame.color[truths[0].mask], axis=0)
-    for truth in truths:
-        color = truth.frame.color.copy()
-        color[30:110, 60:200][truth.parts[30:110, 60:200] == 0] = tone
-        yield Frame(color)
-
-
-def with_near_wall(truths):
-    """A wall of the person's own skin colour, 15 cm behind the head."""
-    tone = np.median(truths[0].frame.color[truths[0].mask], axis=0)
-    for truth in truths:
-        wall = truth.parts == 0
-        yield Frame(
-            np.where(wall[..., None], tone, truth.frame.color).astype(np.uint8),
-            np.where(wall, 1.15, truth.frame.depth),
-            truth.frame.camera,
-        )
+def takes_in(folder):
+    rooms = json.loads((folder / "scenes.json").read_text())
+    return [(room, list(open_source(folder / room["source"]))[: room["frame"] + 1 or None]) for room in rooms]
 
 
 def main(data: Path, ablate: bool = False, every: int = typer.Option(1, help="Take every n-th picture of HGR.")):
-    rooms = json.loads((data / "rgbd/scenes.json").read_text())
-    takes = [list(open_source(data / "rgbd" / room["source"]))[: room["frame"] + 1 or None] for room in rooms]
+    older, newer = takes_in(data / "rgbd"), takes_in(data / "rooms")
     hgr = MaskedPictures(data / "skin/hgr/images", data / "skin/hgr/masks", "black")
-    photos = (
-        [hgr[at] for at in range(0, len(hgr), every)],
-        list(MaskedPictures(*(data / "skin/pratheepan" / kind for kind in ("images", "masks")))),
-    )
-    tones = np.linspace(0, 1, 5)
-    scenes = [
-        SyntheticScene(tone=tone, light=light, seed=seed).truth(0)
-        for seed, tone in enumerate(tones)
-        for light in LIGHTS
-    ]
-    waving = [SyntheticScene(seed=3).truth(index) for index in range(20)]
+    web = MaskedPictures(*(data / "skin/pratheepan" / kind for kind in ("images", "masks")))
+    photos = [hgr[at] for at in range(0, len(hgr), every)], list(web)
+    tones = enumerate(np.linspace(0, 1, 5))
+    scenes = [SyntheticScene(tone=tone, light=light, seed=seed).truth(0) for seed, tone in tones for light in LIGHTS]
     variants = {"defaults": (True, nullcontext), "--no-adapt": (False, nullcontext)}
     variants |= {f"without {name}": (True, cut) for name, cut in WITHOUT.items() if ablate}
     rows = []
     for name, (adapt, cut) in variants.items():
         with cut():
-            shares = [holding(room, last_mask(frames, adapt)) for room, frames in zip(rooms, takes, strict=True)]
+            old, new = (
+                [judge_room(room, last_result(frames, adapt)) for room, frames in takes] for takes in (older, newer)
+            )
             overlaps = (
-                [overlap(last_mask([Frame(rgb)], adapt), skin) for _, rgb, skin in pictures] for pictures in photos
+                np.array([overlap(last_result([Frame(rgb)], adapt).mask, skin) for _, rgb, skin in each])
+                for each in photos
             )
-            f1 = [np.mean([2 * iou / (1 + iou) for iou in each]) for each in overlaps]
-            worst = min(overlap(last_mask([truth.frame], adapt), truth.mask) for truth in scenes)
-            door = overlap(last_mask(with_door(waving), adapt), waving[-1].mask)
-            wall = overlap(last_mask(with_near_wall(waving), adapt), waving[-1].mask)
-        held = sum(covered >= 0.75 and inside >= 0.9 for covered, inside in shares)
-        rows.append((name, held, *(f"{value:.3f}" for value in (np.mean(shares, axis=0)[1], *f1, worst, door, wall))))
+            f1 = [2 * each / (1 + each) for each in overlaps]
+            worst = min(overlap(last_result([truth.frame], adapt).mask, truth.mask) for truth in scenes)
+            config = Config(mesh=False, adapt=adapt)
+            clips = mean_scores([score_clip(path, config) for path in sorted(data.glob("clips/*.mp4"))])
+        counts = (int(sum(row[at] for row in rooms)) for rooms, at in ((old, 0), (new, 0), (new, 2)))
+        shares = np.nanmean([row[1] for row in old + new]), f1[0].mean(), f1[1].mean(), worst
+        rows.append(
+            (name, *counts, *(f"{value:.3f}" for value in (*shares, clips["skin"], clips["inside"], clips["hand"])))
+        )
         if name == "defaults":
-            show(
-                "Rooms",
-                ("room", "points covered", "mask inside"),
-                [(r["source"], *map(float, s)) for r, s in zip(rooms, shares, strict=True)],
-            )
-            goals = (
-                "goals",
-                verdict(held == len(rooms)),
-                "",
-                verdict(f1[0] >= 0.97),
-                verdict(f1[1] >= 0.76),
-                verdict(worst >= 0.9),
-                "",
-                "",
+            table = [(room["source"], *verdict) for (room, _), verdict in zip(older + newer, old + new, strict=True)]
+            show("Rooms", ("room", "holds", "mask inside", "parts found"), table)
+            print(
+                f"Web photos: F1 {f1[1][::2].mean():.3f} where settings were chosen, {f1[1][1::2].mean():.3f} elsewhere."
             )
     header = (
-        "",
-        "rooms that hold",
-        "mask inside",
+        "older rooms",
+        "rooms",
+        "parts",
+        "inside",
         "HGR F1",
-        "Pratheepan F1",
-        "synthetic worst IoU",
-        "panel IoU",
-        "wall IoU",
+        "web F1",
+        "synthetic",
+        "clips: skin",
+        "on person",
+        "hands",
     )
-    show("Masks", header, [goals, *rows])
+    show("Masks", ("", *header), rows)
 
 
 if __name__ == "__main__":

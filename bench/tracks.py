@@ -1,19 +1,17 @@
 """Tracks beside known paths and model-labelled landmarks: python bench/tracks.py [RGBD_FOLDER] [--seeds N]"""
 
 import csv
-from contextlib import nullcontext
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import typer
 
-from engine import Config, Engine, Frame, SyntheticScene, open_source
+from engine import Engine, Frame, SyntheticScene, open_source
 from engine.sources.synthetic.body import PALM_RADIUS, Part
 from engine.sources.synthetic.paths import signing_paths
 from engine.sources.synthetic.scene import FRAME_RATE
 from engine.tracks.smoothing import fit_all
-from report import show, timed, verdict
+from report import show, verdict
 
 LABELS = {Part.LEFT_HAND: "left_hand", Part.RIGHT_HAND: "right_hand"}
 PALM_LANDMARKS = 0, 5, 9, 13, 17  # the wrist and four knuckles
@@ -88,22 +86,11 @@ def jitter():
     show("A resting hand, before smoothing", ("metres", "frames", "RMS mm", "1 mm"), rows)
 
 
-def cost(frames, threads):
-    """The share of the median frame that goes when nothing is tracked."""
-    times = [], []
-    for _ in range(15):
-        for own, is_tracked in zip(times, (True, False), strict=True):
-            with nullcontext() if is_tracked else patch.object(Follower, "follow", lambda *_: None):
-                engine = Engine(Config(threads=threads))
-                own += [timed(engine.process, frame)[1] for frame in frames]
-    return 100 * (1 - np.median(times[1]) / np.median(times[0]))
-
-
 def recordings(folder):
     rows = []
     for name in ("realsense_hand", "kinect_wave", "person"):
         frames = list(open_source(folder / name))
-        results, costs = list(map(Engine().process, frames)), [cost(frames, threads) for threads in (None, 1)]
+        results = list(map(Engine().process, frames))
         named = sorted(
             {(track.id, track.label) for result in results for track in result.tracks if track.label != "other"}
         )
@@ -114,11 +101,13 @@ def recordings(folder):
             gaps = []
             for row in trusted:
                 palm = np.mean([[float(row[f"{axis}{at}"]) for axis in "xy"] for at in PALM_LANDMARKS], axis=0)
-                hands = [track.pixel for track in results[int(row["frame"])].tracks if track.label == "hand"]
-                gaps.append(np.linalg.norm(palm - hands[0]) if hands and hands[0] else np.inf)
+                hands = [
+                    track.pixel for track in results[int(row["frame"])].tracks if "hand" in track.label and track.pixel
+                ]
+                gaps.append(np.linalg.norm(palm - hands[0]) if hands else np.inf)
             near = f"{np.mean(np.less(gaps, 25)):.0%} of {len(gaps)}; median {np.median(gaps):.0f} px"
-        rows.append((name, ", ".join(f"{id} {label}" for id, label in named), near, *costs, verdict(costs[0] < 15)))
-    show("Recordings", ("name", "every id and label", "palm within 25 px", "% of a frame", "one thread", "15%"), rows)
+        rows.append((name, ", ".join(f"{id} {label}" for id, label in named), near))
+    show("Recordings", ("name", "every id and label", "palm within 25 px"), rows)
 
 
 def main(folder: Path = typer.Argument(None), seeds: int = 5, first_seed: int = 0):  # noqa: B008

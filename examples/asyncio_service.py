@@ -18,7 +18,7 @@ MOST_PIXELS = 3840 * 2160
 
 
 async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    engine = Engine(Config(threads=1))  # it remembers this client's room and hands
+    engine = Engine(Config(threads=1))  # it remembers this client's people
     with closing(writer), suppress(asyncio.IncompleteReadError, ConnectionError):
         while True:
             width, height = struct.unpack(">II", await reader.readexactly(8))

@@ -147,11 +147,23 @@ def test_three_cells_meet_in_one_triple(backend):
     np.testing.assert_array_equal(survey.sums[:, protocol.COUNT], np.bincount(surface.signals.nearest()))
 
 
-def test_scenery_is_cleared_by_cell_and_by_depth(backend):
-    depth = np.tile(np.float32([1, 1.05, 0, 2.02, 2, 2.2, 2]), (4, 1))
-    pixels = select_backend(backend).upload(frame_of(np.ones((4, 7), bool), depth))
-    pixels.clear(protocol.Scenery(np.float32([[1, 2]]), 3, 0.01, 0.01))
-    assert pixels.mask().astype(int).tolist() == [[0, 1, 1, 0, 0, 1, 0]] * 4
-    pixels = holding(backend, np.ones((5, 4), bool))
-    pixels.clear(protocol.Scenery(np.float32([[0, -1], [1, 0]]), 2, 0.01, 0.01))
-    assert pixels.mask().astype(int).tolist() == [[1, 1, 0, 0]] * 2 + [[1, 1, 1, 1]] * 3
+@with_fixtures
+@given(st.integers(0, 10**6), st.integers(1, 9), st.integers(1, 9), st.integers(1, 5), st.booleans())
+def test_a_guided_mask_adds_each_colour_s_odds_to_the_interpolated_prior(backend, seed, rows, columns, step, has_depth):
+    rng = np.random.default_rng(seed)
+    shape = rows * step + rng.integers(step), columns * step + rng.integers(step)
+    color, depth = rng.integers(0, 256, (*shape, 3), np.uint8), rng.choice(np.float32([0, 0.05, 1, 2, 4]), shape)
+    odds, prior = (
+        rng.integers(-127, 128, 64**3).astype(np.int8),
+        rng.integers(-200, 60, (rows, columns)).astype(np.int16),
+    )
+    deepest = rng.choice(np.float32([0, 1.5]), prior.shape)
+    pixels = select_backend(backend).upload(Frame(color, depth if has_depth else None, CAMERA))
+    pixels.classify_guided(protocol.Guide(odds, prior, deepest, step), (0.1, 3))
+
+    places = np.indices(shape)
+    between = ndimage.map_coordinates(prior.astype(float), (places - step // 2) / step, order=1, mode="nearest")
+    expected = between + odds.reshape(64, 64, 64)[*np.moveaxis(color >> 2, -1, 0)] > 1e-6
+    limits = deepest[np.minimum(places[0] // step, rows - 1), np.minimum(places[1] // step, columns - 1)]
+    is_in_range = (depth == 0) | (depth == 1) | ((depth == 2) & (limits == 0))
+    np.testing.assert_array_equal(pixels.mask(), expected & (is_in_range | (not has_depth)))

@@ -18,7 +18,18 @@ from engine.batch.dispatch import run_jobs
 from engine.batch.executors import local_processes
 from engine.batch.listing import expand, name_folders
 from screen import until
-from support import COMMAND, assert_refused, contents, cut_short, needed, posix, run_engine, run_json, write_recording
+from support import (
+    BY_COLOR,
+    COMMAND,
+    assert_refused,
+    contents,
+    cut_short,
+    needed,
+    posix,
+    run_engine,
+    run_json,
+    write_recording,
+)
 from test_video import write_video
 
 LONG = 400  # frames
@@ -44,14 +55,16 @@ def corpus(tmp_path_factory):
     for name in "bc":
         shutil.copytree(folder / "a", folder / name)
     alone = tmp_path_factory.mktemp("alone")
-    run_engine("run", folder / "a", "--out", alone)
+    run_engine("run", folder / "a", "--out", alone, *BY_COLOR)
     return [folder / name for name in "abc"], results(alone)
 
 
 @contextmanager
 def started(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([*COMMAND, "batch", *map(str, arguments)], text=True, **pipes, **options) as client:
+    with subprocess.Popen(
+        [*COMMAND, "batch", *map(str, arguments), *BY_COLOR], text=True, **pipes, **options
+    ) as client:
         try:
             yield client
         finally:
@@ -154,7 +167,7 @@ def test_an_interrupted_client_goes_on_where_it_was(corpus, place, tmp_path):
         assert "Traceback" not in client.communicate(timeout=60)[1]
     assert (client.returncode, "unfinished" in statuses(out).values()) == (130, True)
     assert workers or "running" not in [run_json(path.parent)["ended"] for path in out.glob("*/run.json")]
-    assert run_engine("batch", *sources, "--out", out, *options).returncode == 0
+    assert run_engine("batch", *sources, "--out", out, *options, *BY_COLOR).returncode == 0
     assert [results(out / name) == expected for name in "abc"] == [True] * 3
 
 

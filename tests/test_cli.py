@@ -31,8 +31,10 @@ def test_demo_writes_results_and_a_summary(tmp_path):
 
 def test_run_writes_what_the_library_gives(take, tmp_path):
     out = tmp_path / "résultats 1"
-    assert run_engine("run", take, "--out", out, "--nodes", 200, "--seed", 4, "--frames", 2).returncode == 0
-    engine = Engine(Config(nodes=200, seed=4))
+    assert (
+        run_engine("run", take, "--out", out, "--nodes", 200, "--seed", 4, "--frames", 2, "--no-adapt").returncode == 0
+    )
+    engine = Engine(Config(nodes=200, seed=4, adapt=False))
     _, result, _ = (engine.process(frame) for frame in open_source(take))
     ply = PlyData.read(out / "meshes/000001.ply")
     for names, values in (("x y z", "vertices"), ("nx ny nz", "normals"), ("red green blue", "colors")):
@@ -51,7 +53,7 @@ def test_run_writes_what_the_library_gives(take, tmp_path):
         200,
     )
     assert len(run["frame_times"]) == 2
-    assert set(run["stage_ms"]) == {"read", "mask", "mesh", "tracks", "write"}
+    assert set(run["stage_ms"]) == {"read", "people", "mask", "mesh", "tracks", "write"}
 
 
 def test_a_run_with_no_skin_writes_empty_meshes(tmp_path):

@@ -12,7 +12,7 @@ from engine import Config, DeviceError, Engine, Frame, SyntheticScene
 from engine.output.run_log import RunLog
 from support import CAMERA, assert_refused, by_color, disc, need, painted, run_engine
 
-CUDA = Config(nodes=100, backend="cuda")
+CUDA = Config(nodes=100, backend="cuda", adapt=False, tracks=False)
 COLOR, DEPTH = painted(disc(160, 120, 50)), np.ones((240, 320), np.float32)
 
 
@@ -90,21 +90,20 @@ def test_device_arrays_make_no_trip_through_the_host(harness):
     engine, frame = Engine(CUDA), Frame(harness.asarray(COLOR), harness.asarray(DEPTH), CAMERA)
     harness.log.clear()
     engine.process(frame)
-    mask, glimpse = 320 * 240, 4 * 160 * 120  # bytes; tracks need a depth picture, of one size for any frame
-    assert [size for size, _ in events(harness, "upload") + events(harness, "download") if size > 30_000] == [
-        mask,
-        glimpse,
-    ]
+    assert [size for size, _ in events(harness, "upload") + events(harness, "download") if size > 30_000] == [320 * 240]
 
 
-def test_adapting_adds_only_thumbnails_to_a_steady_frame_s_traffic(harness):
-    engine, frame = by_color(nodes=100, backend="cuda"), SyntheticScene().truth(0).frame
+@pytest.mark.usefixtures("networks")
+def test_people_add_the_colour_picture_and_thumbnails_to_a_steady_frame_s_traffic(harness):
+    engines, frame = [Engine(Config(100, name)) for name in ("cuda", "cpu")], SyntheticScene().truth(0).frame
     for _ in range(2):
         harness.log.clear()
-        engine.process(Frame(harness.asarray(frame.color), harness.asarray(frame.depth), frame.camera))
-    assert [
-        size for size, _ in events(harness, "upload") + events(harness, "download") if size > 160 * 120 * 4 + 256
-    ] == [640 * 480]
+        result = engines[0].process(Frame(harness.asarray(frame.color), harness.asarray(frame.depth), frame.camera))
+        expected = engines[1].process(frame)
+    sizes = [size for size, _ in events(harness, "upload") + events(harness, "download")]
+    assert [size for size in sizes if size > 160 * 120 * 6 + 512] == [640 * 480 * 3, 640 * 480]
+    np.testing.assert_array_equal(result.mask, expected.mask)
+    assert result.tracks == expected.tracks
 
 
 def test_many_pictures_take_as_many_launches_as_one(harness):

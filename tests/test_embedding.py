@@ -51,7 +51,8 @@ def state():
     return (cv2.getNumThreads(), numba.config.NUMBA_NUM_THREADS, np.random.get_state()[1].tobytes(), random.getstate(),
             np.geterr(), dict(os.environ), logging.root.handlers[:], signal.getsignal(signal.SIGINT))
 before = state()
-assert all(Engine(Config(backend="cpu")).process(frame).regions for frame in open_source(sys.argv[1]))
+assert all(Engine(Config(backend="cpu", adapt=False)).process(frame).regions for frame in open_source(sys.argv[1]))
+assert Engine(Config(backend="cpu")).process(next(iter(engine.SyntheticScene()))).regions
 assert state() == before
 assert not {"open3d", "cupy", "matplotlib", "typer", "rich", "av", "pygame"} & sys.modules.keys()
 """
@@ -137,9 +138,11 @@ def test_any_iterable_and_any_segmenter_can_be_plugged_in(tmp_path):
         Engine(Config(segmenter=lambda frame: np.ones((2, 2), bool))).process(next(frames()))
 
 
-def test_the_opencv_example(tmp_path):
-    lines = python(EXAMPLES / "opencv_loop.py", write_video(tmp_path / "a.mp4", [0, 3000])).stdout.splitlines()
-    assert lines == ["0.00 s: hand at 100 120", "0.10 s: hand at 100 120"]
+def test_the_opencv_example(truth, tmp_path):
+    video = write_video(tmp_path / "a.mp4", [0, 3000], picture=truth.frame.color.clip(0, 250))
+    lines = python(EXAMPLES / "opencv_loop.py", video).stdout
+    assert [lines.count(word) for word in ("face at", "left_hand at")] == [2, 2]
+    assert lines.splitlines()[-1].startswith("0.10 s")
 
 
 def test_the_cloud_example():
@@ -153,17 +156,17 @@ def test_the_open3d_example(display, tmp_path):
     assert (red > blue + 30).sum() > 10_000 > (blue > red + 60).sum() > 200
 
 
-def test_the_service_example_keeps_an_engine_for_each_client():
+def test_the_service_example_keeps_an_engine_for_each_client(truth):
     def ask(stream, u):
-        stream.write(struct.pack(">II", 320, 240) + painted(disc(u, 120, 30)).tobytes())
+        stream.write(struct.pack(">II", 640, 480) + np.roll(truth.frame.color, u, axis=1).tobytes())
         stream.flush()
-        (track,) = json.loads(stream.readline())["tracks"]
-        return track["id"], round(track["pixel"][0])
+        (face,) = (track for track in json.loads(stream.readline())["tracks"] if track["label"] == "face")
+        return face["id"], pytest.approx(face["pixel"][0] - 306, abs=6)
 
     with subprocess.Popen([sys.executable, EXAMPLES / "asyncio_service.py", "0"], stdout=subprocess.PIPE) as service:
         try:
             address = "127.0.0.1", int(service.stdout.readline().split()[-1])
             one, other = (socket.create_connection(address, 60).makefile("rwb") for _ in range(2))
-            assert [ask(one, 50), ask(other, 270), ask(one, 54)] == [(0, 50), (0, 270), (0, 54)]
+            assert [ask(one, 0), ask(other, 50), ask(one, 10)] == [(0, 0), (0, 50), (0, 10)]
         finally:
             service.kill()

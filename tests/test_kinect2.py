@@ -81,7 +81,7 @@ def first_frame(device="kinect2"):
 
 @pytest.mark.parametrize("device", ["kinect2", "kinect"])
 def test_a_mirrored_target_is_meshed_on_its_true_side(runtime, device):
-    mesh = by_color().process(first_frame(device)).mesh
+    mesh = by_color(depth_range=(0.1, 1.5)).process(first_frame(device)).mesh
     assert_sound(mesh)
     middle = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
     assert middle == pytest.approx([-(400 - CX) / FOCAL, (200 - CY) / FOCAL, 1], abs=0.004)

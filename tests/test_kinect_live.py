@@ -55,7 +55,9 @@ def library(monkeypatch):
 
 def test_the_main_job_runs_from_the_simulator(simulator, tmp_path):
     out = tmp_path / "out"
-    done = run_engine("run", "--device", "kinect", "--out", out, env=simulator(write_dump(tmp_path / "dump", 8, 0.1)))
+    done = run_engine(
+        "run", "--device", "kinect", "--out", out, "--no-adapt", env=simulator(write_dump(tmp_path / "dump", 8, 0.1))
+    )
     assert done.returncode == 0, done.stderr
     run = json.loads((out / "run.json").read_text())
     assert run["frames"] + run["frames_dropped"] == 8

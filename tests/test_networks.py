@@ -18,13 +18,13 @@ def picture(truth):
     return truth.frame.color
 
 
-def gaps(points, name):
-    return np.linalg.norm(points - np.array(name), axis=1)
+def gaps(points, expected):
+    return np.linalg.norm(points - np.array(expected), axis=1)
 
 
 def test_a_face(networks, picture):
     (face,) = FACES.detect(networks, picture, Crop.whole(picture))
-    assert gaps(face.points, REFERENCE["face"]).max() < 2
+    assert gaps(face.points, REFERENCE["face"]).max() < 0.3
     assert face.score == pytest.approx(REFERENCE["face_score"], abs=0.05)
 
 
@@ -44,7 +44,7 @@ def test_hands(networks, picture):
     hands = [landmarks.hand_pose(networks, picture, landmarks.crop_of_palm(palm)) for palm in palms]
     for joints, side in zip(REFERENCE["hands"], REFERENCE["sides_if_mirrored"], strict=True):
         hand = min(hands, key=lambda hand: gaps(hand.joints, joints).mean())
-        assert gaps(hand.joints, joints).mean() < 2
+        assert gaps(hand.joints, joints).mean() < 0.5
         assert (hand.leftness > 0.5) == (side == "Right")
         own = landmarks.crop_of_hand(hand.joints)
         for crop in (

@@ -24,7 +24,7 @@ def test_a_recording_gives_the_same_files_as_its_source(tmp_path):
     assert cv2.imread(str(take / "depth/000000.png"), cv2.IMREAD_UNCHANGED).dtype == np.uint16
     results = []
     for source in (dump, take):
-        run_engine("run", source, "--out", source / "out")
+        run_engine("run", source, "--out", source / "out", "--no-adapt")
         results.append(contents(source / "out") | {"run.json": None})
     assert results[0] == results[1]
     assert "meshes/000002.ply" in results[0]

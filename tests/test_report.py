@@ -61,7 +61,14 @@ def test_streamed_rows_equal_those_smoothed_at_once_and_gaps_stay_empty():
     rows = list(csv.DictReader(io.StringIO(table_of(places))))[1::2]
     assert list(rows[0])[:9] == ["frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m"]
     assert {row["label"] for row in rows} == {"left_hand"}
-    assert [name for name, value in rows[72].items() if value] == ["frame", "time_s", "track", "label", "state"]
+    assert [name for name, value in rows[72].items() if value] == [
+        "frame",
+        "time_s",
+        "track",
+        "label",
+        "state",
+        "confidence",
+    ]
     smooth, velocity, *_ = fit_all(np.arange(150) / 30, places)
     for name, values in (("x_smooth_m", smooth[:, 0]), ("speed_m_s", np.linalg.norm(velocity, axis=1))):
         np.testing.assert_allclose([float(row[name] or "nan") for row in rows], values, atol=1e-4)

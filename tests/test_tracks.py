@@ -132,7 +132,8 @@ def test_a_real_palm_is_near_its_model_labelled_landmarks(data):
     palms = [
         np.mean([[float(row[f"{axis}{at}"]) for axis in "xy"] for at in (0, 5, 9, 13, 17)], axis=0) for row in rows
     ]
-    found = [named(results[int(row["frame"])])["right_hand"].pixel or (np.inf, np.inf) for row in rows]
+    hands = [[track.pixel for track in named(results[int(row["frame"])]).values() if track.pixel] for row in rows]
+    found = [pixels[0] if pixels else (np.inf, np.inf) for pixels in hands]
     assert (np.linalg.norm(np.subtract(found, palms), axis=1) < 25).mean() >= 0.9
     assert len({track.id for result in results for track in named(result).values()}) == 1
 

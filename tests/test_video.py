@@ -104,7 +104,7 @@ def test_options_that_a_video_has_no_use_for_are_refused(tmp_path):
 
 def test_the_overlay_has_each_frame_at_its_time_with_the_mask_tinted(tmp_path):
     video = write_video(tmp_path / "a.mp4", [0, 1000, 5000, 5500])
-    assert run_engine("run", video, "--out", tmp_path / "out", "--overlay", "--nodes", 20).returncode == 0
+    assert run_engine("run", video, "--out", tmp_path / "out", "--overlay", "--nodes", 20, "--no-adapt").returncode == 0
     frames = list(open_source(tmp_path / "out/overlay.mp4"))
     assert [frame.time for frame in frames] == pytest.approx([0, 1 / 30, 5 / 30, 5.5 / 30], abs=1e-4)
     change = frames[-1].color.astype(int) - PICTURE

@@ -29,7 +29,7 @@ def leans_right(mask):
 
 def test_a_stored_run_shows_its_mesh_and_picture_and_obeys_the_keys(screen, tmp_path):
     take = write_recording(tmp_path / "take", 1, color=painted(disc(100, 120, 50) | disc(170, 120, 25)))
-    run_engine("run", take, "--out", tmp_path / "out", "--nodes", 150)
+    run_engine("run", take, "--out", tmp_path / "out", "--nodes", 150, "--no-adapt")
     with window_of(screen, "view", tmp_path / "out") as window:
         until(lambda: skin(window).sum() > 50_000)
         surface, inset = skin(window), window.picture()[:300, :400]

@@ -1,4 +1,4 @@
-"""Engine.process, beside OpenCV and Open3D."""
+"""Engine.process by colour alone, beside OpenCV and Open3D, which know no people either."""
 
 from functools import partial
 
@@ -22,7 +22,7 @@ def read(path):
 def process(case, make_frames, nodes, count=None, rounds=1, amount=None, least_points=0):
     frames = make_frames()
     frames = to_and_fro(frames, count) if count else frames
-    config = Config(nodes=nodes, backend="cpu")
+    config = Config(nodes=nodes, backend="cpu", adapt=False, tracks=False)
     Engine(config).warm_up()
     times, firsts, vertices, busy = [], [], {}, []
     for _ in range(rounds):

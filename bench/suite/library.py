@@ -111,7 +111,7 @@ def signs(step, examples):
 
 
 def export(kind, nodes):
-    mesh = Engine(Config(nodes=nodes)).process(inputs.all_skin((1280, 720))[0]).mesh
+    mesh = Engine(Config(nodes=nodes, adapt=False, tracks=False)).process(inputs.all_skin((1280, 720))[0]).mesh
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, f"mesh.{kind}"))
         row = figures(f"{kind}, {nodes:,} vertices", repeated(mesh.save, path)[1], note="Mesh.save. Peer: Open3D.")

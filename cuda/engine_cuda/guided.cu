@@ -3,7 +3,7 @@
 #include "common.cuh"
 
 extern "C" __global__ void guided_mask(
-    const unsigned char* rgb, int pixels, int width, const signed char* odds, const short* prior, const float* deepest,
+    const unsigned char* rgb, int pixels, int width, const unsigned char* odds, const short* prior, const float* deepest,
     int rows, int columns, int step, const float* depth, int has_depth, float nearest, float farthest,
     unsigned char* mask) {
     int pixel = thread_index();
@@ -16,7 +16,7 @@ extern "C" __global__ void guided_mask(
     long long sum = (long long)(step - further) * ((step - lower) * above[left] + lower * below[left])
                   + (long long)further * ((step - lower) * above[right] + lower * below[right]);
     const unsigned char* color = rgb + 3 * (size_t)pixel;
-    bool skin = sum + (long long)step * step * odds[(color[0] >> 2) << 12 | (color[1] >> 2) << 6 | color[2] >> 2] > 0;
+    bool skin = sum + (long long)step * step * (signed char)odds[(color[0] >> 2) << 12 | (color[1] >> 2) << 6 | color[2] >> 2] > 0;
     if (skin && has_depth) {
         float z = depth[pixel], limit = deepest[min(y / step, rows - 1) * columns + min(x / step, columns - 1)];
         skin = may_be_skin(z, nearest, farthest) && !(limit > 0.0f && is_known(z) && z > limit);

@@ -18,7 +18,7 @@ class Crop(NamedTuple):
     @classmethod
     def whole(cls, picture: np.ndarray, turns: int = 0, margin: float = 1.0) -> Self:
         height, width = picture.shape[:2]
-        return cls((width - 1) / 2, (height - 1) / 2, margin * max(height, width), turns * math.pi / 2)
+        return cls(width / 2, height / 2, margin * max(height, width), turns * math.pi / 2)
 
     @classmethod
     def upright(cls, centre: np.ndarray, side: float, upward: np.ndarray, lift: float = 0.0) -> Self:
@@ -29,7 +29,7 @@ class Crop(NamedTuple):
 
     def matrix(self, size: int) -> np.ndarray:
         """(2, 3) from the pixels of the crop, cut at this size, to the picture's."""
-        scale, middle = self.side / size, (size - 1) / 2
+        scale, middle = self.side / size, size / 2
         cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 

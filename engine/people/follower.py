@@ -27,6 +27,7 @@ from engine.workers import Workers
 BODY_EVERY, SEARCH_EVERY = 6, 20  # frames between looks at a body, and between steps of the search for newcomers
 LAG = 3  # frames for which such a look runs beside the others
 MISSES = 3  # failed looks that a person outlasts
+CERTAIN = 0.95
 FALSE_ALARMS = 4  # looks at moving skin, after each so many of which they come a frame later
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
 ARMS = [*joint.SHOULDERS, *joint.ELBOWS, *joint.WRISTS]
@@ -57,8 +58,9 @@ class PeopleFollower:
             person.unseen += 1
         if is_new_scene := earlier is None or not self._follow(earlier, picture):
             self._start(picture)
-        hands = self._hands.hands
-        share_out(hands, self._persons)
+        share_out(self._hands.hands, self._persons)
+        # Beside people, a hand that is none of theirs is more often a mistake than a stranger's.
+        hands = [hand for hand in self._hands.hands if hand.person or not self._persons or hand.confidence > CERTAIN]
         if self._look is None:
             self._begin_a_look(picture)
         if all(person.body for person in self._persons) and all(hand.person for hand in hands):
@@ -109,7 +111,7 @@ class PeopleFollower:
     def _look_at_motion(self, picture: Picture, changes: np.ndarray) -> None:
         """Only while a hand is missing, and less often the longer it finds none."""
         sure = [hand for hand in self._hands.hands if not hand.misses]
-        is_short = len(sure) < 2 * max(len(self._persons), 1) and (self._persons or sure)
+        is_short = len(sure) < 2 * max(len(self._persons), 1)
         if is_short and self._number % min(1 + self._false_alarms // FALSE_ALARMS, BODY_EVERY) == 0:
             search = self._search(picture)
             if crop := crop_of_moving_skin(picture, changes, self._persons, sure):

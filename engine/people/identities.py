@@ -89,7 +89,7 @@ def _claim(hand: Hand, person: Person) -> float:
     if hand.size > LARGEST_HAND * width or length(hand.palm - person.face.centre) > ARM * width:
         return np.inf
     gap = min(_gap_to_wrist(hand, person, side) for side in (LEFT, RIGHT))
-    return gap - 0.5 * (hand.person is person)
+    return min(gap, 2 * AT_THE_WRIST) + 0.1 * gap - AT_THE_WRIST * (hand.person is person) + ARM * bool(hand.misses)
 
 
 def share_out(hands: list[Hand], people: list[Person]) -> None:

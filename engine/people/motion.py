@@ -24,7 +24,7 @@ def crop_of_moving_skin(
     samples = [(person.face.centre, person.face.width) for person in persons] or [
         (hand.palm, 1.6 * hand.size) for hand in hands
     ]
-    skin = np.zeros(colors.shape[:2], np.uint8)
+    skin = np.full(colors.shape[:2], not samples, np.uint8)  # with nobody known, whatever moves
     for centre, width in samples:
         patch = cv2.getRectSubPix(colors, (max(int(0.4 * width * scale), 1),) * 2, (centre * scale).tolist())
         luma, red, blue = cv2.mean(patch)[:3]
@@ -49,7 +49,7 @@ def crop_of_moving_skin(
             elbow, shoulder = hand.person.body.joints[[joint.ELBOWS[hand.side], joint.SHOULDERS[hand.side]]]
             clear(hand.palm, elbow, hand.person.face.width)
             clear(elbow, shoulder, hand.person.face.width)
-    width = max(width for _, width in samples)
+    width = max((width for _, width in samples), default=max(picture.color.shape) / 5)
     side = max(int(0.6 * width * scale), 1)
     counts = cv2.boxFilter(moving, cv2.CV_32F, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)
     _, most, _, place = cv2.minMaxLoc(counts)

@@ -14,7 +14,7 @@ from engine.skin.mixture import Mixture, fit_mixture
 from engine.skin.model import SkinModel
 from engine.skin.spaces import Space
 from engine.skin.spread import Spreader
-from engine.skin.zones import CORE, ODDS, ROOM
+from engine.skin.zones import BEHIND_BODY, CORE, ODDS, ROOM
 from engine.thumbnail import Thumbnail, grown
 
 SKIN_COMPONENTS, BACKGROUND_COMPONENTS = 3, 8
@@ -39,6 +39,8 @@ def fit_to_people(thumbnail: Thumbnail, zones: np.ndarray, roots: np.ndarray, he
     colors, is_core, is_room = thumbnail.rgb.reshape(-1, 3), zones == CORE, zones == ROOM
     lab, usual = lab_planes(colors), SkinModel.default().probability_of(colors).reshape(zones.shape)
     spread, counted = Spreader(thumbnail, lab), np.where(grown(~is_room, RIM), 1, FAR_SHARE) * ~held
+    if (farthest := thumbnail.depth[is_core].max()) > 0:  # depth keeps a far wall out, also if it has the skin's colour
+        counted[is_room & (thumbnail.depth > farthest + BEHIND_BODY)] *= FAR_SHARE
 
     # Skin is what lies on faces and hands, and what has a usual colour and is joined to them by no edge.
     nearness = spread(is_core)

@@ -10,7 +10,14 @@ import numpy as np
 
 KERNEL = re.compile(r'extern "C" __global__ void (\w+)\(([^)]*)\)')
 PARAMETER = re.compile(r"(const )?([\w ]+?)(\*)? (\w+)")
-DTYPES = {"unsigned char": np.uint8, "int": np.int32, "long long": np.int64, "float": np.float32, "double": np.float64}
+DTYPES = {
+    "unsigned char": np.uint8,
+    "short": np.int16,
+    "int": np.int32,
+    "long long": np.int64,
+    "float": np.float32,
+    "double": np.float64,
+}
 FAULTS = {1: "the lanes of a warp wait in different places", 2: "the warps of a block wait in different places"}
 GUARD, POISON = 4096, 0xA5
 FLAGS = "-std=c++17 -O1 -shared -fPIC -U_FORTIFY_SOURCE -fcf-protection=none -fno-strict-aliasing -ffp-contract=off"

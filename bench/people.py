@@ -1,0 +1,133 @@
+"""Tracks and masks on model-labelled clips, and speed beside MediaPipe: python bench/people.py CLIPS [--peer PYTHON]
+
+PYTHON is that of an environment with mediapipe==0.10.14. Distances are in face widths.
+"""
+
+import json
+import resource
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import typer
+from scipy.optimize import linear_sum_assignment
+
+from engine import Config, Engine, open_source
+from report import show, timed, verdict
+
+PALM, MIDDLE_JOINTS = [0, 5, 9, 13, 17], [6, 10, 14, 18]
+ARM_ENDS = {"left_hand": [15, 17, 19], "right_hand": [16, 18, 20]}  # stand in for a hand that the labels missed
+MEASURES = "face", "hand", "exact", "false", "swaps", "skin", "inside"
+
+
+def covered(mask, point, reach):
+    x, y = np.rint(point).astype(int)
+    return mask[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1].mean() >= 0.5
+
+
+def unexplained(tracks, places):
+    """How many tracks have no (point, face width) of their own within that width."""
+    is_near = np.array([[np.linalg.norm(t.pixel - point) <= width for point, width in places] for t in tracks])
+    return len(tracks) - (is_near[linear_sum_assignment(is_near, maximize=True)].sum() if tracks else 0)
+
+
+def score_frame(result, labels, at, last_ids, tallies):
+    limits, tracks = (
+        np.subtract(result.mask.shape[::-1], 1),
+        [t for t in result.tracks if t.pixel and t.label != "other"],
+    )
+    places = {"face": [], "hand": []}
+    for person, width in enumerate(labels["face_width"]):
+        body = labels["body"][at, person, :, :2]
+        parts = [("face", "face", labels["face"][at, person], body[0], [])]
+        for side, ends in ARM_ENDS.items():
+            joints = labels[side][at, person]
+            parts.append(("hand", side, joints[PALM].mean(axis=0), body[ends].mean(axis=0), joints[MIDDLE_JOINTS]))
+        for kind, label, point, guess, fingers in parts:
+            places[kind].append((guess if np.isnan(point).any() else point, width))
+            if ((point >= 0) & (point < limits)).all():
+                gaps = [(np.linalg.norm(t.pixel - point) / width, t.id) for t in tracks if t.label == label]
+                gap, own = min(gaps, default=(np.inf, None))
+                tallies[kind].append(gap <= 0.5)
+                shown = [each for each in (point, *fingers) if ((each >= 0) & (each < limits)).all()]
+                tallies["skin"] += [covered(result.mask, each, 1) for each in shown]
+                if kind == "hand":
+                    tallies["exact"].append(gap <= 0.15)
+                if kind == "hand" and gap <= 0.5:
+                    tallies["swaps"].append(100 * (last_ids.get((person, label), own) != own))
+                    last_ids[person, label] = own
+    if tracks:
+        wrong = sum(unexplained([t for t in tracks if t.label.endswith(kind)], own) for kind, own in places.items())
+        tallies["false"] += [wrong / len(tracks)] * len(tracks)
+
+
+def score_clip(path, config):
+    labels, engine, last_ids, tallies = dict(np.load(path.with_suffix(".npz"))), Engine(config), {}, defaultdict(list)
+    outlines = dict(zip(labels["outline_frames"], labels["outlines"], strict=True))
+    with open_source(path) as frames:
+        for at, result in enumerate(map(engine.process, frames)):
+            score_frame(result, labels, at, last_ids, tallies)
+            if at in outlines and result.mask.any():
+                person = cv2.resize(np.uint8(outlines[at]), result.mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+                tallies["inside"].append(person[result.mask].mean())
+    return {name: np.mean(tallies[name]) if tallies[name] else np.nan for name in MEASURES}
+
+
+def mean_scores(rows):
+    return {name: np.nanmean([row[name] for row in rows]) for name in MEASURES}
+
+
+def speed(paths, peer):
+    """The two take turns, clip by clip, on frames that are already decoded."""
+    ours, theirs = [], []
+    for path in paths:
+        engine = Engine()
+        ours.append([timed(engine.process, frame)[1] for frame in list(open_source(path))])
+        answer = subprocess.run([peer, Path(__file__).with_name("holistic.py"), path], capture_output=True, check=True)
+        theirs.append(json.loads(answer.stdout))
+    rows = []
+    for name, start in (("all frames", 0), ("after each clip's first", 1)):
+        own, other = (np.concatenate([times[start:] for times in each]) for each in (ours, theirs))
+        ratio, worst = other.mean() / own.mean(), np.percentile(own, 99)
+        rows.append(
+            (
+                name,
+                own.mean(),
+                np.median(own),
+                worst,
+                other.mean(),
+                ratio,
+                verdict(ratio >= 6),
+                verdict(worst < other.mean() / 2),
+            )
+        )
+    show(
+        "Mask, mesh and tracks, in ms",
+        ("", "mean", "median", "99%", "Holistic's mean", "ratio", "6 times", "99% under half"),
+        rows,
+    )
+    print(f"A clip's first frame takes {np.mean([times[0] for times in ours]):.0f} ms.")
+
+
+def main(clips: Path, peer: Path | None = None):
+    Engine().warm_up()
+    index = json.loads((clips / "index.json").read_text())
+    paths = [clips / f"{entry['name']}.mp4" for entry in index]
+    scores = [score_clip(path, Config()) for path in paths]
+    groups = {path.stem: [row] for path, row in zip(paths, scores, strict=True)}
+    groups |= {"settings chosen on": scores[::2], "held out": scores[1::2], "all": scores}
+    groups["dark skin"] = [row for entry, row in zip(index, scores, strict=True) if entry["skin_tone"] == "dark"]
+    show(
+        "Clips",
+        ("", *MEASURES),
+        [(name, *(f"{value:.3f}" for value in mean_scores(rows).values())) for name, rows in groups.items()],
+    )
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB.")
+    if peer:
+        speed(paths, peer)
+
+
+if __name__ == "__main__":
+    typer.run(main)
