@@ -1,4 +1,4 @@
-"""The peer: milliseconds for each frame of a video in MediaPipe Holistic 0.10.14, as JSON. It has its own environment."""
+"""The peer: milliseconds for each frame of a video in MediaPipe Holistic 0.10.14, as JSON."""
 
 import json
 import sys

@@ -76,7 +76,7 @@ def score_clip(path, config):
 
 
 def mean_scores(rows):
-    return {name: np.nanmean([row[name] for row in rows]) for name in MEASURES}
+    return {name: np.ma.masked_invalid([row[name] for row in rows]).mean() for name in MEASURES}
 
 
 def speed(paths, peer):
@@ -122,7 +122,10 @@ def main(clips: Path, peer: Path | None = None):
     show(
         "Clips",
         ("", *MEASURES),
-        [(name, *(f"{value:.3f}" for value in mean_scores(rows).values())) for name, rows in groups.items()],
+        [
+            (name, *(f"{np.ma.filled(value, np.nan):.3f}" for value in mean_scores(rows).values()))
+            for name, rows in groups.items()
+        ],
     )
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB.")
     if peer:

@@ -97,9 +97,7 @@ def main(data: Path, ablate: bool = False, every: int = typer.Option(1, help="Ta
         if name == "defaults":
             table = [(room["source"], *verdict) for (room, _), verdict in zip(older + newer, old + new, strict=True)]
             show("Rooms", ("room", "holds", "mask inside", "parts found"), table)
-            print(
-                f"Web photos: F1 {f1[1][::2].mean():.3f} where settings were chosen, {f1[1][1::2].mean():.3f} elsewhere."
-            )
+            print(f"Web photos: F1 {f1[1][::2].mean():.3f} where settings were chosen, else {f1[1][1::2].mean():.3f}.")
     header = (
         "older rooms",
         "rooms",

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from engine import Config, Engine, Frame, SkinModel, SyntheticScene
+from engine.backends import select_backend
+from engine.gng.mesher import Focus, Mesher
 from engine.sources.synthetic.body import Part
-from support import assert_same_mesh, disc, painted
+from support import assert_same_mesh, disc, frame_of, painted
 
 pytestmark = pytest.mark.usefixtures("networks")
 LABELS = {"face": Part.FACE, "left_hand": Part.LEFT_HAND, "right_hand": Part.RIGHT_HAND}
@@ -109,18 +111,17 @@ def test_runs_repeat_bit_for_bit_whatever_the_threads():
     assert follow(1) == follow(3)
 
 
-def test_where_nodes_are_short_faces_and_hands_come_first(truth):
-    color = truth.frame.color.copy()
-    color[truth.parts == Part.SHIRT] = np.median(color[truth.mask], axis=0)  # a bare body
-    bare = Frame(color, truth.frame.depth, truth.frame.camera)
+def test_where_nodes_are_short_faces_and_hands_come_first():
+    frame = frame_of(disc(160, 120, 110))
 
-    def on_parts(result):
-        columns, rows = np.rint(bare.project(result.mesh.vertices)).astype(int).T
-        return truth.mask[rows, columns].sum()
+    def nodes_in_focus(budget, focus):
+        pixels = select_backend("cpu").upload(frame)
+        places = frame.project(Mesher(budget, 0).update(pixels, frame, focus).vertices)
+        return (np.linalg.norm(places - (120, 120), axis=1) < 30).sum()
 
-    result = Engine(Config(nodes=200)).process(bare)
-    assert result.mask.sum() > 1.5 * truth.mask.sum()
-    assert on_parts(result) > 1.15 * on_parts(Engine(Config(nodes=200)).process(bare.with_mask("mask", result.mask)))
+    focus = Focus(np.array([(120, 120, 28.0)]), frame.mask.sum())
+    assert nodes_in_focus(150, focus) > 60 > 3 * nodes_in_focus(150, None)
+    assert nodes_in_focus(3000, focus) == nodes_in_focus(3000, None)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 700), (700, 3), (30, 30)])

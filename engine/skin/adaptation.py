@@ -7,6 +7,7 @@ from functools import partial
 import cv2
 import numpy as np
 
+from engine.arrays import logistic
 from engine.backends.cpu.color_table import odds_of
 from engine.backends.protocol import ODDS_LEVELS, ODDS_UNITS, Guide
 from engine.people.parts import People
@@ -17,6 +18,7 @@ from engine.workers import Workers
 
 REFIT_EVERY, LAG = 60, 4  # frames between fits when nothing calls for one, and that a fit runs beside the others
 DRIFT, JUMP = 0.1, 0.4  # share of faces and hands that the model has come to miss, for a fit soon and at once
+MARGIN = 2.0  # log-odds
 LINGER = 30  # frames for which skin stays after the networks have lost its owner
 RULED_OUT = -20.0
 THICKNESS = 3  # depth steps behind its skin at which a cell shows something else
@@ -59,12 +61,12 @@ class SkinAdapter:
         odds = odds_of(self.fit.odds, thumbnail.rgb) / np.float32(ODDS_UNITS) if self.fit else None
         if not core.any():
             return odds
-        missed = 1.0 if odds is None else float((odds[core] < 0).mean())
+        missed = 1.0 if odds is None else _share_missed(odds[core])
         self._missed = min(self._missed, missed)
         if odds is None or missed > self._missed + JUMP:
             self.fit, self._next, self._age = refit(), None, LAG
             odds = odds_of(self.fit.odds, thumbnail.rgb) / np.float32(ODDS_UNITS)
-            self._missed = float((odds[core] < 0).mean())
+            self._missed = _share_missed(odds[core])
         elif self._next is None and (
             self._age >= REFIT_EVERY or (missed > self._missed + DRIFT and self._age > 3 * LAG)
         ):
@@ -80,3 +82,8 @@ class SkinAdapter:
         thumbnail.flood(lingering, rest)
         self._life = life | lingering
         return self._life > 0
+
+
+def _share_missed(odds: np.ndarray) -> float:
+    """As if they lay on a limb: skin there is lost well before that of faces and hands."""
+    return float(logistic(MARGIN - odds).mean())

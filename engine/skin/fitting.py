@@ -23,7 +23,7 @@ NARROWEST = np.array([5.0, 1.5, 1.5])  # sigma in L*, a* and b*: room for a hand
 SHADE, SHADE_SHARE = 0.75, 0.1  # times the cube root of the light, and the weight, of skin that has yet to be shaded
 ANYTHING, ANYTHING_SHARE = Mixture(np.ones(1), np.array([[50.0, 0, 0]]), np.diag([35.0, 25, 25])[None] ** 2), 0.05
 SURE = 6.0  # log-odds
-UNUSUAL = 0.3  # weight of a colour that the default model does not know as skin, beside 1 for one that it does
+UNUSUAL = 0.3  # weight of a colour that the default model does not take for skin, in a light that it does not know
 REACHED = 3e-4  # share of a cell's neighbourhood on faces and hands from which it counts as joined to them
 RIM, FAR_SHARE = 6, 0.1  # cells around the people, and the weight of the room beyond them
 SPACE = Space("lab", lightness=True)
@@ -43,18 +43,19 @@ def fit_to_people(thumbnail: Thumbnail, zones: np.ndarray, roots: np.ndarray, he
         counted[is_room & (thumbnail.depth > farthest + BEHIND_BODY)] *= FAR_SHARE
 
     # Skin is what lies on faces and hands, and what has a usual colour and is joined to them by no edge.
-    nearness = spread(is_core)
-    skin = np.where(is_core, usual + UNUSUAL, usual * np.minimum(nearness / REACHED, 1) * ~is_room)
+    nearness, trust = spread(is_core), usual[is_core].mean()
+    weights = usual + UNUSUAL * (1.1 - trust)
+    skin = np.where(is_core, weights, usual * np.minimum(nearness / REACHED, 1) * ~is_room)
     other = np.where(is_room, 1, 1 - 0.95 * usual) * (1 - 20 * nearness).clip(0)
     odds = _log_odds(*_mixtures(lab, skin, other * counted), lab).reshape(zones.shape)
 
     # The default model has a vote, as far as it knows these faces and hands in this light.
-    evidence = odds.clip(-SURE, SURE) + ODDS[zones] + usual[is_core].mean() * (2 * usual - 1)
+    evidence = odds.clip(-SURE, SURE) + ODDS[zones] + trust * (2 * usual - 1)
     belief = logistic(evidence + 2 * spread(evidence))
     traced = (roots & (belief > 0.5)).view(np.uint8)
     thumbnail.flood(traced, belief > 0.5)
     belief *= traced
-    skin, other = belief * (1 + is_core) * (usual + UNUSUAL), np.square(1 - belief) * (1 - 0.5 * usual * ~is_room)
+    skin, other = belief * (1 + is_core) * weights, np.square(1 - belief) * (1 - 0.5 * usual * ~is_room)
     mixtures = _mixtures(lab, skin, other * counted)
     table = np.clip(np.rint(ODDS_UNITS * _log_odds(*mixtures, _table_colors())), -127, 127).astype(np.int8)
     return Fit(SkinModel("mixture", Mixtures.of(SPACE, *mixtures)), table)

@@ -9,7 +9,7 @@ from engine.people.parts import Hand, People, Person
 from engine.thumbnail import Thumbnail
 
 ROOM, TRUNK, FIGURE, LIMB, BESIDE, BONE, CORE = range(7)  # of two zones on one cell, the later counts
-ODDS = np.array([-5.0, -3.0, 0.0, -1.0, 0.5, 0.5, 3.0], np.float32)  # log-odds of skin in each
+ODDS = np.array([-5.0, -3.0, -1.0, -1.0, 0.5, 0.5, 3.0], np.float32)  # log-odds of skin in each
 BEHIND_HAND, BEHIND_FACE, BEHIND_BODY = 0.12, 0.15, 0.6  # metres behind its middle at which a part has ended
 LEGS = np.transpose([joint.HIPS, joint.KNEES, joint.ANKLES, joint.TOES])
 ARMS = np.transpose([joint.SHOULDERS, joint.ELBOWS, joint.WRISTS])
