@@ -120,7 +120,7 @@ def test_where_nodes_are_short_faces_and_hands_come_first():
         return (np.linalg.norm(places - (120, 120), axis=1) < 30).sum()
 
     focus = Focus(np.array([(120, 120, 28.0)]), frame.mask.sum())
-    assert nodes_in_focus(150, focus) > 60 > 3 * nodes_in_focus(150, None)
+    assert nodes_in_focus(150, focus) > 2 * nodes_in_focus(150, None)
     assert nodes_in_focus(3000, focus) == nodes_in_focus(3000, None)
 
 

@@ -11,7 +11,7 @@ from engine.backends.protocol import BEND_REACH, Pixels, Sampling, Signals
 from engine.camera import Camera
 from engine.frame import Frame
 from engine.gng.faces import label_parts
-from engine.gng.network import Network
+from engine.gng.network import DENSEST, Network
 from engine.gng.surface import build_mesh
 from engine.gng.vectors import dot, row
 from engine.jit import kernel
@@ -24,7 +24,7 @@ SHARP_BEND = 70.0  # curvature, in 1/m, that doubles a point's weight; a finger'
 STEEPEST = 4.0  # slope of a surface that still counts as continuous, beyond the sensor's noise:
 NOISE, NOISE_GROWTH = 0.008, 0.004  # metres, and metres at 1 m that grow with depth squared
 NODES_IN_FOCUS, MOST_IN_FOCUS = 80, 0.75  # that a face or hand needs, and the share of all nodes that they may take
-FILLED, DENSEST = 0.7, 8  # share of such a circle that is skin; times the density of nodes elsewhere
+FILLED = 0.7  # share of such a circle that is skin
 FARTHEST_MOVE = 0.12  # of its depth, or without depth of the frame's width: a part's move between frames
 
 

@@ -12,6 +12,7 @@ from engine.gng.faces import INDEX_MASK
 from engine.jit import kernel
 
 SIGNALS_PER_NODE = 6  # enough to steer a node while the network is still changing
+DENSEST = 8  # times as close as the rest that important nodes may be; each still needs its signals
 NEWCOMER = 0.5  # share of all error in the cells to split, above which a new part is still short of nodes
 OVERLOOKED = 30  # times the mean error
 OVERSHOOT = 1.6
@@ -59,7 +60,7 @@ class Network:
         self.nodes, self.ids, self._next_id = nodes.astype(np.float32), np.arange(len(nodes)), len(nodes)
 
     def sample(self, signals: Signals, per_node: int = SIGNALS_PER_NODE) -> Signals:
-        count = per_node * max(len(self.nodes), 32)
+        count = per_node * max(len(self.nodes), 32) * (DENSEST if self.importance else 1)
         return signals if count > 0.8 * signals.count else signals.resampled(count, int(self._rng.integers(256)))
 
     def compete(self, signals: Signals) -> Tally:

@@ -27,7 +27,7 @@ from engine.workers import Workers
 BODY_EVERY, SEARCH_EVERY = 6, 20  # frames between looks at a body, and between steps of the search for newcomers
 LAG = 3  # frames for which such a look runs beside the others
 MISSES = 3  # failed looks that a person outlasts
-CERTAIN = 0.95
+CERTAIN = 4  # sightings
 FALSE_ALARMS = 4  # looks at moving skin, after each so many of which they come a frame later
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
 ARMS = [*joint.SHOULDERS, *joint.ELBOWS, *joint.WRISTS]
@@ -60,7 +60,7 @@ class PeopleFollower:
             self._start(picture)
         share_out(self._hands.hands, self._persons)
         # Beside people, a hand that is none of theirs is more often a mistake than a stranger's.
-        hands = [hand for hand in self._hands.hands if hand.person or not self._persons or hand.confidence > CERTAIN]
+        hands = [hand for hand in self._hands.hands if hand.person or not self._persons or hand.sightings >= CERTAIN]
         if self._look is None:
             self._begin_a_look(picture)
         if all(person.body for person in self._persons) and all(hand.person for hand in hands):
@@ -94,6 +94,8 @@ class PeopleFollower:
         search = self._search(picture)
         search.everywhere()
         self._admit(search, picture, picture, 0)
+        for hand in self._hands.hands:  # a lone picture has no more to come
+            hand.sightings = CERTAIN
 
     def _carry(self, earlier: Picture, picture: Picture) -> bool:
         """Move everything with the flow. False if none of it was found again."""

@@ -46,8 +46,11 @@ class HandFollower:
 
     def carry(self, shifts: Sequence[np.ndarray]) -> bool:
         """A hand that passes another would be swept along with it, so it keeps its own course."""
-        shifts = [own[:0] if self._is_passing(hand) else own for hand, own in zip(self.hands, shifts, strict=True)]
-        found = list(map(_move, self.hands, shifts))
+        passing = list(map(self._is_passing, self.hands))
+        found = [
+            _move(hand, own[:0] if passes else own) or passes
+            for hand, own, passes in zip(self.hands, shifts, passing, strict=True)
+        ]
         for hand in self._lost:
             _move(hand, np.empty((0, 2)))
         self._lost = [hand for hand in self._lost if hand.unseen < REMEMBERED]
@@ -150,4 +153,4 @@ def _correct(hand: Hand, seen: Hand) -> None:
     hand.joints, hand.size, hand.confidence, hand.depth = seen.joints, seen.size, seen.confidence, seen.depth
     hand.palm = steadied(hand.palm, seen.palm, hand.size)
     hand.side_by_shape += (1 - SHAPE_MEMORY) * (seen.side_by_shape - hand.side_by_shape)
-    hand.unseen, hand.doubt, hand.misses = 0, 0.0, 0
+    hand.unseen, hand.doubt, hand.misses, hand.sightings = 0, 0.0, 0, hand.sightings + 1

@@ -13,7 +13,7 @@ AT_THE_WRIST, ARM = 1.2, 8.0  # face widths from a body's wrist, and at most fro
 LARGEST_HAND = 2.5  # face widths of a palm that is held toward the camera
 # Looks at the body over which a side is averaged. The body network misreads crossed arms, while two hands that are
 # both followed vouch for each other; without depth, one alone may have slipped onto the other.
-VOTES, LONE_VOTES = 14, 1
+VOTES, LONE_VOTES = 14, 3
 PLACE, SHAPE, HABIT = 0.7, 0.4, 0.15  # weights beside the arm's 1: where the hand is, what it looks like, what it was
 SURE_SIDE = 0.8  # of the hand network alone
 REMEMBERED = 8  # people who have gone

@@ -88,6 +88,7 @@ class Hand:
     side: int | None = None
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a frame
     unseen: int = 0  # frames since the hand network confirmed it
+    sightings: int = 1
     doubt: float = 0.0  # how far it may be off by now, in its own sizes
     misses: int = 0
 

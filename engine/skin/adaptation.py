@@ -37,7 +37,7 @@ class SkinAdapter:
         self._life = np.zeros((0, 0), np.uint8)  # frames for which each cell's skin may still stay
 
     def guide(self, thumbnail: Thumbnail, people: People) -> Guide:
-        if people.is_new_scene:
+        if people.is_new_scene or self._life.shape != thumbnail.shape:
             self.fit, self._next, self._life = None, None, np.zeros(thumbnail.shape, np.uint8)
         zones, roots = draw_zones(thumbnail, people)
         odds = self._fitted_odds(thumbnail, zones, roots)

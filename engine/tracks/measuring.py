@@ -99,13 +99,16 @@ class Tracker:
         for hand in sorted(people.hands, key=lambda hand: hand.misses):
             if not hand.is_guess:
                 part = self._hand_part(thumbnail, hand, skin)
-                if not hand.misses or is_bare(part, cores):
+                is_astray = (
+                    part.depth and hand.depth and part.depth > hand.depth + 2 * THICKNESS
+                )  # on what is behind it
+                if not is_astray and (not hand.misses or is_bare(part, cores)):
                     take(part, cores)
         thumbnail.flood(owners := cores.copy(), skin)
+        # Without depth, hands that touch are one piece of skin, so only a face's piece rules a guess out.
+        taken = owners if thumbnail.cell_side else cores | owners * (owners <= len(people.persons))
         for hand in people.hands:
-            if hand.is_guess and is_bare(
-                part := self._hand_part(thumbnail, hand, skin), cores | owners * (owners <= len(people.persons))
-            ):
+            if hand.is_guess and is_bare(part := self._hand_part(thumbnail, hand, skin), taken):
                 take(part, cores, owners)
                 thumbnail.flood(owners, skin)
         return parts, cores, owners
