@@ -13,7 +13,8 @@ AT_THE_WRIST, ARM = 1.2, 8.0  # face widths from a body's wrist, and at most fro
 LARGEST_HAND = 2.5  # face widths of a palm that is held toward the camera
 # Looks at the body over which a side is averaged. The body network misreads crossed arms, while two hands that are
 # both followed vouch for each other; without depth, one alone may have slipped onto the other.
-VOTES, LONE_VOTES = 14, 3
+VOTES, LONE_VOTES, SETTLED_VOTES = 14, 3, 40
+SETTLED = 0.7
 PLACE, SHAPE, HABIT = 0.7, 0.4, 0.15  # weights beside the arm's 1: where the hand is, what it looks like, what it was
 SURE_SIDE = 0.8  # of the hand network alone
 REMEMBERED = 8  # people who have gone
@@ -66,7 +67,9 @@ def weigh_side(hand: Hand, person: Person, is_paired: bool) -> None:
     leftward = np.subtract(*person.body.joints[joint.SHOULDERS]) if person.body else face.upward[::-1] * (-1, 1)
     place = np.clip((hand.palm - face.centre) @ leftward / (length(leftward) * face.width or 1), -1, 1)
     vote = np.clip(2 * (right - left) + PLACE * place, -1, 1)
-    hand.votes = min(hand.votes + 1, VOTES if is_paired or hand.depth else LONE_VOTES)
+    if hand.depth and hand.votes > 1 and abs(hand.side_by_arm) > SETTLED:  # depth shows that it stays the same hand
+        hand.votes = SETTLED_VOTES
+    hand.votes = min(hand.votes + 1, SETTLED_VOTES if hand.depth else VOTES if is_paired else LONE_VOTES)
     hand.side_by_arm += (float(vote) - hand.side_by_arm) / hand.votes
 
 

@@ -46,7 +46,7 @@ class Match(NamedTuple):
 
 
 class SignBook:
-    """Pictures are (H, W, 3) uint8 RGB, of any sizes. Without (H, W) masks, the hand is found by its colour."""
+    """Pictures are (H, W, 3) uint8 RGB, of any sizes. Without (H, W) masks, the landmark models find the hand."""
 
     def __init__(self) -> None:
         self._examples: dict[Label, list[np.ndarray]] = {}
