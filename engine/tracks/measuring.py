@@ -21,6 +21,7 @@ COVERED = 0.9  # share of a face
 BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
 FEWEST_CELLS = 4  # along a palm whose outline is worth measuring
 PALM_REACH, PALM_RADII = 0.5, (0.25, 0.75)  # hand sizes: from the joints' middle, and of a circle that is a palm
+PALM_RADIUS = 0.5  # hand sizes
 BAND = 0.65  # places with this share of the greatest width are averaged
 
 
@@ -63,7 +64,8 @@ class Tracker:
         touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
         for number, part in enumerate(parts, 1):
             own = self._roster.id_of(part.key, part.label, part.centre, present)
-            is_shown = is_inside(part.centre, mask) and not self._is_covered(part, parts, cores, number)
+            rim = PALM_RADIUS * part.size if part.depth and part.label != FACE else 0  # a cut palm's outline misleads
+            is_shown = is_inside(part.centre, mask, -rim) and not self._is_covered(part, parts, cores, number)
             lost = HIDDEN if is_inside(part.centre, mask, -0.6 * part.size) else OUT_OF_VIEW
             track, last = Track(own, part.label, lost, None, None, part.person), self._roster.recall(part.key)
             self._roster.note(part.key, Entry(track, part.centre, last.depth if last and not is_shown else part.depth))
