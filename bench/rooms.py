@@ -1,6 +1,6 @@
 """Masks in real rooms and photos, and what each cue adds: python bench/rooms.py DATA [--ablate] [--every N]
 
-DATA holds rgbd, rooms, skin and clips. Settings were chosen on the even-numbered rooms, clips and web photos.
+DATA holds rgbd, rooms, skin and clips. Settings were chosen on the even-numbered clips and web photos.
 """
 
 import json
@@ -15,7 +15,7 @@ import typer
 from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.labelled.pictures import MaskedPictures
 from engine.people import follower, landmarks, search
-from engine.skin import adaptation, spread, zones
+from engine.skin import adaptation, fitting, spread, zones
 from engine.sources.synthetic.scene import LIGHTS
 from people import covered, mean_scores, score_clip
 from report import show
@@ -24,6 +24,7 @@ WITHOUT = {
     "zones": lambda: patch.object(adaptation, "ODDS", np.zeros_like(zones.ODDS)),
     "figures": lambda: patch.object(landmarks, "figures_in", lambda *_: np.zeros((256, 256), np.float32)),
     "spreading": lambda: patch.object(spread, "SWEEPS", 0),
+    "shade": lambda: patch.object(fitting, "SHADE", 1),
     "tracing": lambda: patch.object(adaptation.SkinAdapter, "_trace", lambda _, __, ___, likely: likely),
     "depth limits": lambda: patch.object(adaptation, "THICKNESS", 1000),
     "refitting": lambda: patch.multiple(adaptation, REFIT_EVERY=10**9, DRIFT=9, JUMP=9),

@@ -20,6 +20,8 @@ from engine.thumbnail import Thumbnail, grown
 SKIN_COMPONENTS, BACKGROUND_COMPONENTS = 3, 8
 DRAWN, STEPS = 1500, 8  # samples and steps of EM for one mixture
 NARROWEST = np.array([5.0, 1.5, 1.5])  # sigma in L*, a* and b*: room for a hand to turn in the light
+BLACK = np.array([-16, 0, 0])  # Lab shrinks toward this point with the cube root of the light
+SHADE, SHADE_SHARE = 0.75, 0.1  # that factor, and the weight, of skin in the shade between fingers
 ANYTHING, ANYTHING_SHARE = Mixture(np.ones(1), np.array([[50.0, 0, 0]]), np.diag([35.0, 25, 25])[None] ** 2), 0.05
 SURE = 6.0  # log-odds
 UNUSUAL = 0.3  # weight of a colour that the default model does not take for skin, in a light that it does not know
@@ -72,7 +74,9 @@ def _table_colors() -> np.ndarray:
 
 def _mixtures(lab: np.ndarray, skin: np.ndarray, other: np.ndarray) -> tuple[Mixture, Mixture]:
     background = _blend(_fit(lab, other, BACKGROUND_COMPONENTS), ANYTHING, ANYTHING_SHARE)
-    return _fit(lab, skin, SKIN_COMPONENTS), background
+    own = _fit(lab, skin, SKIN_COMPONENTS)
+    shaded = Mixture(own.weights, BLACK + SHADE * (own.means - BLACK), own.covariances)
+    return _blend(own, shaded, SHADE_SHARE), background
 
 
 def _fit(lab: np.ndarray, weights: np.ndarray, components: int) -> Mixture:
