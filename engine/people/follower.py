@@ -60,7 +60,11 @@ class PeopleFollower:
             self._start(picture)
         share_out(self._hands.hands, self._persons)
         # Beside people, a hand that is none of theirs is more often a mistake than a stranger's.
-        hands = [hand for hand in self._hands.hands if hand.person or not self._persons or hand.sightings >= CERTAIN]
+        hands = [
+            hand
+            for hand in self._hands.hands
+            if hand.person or not self._persons or (hand.sightings >= CERTAIN and not hand.misses)
+        ]
         if self._look is None:
             self._begin_a_look(picture)
         if all(person.body for person in self._persons) and all(hand.person for hand in hands):

@@ -14,6 +14,7 @@ from engine.tracks.track import FACE, HANDS
 
 RIVAL = 0.3  # of the largest piece's area; a smaller one is not the hand
 BLANK_SHARE, BLANK_NOISE, OFF_BLANK = 0.6, 2, 20  # of a cut-out's border, which has one colour to within these levels
+BARE_SHARE = 0.95  # of a cut-out that is nothing but skin
 
 
 def hand_in_mask(color: np.ndarray, mask: np.ndarray) -> Hand | None:
@@ -45,17 +46,25 @@ def signing_hand(result: Result) -> Hand | None:
         (track.confidence <= 0.5, track.pixel[1], track.id) for track in placed if track.label in HANDS and track.pixel
     ]
     mask = result.mask_of(min(hands)[-1]) if hands else np.zeros_like(result.mask)
-    is_alone = len(hands) < 2 and not any(track.label == FACE for track in placed)
-    return hand_in_mask(color, _whole_cut_out(color, mask) if is_alone else mask)
+    has_face = any(track.label == FACE for track in placed)
+    if len(hands) + has_face < 2 and (is_ground := _blank_ground(color)) is not None:
+        whole = _whole_cut_out(color, mask, is_ground)
+        # A fist can pass for a face, but a portrait has hair or clothes.
+        if not has_face or whole.sum() >= BARE_SHARE * (~is_ground).sum():
+            mask = whole
+    return hand_in_mask(color, mask)
 
 
-def _whole_cut_out(color: np.ndarray, skin: np.ndarray) -> np.ndarray:
-    """Data sets show hands on a blank ground, often under coloured lamps. There, whatever is reddish is skin too."""
+def _blank_ground(color: np.ndarray) -> np.ndarray | None:
     border = np.concatenate([color[0], color[-1], color[:, 0], color[:, -1]]).astype(np.int16)
     blank = np.median(border, axis=0)
     if (np.abs(border - blank).max(axis=1) <= BLANK_NOISE).mean() < BLANK_SHARE:
-        return skin
-    is_ground = cv2.inRange(color, blank - OFF_BLANK, blank + OFF_BLANK) > 0
+        return None
+    return np.asarray(cv2.inRange(color, blank - OFF_BLANK, blank + OFF_BLANK) > 0)
+
+
+def _whole_cut_out(color: np.ndarray, skin: np.ndarray, is_ground: np.ndarray) -> np.ndarray:
+    """Data sets show hands on a blank ground, often under coloured lamps. There, whatever is reddish is skin too."""
     skin = (skin if skin.any() else SkinModel.default().classify(color)) & ~is_ground
     red, green, blue = cv2.split(color)
     figure = ~is_ground & (red >= green - green // 8) & (red > blue)
