@@ -119,11 +119,13 @@ class PeopleFollower:
         sure = [hand for hand in self._hands.hands if not hand.misses]
         is_short = len(sure) < 2 * max(len(self._persons), 1)
         if is_short and self._number % min(1 + self._false_alarms // FALSE_ALARMS, BODY_EVERY) == 0:
-            search = self._search(picture)
             if crop := crop_of_moving_skin(picture, changes, self._persons, sure):
+                search = self._search(picture)
                 search.palms(crop)
-            self._false_alarms = self._false_alarms + 1 if crop and not search.new_hands else 0
-            self._admit(search, picture, picture, 0)
+                self._false_alarms = 0 if search.new_hands else self._false_alarms + 1
+                self._admit(search, picture, picture, 0)
+            else:
+                self._false_alarms = 0
 
     def _guesses(self, picture: Picture) -> list[Hand]:
         """Where a body shows a hand that the hand network has not confirmed."""
@@ -158,7 +160,7 @@ class PeopleFollower:
             and seen
             and all(length(seen.face.centre - other.face.centre) > seen.face.width / 2 for other in others)
         ):
-            _move(seen, picture.shifts_since(look.picture, _probes(seen), np.zeros(2)))
+            _catch_up(seen, look.picture, picture)
             person.face = seen.face._replace(centre=steadied(person.face.centre, seen.face.centre, seen.face.width))
             person.body, person.confidence, person.unseen, person.misses = seen.body, seen.confidence, 0, 0
             self._register.note_clothes(person, picture.color)
@@ -181,7 +183,7 @@ class PeopleFollower:
     def _admit(self, search: Search, then: Picture, now: Picture, frames: int) -> None:
         self._register.enter(search.new_people, then.color)
         for person in search.new_people if frames else ():
-            _move(person, now.shifts_since(then, _probes(person), np.zeros(2)))
+            _catch_up(person, then, now)
         self._persons = [*self._persons, *search.new_people]
         for pose in search.new_hands:
             self._hands.add(self._networks, pose, then, now, frames)
@@ -190,6 +192,10 @@ class PeopleFollower:
 def _probes(person: Person) -> np.ndarray:
     """Nine points on the face, and then those of the arms."""
     return person.face.probes() if person.body is None else np.vstack([person.face.probes(), person.body.joints[ARMS]])
+
+
+def _catch_up(person: Person, then: Picture, now: Picture) -> None:
+    _move(person, now.shifts_since(then, _probes(person), np.zeros(2)))
 
 
 def _move(person: Person, shifts: np.ndarray) -> bool:

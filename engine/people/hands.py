@@ -16,11 +16,9 @@ from engine.people.search import PRESENT
 from engine.workers import Workers
 
 FOLLOWED = [0, 1, 2, 5, 6, 9, 10, 13, 14, 17, 18]  # the joints that flow carries
-LOOK_EVERY, MISSES, REMEMBERED = (
-    8,
-    2,
-    15,
-)  # frames between looks at most; failed looks outlasted; frames a lost one is kept
+LOOK_EVERY = 8  # frames between looks at most
+MISSES = 2  # failed looks that a hand outlasts
+REMEMBERED = 15  # frames for which a lost one is kept
 DOUBTFUL, ASTRAY = 0.45, 1.0  # hand sizes of doubt that call for a look, and for a wider one
 TRAVEL_DOUBT, SCATTER_DOUBT = 0.4, 2.0  # for each pixel that a hand moves, and that its joints disagree
 COAST = 0.9  # share of its velocity that a hand keeps in a frame without flow
@@ -72,12 +70,12 @@ class HandFollower:
         due = [hand for hand in self.hands if hand.doubt > DOUBTFUL or hand.misses or hand.unseen >= LOOK_EVERY]
         poses = workers.each([partial(_pose_near, networks, picture, hand) for hand in due])
         seen = [_hand_of(pose, picture) for pose in poses if pose.presence > PRESENT]
-        for _, at, which in sorted(
+        for unlikeness, at, which in sorted(
             (_unlikeness(hand, new), at, which) for at, hand in enumerate(due) for which, new in enumerate(seen)
         ):
             hand, new = due[at], seen[which]
             is_taken = any(not other.unseen and is_same_hand(other.joints, new.joints) for other in due)
-            if hand.unseen and not is_taken and _unlikeness(hand, new) < UNLIKE:
+            if hand.unseen and not is_taken and unlikeness < UNLIKE:
                 _correct(hand, new)
         for hand in due:
             if hand.unseen:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from engine.people import landmarks as joint
-from engine.people.crops import Crop
+from engine.people.crops import Crop, length
 from engine.people.flow import Picture
 from engine.people.parts import Hand, Person
 
@@ -57,5 +57,5 @@ def crop_of_moving_skin(
         return None
     centre = np.array(place) / scale
     elbows = [elbow for person in persons if person.body for elbow in person.body.joints[joint.ELBOWS]]
-    base = min(elbows, key=lambda elbow: np.hypot(*(elbow - centre)), default=centre + np.array([0, 1]))
+    base = min(elbows, key=lambda elbow: length(elbow - centre), default=centre + np.array([0, 1]))
     return Crop.upright(centre, VIEW * width, centre - base)

@@ -58,14 +58,14 @@ class SkinAdapter:
             zones == CORE,
             partial(fit_to_people, thumbnail, zones, roots, (self._life > 0) & (self._life < LINGER)),
         )
-        odds = odds_of(self.fit.odds, thumbnail.rgb) / np.float32(ODDS_UNITS) if self.fit else None
+        odds = _cell_odds(self.fit, thumbnail) if self.fit else None
         if not core.any():
             return odds
         missed = 1.0 if odds is None else _share_missed(odds[core])
         self._missed = min(self._missed, missed)
         if odds is None or missed > self._missed + JUMP:
             self.fit, self._next, self._age = refit(), None, LAG
-            odds = odds_of(self.fit.odds, thumbnail.rgb) / np.float32(ODDS_UNITS)
+            odds = _cell_odds(self.fit, thumbnail)
             self._missed = _share_missed(odds[core])
         elif self._next is None and (
             self._age >= REFIT_EVERY or (missed > self._missed + DRIFT and self._age > 3 * LAG)
@@ -82,6 +82,10 @@ class SkinAdapter:
         thumbnail.flood(lingering, rest)
         self._life = life | lingering
         return self._life > 0
+
+
+def _cell_odds(fit: Fit, thumbnail: Thumbnail) -> np.ndarray:
+    return odds_of(fit.odds, thumbnail.rgb) / np.float32(ODDS_UNITS)
 
 
 def _share_missed(odds: np.ndarray) -> float:
