@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from threading import Thread
 from typing import Any
 
+from engine.termination import on_termination
+
 THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"
 
 rank = 0  # among the workers of its machine; it picks the GPU
@@ -51,9 +53,7 @@ def start_local(started: Any, stop: Any, threads: int) -> None:
         started.value += 1
     os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the client says when to stop
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _end)
+    on_termination(_end)
     Thread(target=_end_with_the_client, daemon=True).start()
 
 

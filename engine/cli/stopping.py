@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
+from engine.termination import on_termination
+
 INTERRUPTED = 130  # exit status
 CONSOLE_CLOSED = 2  # Windows' first event after Ctrl-C and Ctrl-Break; logging off and shutting down follow
 GRACE = 20  # seconds; Windows ends the process sooner
@@ -20,11 +22,8 @@ _kept: list[Any] = []
 
 
 def stop_on_signals() -> None:
-    """What the caller has chosen to ignore, as nohup does, stays ignored."""
     _terminals[:] = filter(os.isatty, (1, 2))
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _stop)
+    on_termination(_stop, "SIGINT")
     if sys.platform == "win32":
         _kept.append(ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_uint)(_on_console_event))
         ctypes.windll.kernel32.SetConsoleCtrlHandler(_kept[-1], True)
