@@ -79,11 +79,11 @@ def mean_scores(rows):
     return {name: np.ma.masked_invalid([row[name] for row in rows]).mean() for name in MEASURES}
 
 
-def speed(paths, peer):
+def speed(paths, peer, config, goal):
     """The two take turns, clip by clip, on frames that are already decoded."""
     ours, theirs = [], []
     for path in paths:
-        engine = Engine()
+        engine = Engine(config)
         ours.append([timed(engine.process, frame)[1] for frame in list(open_source(path))])
         answer = subprocess.run([peer, Path(__file__).with_name("holistic.py"), path], capture_output=True, check=True)
         theirs.append(json.loads(answer.stdout))
@@ -99,13 +99,13 @@ def speed(paths, peer):
                 worst,
                 other.mean(),
                 ratio,
-                verdict(ratio >= 6),
+                verdict(ratio >= goal),
                 verdict(worst < other.mean() / 2),
             )
         )
     show(
-        "Mask, mesh and tracks, in ms",
-        ("", "mean", "median", "99%", "Holistic's mean", "ratio", "6 times", "99% under half"),
+        f"Mask, mesh and {'joints' if config.joints else 'tracks'}, in ms",
+        ("", "mean", "median", "99%", "Holistic's mean", "ratio", f"{goal} times", "99% under half"),
         rows,
     )
     print(f"A clip's first frame takes {np.mean([times[0] for times in ours]):.0f} ms.")
@@ -129,7 +129,7 @@ def main(clips: Path, peer: Path | None = None):
     )
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB.")
     if peer:
-        speed(paths, peer)
+        speed(paths, peer, Config(), 6)
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ class Config:
     tracks: bool = True  # follow faces and hands
     mesh: bool = True
     weights: StrPath | None = None  # a folder with the landmark models; None is the user's cache
+    joints: bool = False  # give each hand its finger joints in every frame, and each person their arms
 
     def __post_init__(self) -> None:
         check_integer("nodes", self.nodes, 3, MAX_NODES)
@@ -42,6 +43,8 @@ class Config:
             check_integer("threads", self.threads, 1)
         if self.segmenter is not None and not callable(self.segmenter):
             raise InputError("segmenter must be a function that takes a Frame and returns its (H, W) mask.")
+        if self.joints and not self.tracks:
+            raise InputError("Joints are a part of the tracks. Leave out either --joints or --no-tracks.")
         try:
             near, far = map(float, self.depth_range)
         except (TypeError, ValueError):

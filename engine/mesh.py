@@ -36,6 +36,13 @@ class Mesh:
             ids=np.empty(0, np.int64),
         )
 
+    def with_faces(self, chosen: np.ndarray) -> Mesh:
+        """Only the faces that an (F,) bool array chooses, and their vertices."""
+        kept, faces = np.unique(self.faces[chosen], return_inverse=True)
+        faces = faces.reshape(-1, 3).astype(np.int32)
+        edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0)
+        return Mesh(self.vertices[kept], faces, edges, self.colors[kept], self.normals[kept], self.ids[kept])
+
     def save(self, path: StrPath) -> None:
         """As .ply, .obj or .glb. Only PLY holds the ids."""
         from engine.output.exports import encode_mesh

@@ -51,7 +51,7 @@ class Engine:
         self._people: PeopleFollower | None = None
         self._skin = SkinAdapter(config.threshold, self._fitters)
         self._mesher = Mesher(config.nodes, config.seed)
-        self._tracker = Tracker(config.mirrored)
+        self._tracker = Tracker(config.mirrored, config.joints)
 
     @property
     def backend(self) -> str:
@@ -79,6 +79,7 @@ class Engine:
         thumbnail = Thumbnail(frame)
         laps.note("mask")
         people = self._find_people(thumbnail) if adapts or config.tracks else None
+        await_joints = self._people.begin_joints() if self._people and config.joints else lambda: None
         laps.note("people")
         pixels, model = self._segment(thumbnail, people if adapts else None)
         mask = pixels.mask()
@@ -89,6 +90,8 @@ class Engine:
             else Mesh.empty()
         )
         laps.note("mesh")
+        await_joints()
+        laps.note("people")
         sighting = self._tracker.measure(thumbnail, people, mask) if people and config.tracks else None
         laps.note("tracks")
         return Result(frame, mask, mesh, sighting, model, self._backend, laps.seconds)
@@ -156,7 +159,7 @@ class Engine:
 
     def compile(self) -> None:
         """The kernels alone."""
-        plain = replace(self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, mesh=True)
+        plain = replace(self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False, mesh=True)
         rehearse(Engine(plain).process, self._backend)
 
 

@@ -15,7 +15,7 @@ from engine.mesh import Graph, Mesh
 from engine.point_cloud import PointCloud
 from engine.skin.model import SkinModel
 from engine.tracks.measuring import Sighting
-from engine.tracks.regions import Region, find_regions
+from engine.tracks.regions import Region, find_regions, own_mesh
 
 
 class Result:
@@ -79,6 +79,14 @@ class Result:
         if self._sighting is None or track not in self._sighting.ids:
             return np.zeros_like(self.mask)
         return self.mask & self._sighting.pixels_of(track, self.mask.shape)
+
+    def mesh_of(self, track: int) -> Mesh:
+        """The surface of the track with this id: a hand without its arm, a face without its chest. It may be empty."""
+        region = next((region for region in self.regions if region.track == track), None)
+        if region is None or self._sighting is None:
+            return Mesh.empty()
+        pixels = self.frame.project(self.mesh.vertices)
+        return own_mesh(self.mesh, region, pixels, self._sighting.circles.get(track))
 
     @cached_property
     def regions(self) -> list[Region]:

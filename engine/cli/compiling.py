@@ -37,11 +37,11 @@ def compile_notice(then: Callable[[], object] = lambda: None) -> AbstractContext
 
 
 def by_colour_if_need_be(config: Config) -> Config:
-    """For commands that must work on any machine. A folder that the user has named is not passed over."""
+    """For commands that must work on any machine. A named folder and joints are not passed over."""
     try:
         Engine(config).load_networks()
     except WeightsError as error:
-        if named_folder(config.weights):
+        if named_folder(config.weights) or config.joints:
             raise
         typer.echo(f"Going on by colour alone, with no tracks. {error}", err=True)
         return replace(config, adapt=False, tracks=False)

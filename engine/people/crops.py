@@ -42,6 +42,11 @@ class Crop(NamedTuple):
         matrix = self.matrix(size)
         return points @ matrix[:, :2].T + matrix[:, 2]
 
+    def turned(self, vectors: np.ndarray) -> np.ndarray:
+        """(..., 3) from the crop's axes to the camera's."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return vectors @ np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, 1)])
+
     def moved(self, shift: np.ndarray) -> Self:
         return self._replace(x=self.x + float(shift[0]), y=self.y + float(shift[1]))
 

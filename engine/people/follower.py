@@ -16,7 +16,7 @@ from engine.people.crops import length
 from engine.people.flow import Picture, consensus
 from engine.people.hands import HandFollower
 from engine.people.identities import Register, share_out, weigh_side
-from engine.people.landmarks import HandPose
+from engine.people.landmarks import ARMS, HandPose
 from engine.people.motion import crop_of_moving_skin
 from engine.people.networks import Networks
 from engine.people.parts import LEFT, RIGHT, Hand, People, Person, is_inside, steadied
@@ -30,7 +30,6 @@ MISSES = 3  # failed looks that a person outlasts
 CERTAIN = 4  # sightings
 FALSE_ALARMS = 4  # looks at moving skin, after each so many of which they come a frame later
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
-ARMS = [*joint.SHOULDERS, *joint.ELBOWS, *joint.WRISTS]
 
 
 class _Look(NamedTuple):
@@ -72,6 +71,11 @@ class PeopleFollower:
         elif self._figures is None or is_new_scene or self._number % BODY_EVERY == 0:
             self._figures = joint.figures_in(self._networks, picture.color)
         return People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene)
+
+    def begin_joints(self) -> Callable[[], None]:
+        """Have the hand network see every hand of this frame. What this returns waits for that."""
+        assert self._picture is not None
+        return self._hands.begin_the_other_looks(self._networks, self._workers, self._picture)
 
     def _follow(self, earlier: Picture, picture: Picture) -> bool:
         """False if this is another scene."""

@@ -1,6 +1,6 @@
 """Following hands: by flow, and by the hand network whenever flow may have strayed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -64,11 +64,21 @@ class HandFollower:
         return False
 
     def look(self, networks: Networks, workers: Workers, picture: Picture, changes: np.ndarray) -> None:
-        """Where hands meet, a look may find the other one, so what was seen goes to the hand that it is most like."""
+        """At the hands that flow may have lost."""
         for hand in self.hands:  # flow is blind to plain skin, and to fingers
             hand.doubt += picture.share_near(changes, hand.palm, hand.size)
         due = [hand for hand in self.hands if hand.doubt > DOUBTFUL or hand.misses or hand.unseen >= LOOK_EVERY]
-        poses = workers.each([partial(_pose_near, networks, picture, hand) for hand in due])
+        self._take_up(due, workers.each([partial(_pose_near, networks, picture, hand) for hand in due]), picture)
+
+    def begin_the_other_looks(self, networks: Networks, workers: Workers, picture: Picture) -> Callable[[], None]:
+        """At the hands that only flow has placed. What this returns waits for the looks, and corrects the hands."""
+        due = [hand for hand in self.hands if hand.unseen and not hand.misses]
+        waits = [workers.aside(partial(_pose_near, networks, picture, hand)) for hand in due]
+        # From the end, so that the caller does those that no thread has begun.
+        return lambda: self._take_up(due[::-1], [wait() for wait in waits[::-1]], picture)
+
+    def _take_up(self, due: list[Hand], poses: list[HandPose], picture: Picture) -> None:
+        """Where hands meet, a look may find the other one, so what was seen goes to the hand that it is most like."""
         seen = [_hand_of(pose, picture) for pose in poses if pose.presence > PRESENT]
         for unlikeness, at, which in sorted(
             (_unlikeness(hand, new), at, which) for at, hand in enumerate(due) for which, new in enumerate(seen)
@@ -134,7 +144,7 @@ def _pose_near(networks: Networks, picture: Picture, hand: Hand) -> HandPose:
 def _hand_of(pose: HandPose, picture: Picture) -> Hand:
     palm = palm_of(pose.joints)
     depth = surface_depth(picture.thumbnail, palm, 0.3 * size_of(pose.joints))
-    return Hand(pose.joints, palm, pose.presence, 2 * pose.leftness - 1, depth)
+    return Hand(pose.joints, palm, pose.presence, 2 * pose.leftness - 1, depth, shape=pose.shape)
 
 
 def _unlikeness(old: Hand, new: Hand) -> float:
@@ -149,6 +159,6 @@ def _correct(hand: Hand, seen: Hand) -> None:
     if hand.doubt > DOUBTFUL:
         hand.velocity = hand.velocity + 0.7 * (seen.palm - hand.palm) / max(hand.unseen, 1)
     hand.joints, hand.size, hand.confidence, hand.depth = seen.joints, seen.size, seen.confidence, seen.depth
-    hand.palm = steadied(hand.palm, seen.palm, hand.size)
+    hand.palm, hand.shape = steadied(hand.palm, seen.palm, hand.size), seen.shape
     hand.side_by_shape += (1 - SHAPE_MEMORY) * (seen.side_by_shape - hand.side_by_shape)
     hand.unseen, hand.doubt, hand.misses, hand.sightings = 0, 0.0, 0, hand.sightings + 1

@@ -18,6 +18,7 @@ HEAT_REACH = np.arange(-3, 4)  # cells of the heatmap around a joint that refine
 # A body's joints. Where there are two, the person's left comes first.
 NOSE, EYES, EARS, MOUTH = 0, [2, 5], [7, 8], [9, 10]
 SHOULDERS, ELBOWS, WRISTS, LITTLE_KNUCKLES, INDEX_KNUCKLES = [11, 12], [13, 14], [15, 16], [17, 18], [19, 20]
+ARMS = [*SHOULDERS, *ELBOWS, *WRISTS]
 HIPS, KNEES, ANKLES, TOES = [23, 24], [25, 26], [27, 28], [31, 32]
 MIDDLE, RIM = 33, 34  # of the circle that holds the body
 
@@ -43,6 +44,7 @@ class HandPose(NamedTuple):
     presence: float
     joints: np.ndarray  # (21, 2) pixels
     leftness: float  # the probability that it is a left hand, in a picture that is not mirrored
+    shape: np.ndarray | None = None  # (21, 3) along the camera's axes, as if the hand were of a usual size in metres
 
 
 def body_pose(networks: Networks, picture: np.ndarray, crop: Crop) -> BodyPose:
@@ -66,8 +68,9 @@ def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
 
 
 def hand_pose(networks: Networks, picture: np.ndarray, crop: Crop) -> HandPose:
-    rows, presence, side, _ = networks.run(weights.HAND, crop.cut(picture, HAND_SIZE))
-    return HandPose(float(presence[0]), crop.place(rows.reshape(-1, 3)[:, :2], HAND_SIZE), 1 - float(side[0]))
+    rows, presence, side, shape = networks.run(weights.HAND, crop.cut(picture, HAND_SIZE))
+    joints = crop.place(rows.reshape(-1, 3)[:, :2], HAND_SIZE)
+    return HandPose(float(presence[0]), joints, 1 - float(side[0]), crop.turned(shape.reshape(-1, 3)))
 
 
 def figures_in(networks: Networks, picture: np.ndarray) -> np.ndarray:

@@ -91,6 +91,7 @@ class Hand:
     sightings: int = 1
     doubt: float = 0.0  # how far it may be off by now, in its own sizes
     misses: int = 0
+    shape: np.ndarray | None = None  # of its last sighting; see HandPose
 
     @classmethod
     def guessed(cls, person: Person, side: int) -> Hand:
@@ -112,6 +113,11 @@ class People(NamedTuple):
     hands: list[Hand]
     figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
     is_new_scene: bool
+
+
+def circle_of(part: Person | Hand) -> tuple[np.ndarray, float]:
+    """The centre and radius that hold all of a face, or of a hand however its fingers lie."""
+    return (part.face.centre, 0.85 * part.face.width) if isinstance(part, Person) else (part.joints[9], 1.25 * part.size)
 
 
 def palm_of(joints: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 
 from engine.arrays import thinned
 from engine.people.outlines import draw_face, draw_hand, surface_depth
-from engine.people.parts import Hand, People, Person, is_inside
+from engine.people.parts import Hand, People, Person, circle_of, is_inside
 from engine.thumbnail import Thumbnail, grown
+from engine.tracks.limbs import Limbs
 from engine.tracks.pieces import OtherPieces
 from engine.tracks.roster import Entry, Roster
 from engine.tracks.track import FACE, HAND, HIDDEN, LEFT_HAND, OUT_OF_VIEW, RIGHT_HAND, SEEN, TOUCHING, Track
@@ -32,6 +33,7 @@ class Sighting(NamedTuple):
     owners: np.ndarray  # (h, w) uint8: 1 + the index into `ids` of each cell, or 0
     ids: list[int]
     step: int  # pixels to a cell
+    circles: dict[int, tuple[np.ndarray, float]]  # by id, the centre and radius in pixels that hold a face or hand
 
     def pixels_of(self, track: int, shape: tuple[int, ...]) -> np.ndarray:
         """(H, W) bool: its cells, and the free ones around them, into which thin fingers reach."""
@@ -50,13 +52,15 @@ class _Part(NamedTuple):
     size: float
     depth: float  # 0 if unknown
     cells: np.ndarray  # (h, w) bool
+    source: Person | Hand
 
 
 class Tracker:
-    def __init__(self, mirrored: bool) -> None:
+    def __init__(self, mirrored: bool, has_joints: bool) -> None:
         self._sides, ids = (RIGHT_HAND, LEFT_HAND) if mirrored else (LEFT_HAND, RIGHT_HAND), count()
         self._roster, self._pieces = Roster(ids), OtherPieces(ids)
         self._keys: dict[Hand, Hashable] = {}
+        self._limbs = Limbs(mirrored, has_joints)
 
     def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray) -> Sighting:
         skin = thinned(mask, thumbnail.step)
@@ -73,12 +77,16 @@ class Tracker:
                 state, place = TOUCHING if number in touching else SEEN, thumbnail.place(part.centre, part.depth)
                 track = Track(own, part.label, state, *place, part.person, part.confidence)
             tracks.append(track)
+        tracks = self._limbs.add_to(tracks, [part.source for part in parts], thumbnail, mask)
+        circles = {track.id: circle_of(part.source) for track, part in zip(tracks, parts, strict=True)}
         for track, cells in self._pieces.follow(thumbnail, skin & (owners == 0)):
             tracks.append(track)
             owners[cells] = len(tracks)
         self._keys = {hand: self._keys[hand] for hand in people.hands}
         ids = [track.id for track in tracks]
-        return Sighting(sorted([*tracks, *self._roster.lost_tracks(present)]), owners, ids, thumbnail.step)
+        tracks = sorted([*tracks, *self._roster.lost_tracks(present)], key=lambda track: track.id)
+        self._limbs.keep_only({track.id for track in tracks})
+        return Sighting(tracks, owners, ids, thumbnail.step, circles)
 
     def _divide(
         self, thumbnail: Thumbnail, people: People, skin: np.ndarray
@@ -128,7 +136,7 @@ class Tracker:
         self._keys[hand] = key
         centre = _middle_of_palm(thumbnail, hand, skin)
         depth = surface_depth(thumbnail, centre, 0.25 * hand.size, skin)
-        return _Part(key, label, person, hand.confidence, centre, hand.size, depth, cells.view(bool))
+        return _Part(key, label, person, hand.confidence, centre, hand.size, depth, cells.view(bool), hand)
 
     def _is_covered(self, part: _Part, parts: list[_Part], cores: np.ndarray, number: int) -> bool:
         """By another part whose depth it would take; a face also if next to none of it shows."""
@@ -149,9 +157,8 @@ def _face_part(thumbnail: Thumbnail, person: Person, skin: np.ndarray) -> _Part:
     cells, face = np.zeros(thumbnail.shape, np.uint8), person.face
     draw_face(thumbnail, cells, face, 0.9, 1)
     depth = surface_depth(thumbnail, face.centre, 0.45 * face.width, skin)
-    return _Part(
-        (person.number, FACE), FACE, person.number, person.confidence, face.centre, face.width, depth, cells.view(bool)
-    )
+    key = person.number, FACE
+    return _Part(key, FACE, person.number, person.confidence, face.centre, face.width, depth, cells.view(bool), person)
 
 
 def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.ndarray:

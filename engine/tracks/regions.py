@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from engine.gng.faces import label_parts
 from engine.mesh import Mesh
@@ -10,6 +11,7 @@ from engine.tracks.measuring import Sighting
 from engine.tracks.track import OTHER, TOUCHING
 
 NONE = -1
+GAP = 0.3  # of a part's radius; a patch that is farther from the rest is not a finger or an ear
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,21 @@ def find_regions(mesh: Mesh, pixels: np.ndarray, sighting: Sighting | None, is_f
         box, area = np.stack([own.min(axis=0), own.max(axis=0)]), float(shares[nodes].sum())
         regions.append(Region(track.id if track else None, track.label if track else OTHER, nodes, area, box, position))
     return sorted(regions, key=lambda region: -region.area)
+
+
+def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.ndarray, float] | None) -> Mesh:
+    """The region's faces within the part's circle: its largest patch, and those that all but touch that."""
+    is_own = np.isin(np.arange(len(pixels)), region.nodes)
+    if circle:
+        is_own &= np.linalg.norm(pixels - circle[0], axis=1) <= circle[1]
+    own = mesh.with_faces(is_own[mesh.faces].all(axis=1))
+    patches, count = label_parts(own.edges, len(own.vertices))
+    if count < 2:
+        return own
+    is_main = patches == np.bincount(patches).argmax()
+    radius = np.linalg.norm(np.ptp(own.vertices[is_main], axis=0)) / 2
+    near = patches[KDTree(own.vertices[is_main]).query(own.vertices)[0] < GAP * radius]
+    return own.with_faces(np.isin(patches[own.faces[:, 0]], near))
 
 
 def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, sighting: Sighting) -> np.ndarray:

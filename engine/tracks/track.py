@@ -1,6 +1,8 @@
 """What a result says of one face, hand or other piece of skin."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 FACE, LEFT_HAND, RIGHT_HAND, HAND, OTHER = "face", "left_hand", "right_hand", "hand", "other"
 HANDS = LEFT_HAND, RIGHT_HAND, HAND
@@ -18,3 +20,20 @@ class Track(NamedTuple):
     position: tuple[float, float, float] | None  # metres; None without depth
     person: int | None = None  # the same for one person's face and hands; None where no body is known
     confidence: float = 0.0  # from 0 to 1, that the label's part is at this place
+    # Only of a face, for its person.
+    shoulder_width_px: float | None = None
+    shoulder_width: float | None = None  # metres
+    arms_px: np.ndarray | None = None  # (6, 2) left and right shoulder, elbow and wrist; NaN rows are not known
+    arms: np.ndarray | None = None  # (6, 3) metres
+    # Only of a hand.
+    joints_px: np.ndarray | None = None  # (21, 2)
+    joints: np.ndarray | None = None  # (21, 3) metres
+    relief_px: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, on the picture's scale
+    normal: tuple[float, float, float] | None = None  # unit vector out of the palm
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as JSON can hold them: arrays are lists, and NaN is None."""
+        return {
+            name: np.where(np.isnan(value), np.array(None), value).tolist() if isinstance(value, np.ndarray) else value
+            for name, value in self._asdict().items()
+        }

@@ -74,14 +74,30 @@ def hand(part: Part, palm: np.ndarray, roll: float, curl: float) -> np.ndarray:
     capsules: list[tuple[float, ...]] = [(x, 0.055, 0.004, x, 0.110, 0.012, 0.018, part) for x in (-0.009, 0.009)]
     capsules.append((0, 0.125, 0.016, 0.020, 0.330, 0.110, 0.036, Part.SHIRT))
     capsules += [(x * 0.85, -0.028, 0, x * 0.6, 0.036, 0, PALM_RADIUS, part) for x in np.linspace(-0.032, 0.032, 6)]
-    for x, y, length, radius, angle in _FINGERS:
-        joint = np.array([x, y, 0])
-        capsules.append((x * 0.7, y * 0.4, 0, *joint, radius + 0.002, part))
-        for bend, thickness in ((curl, radius), (2 * curl, radius * 0.92)):
+    for (x, y, _, radius, _), (knuckle, middle, tip) in zip(_FINGERS, _finger_joints(curl), strict=True):
+        capsules.append((x * 0.7, y * 0.4, 0, *knuckle, radius + 0.002, part))
+        capsules += [(*knuckle, *middle, radius, part), (*middle, *tip, radius * 0.92, part)]
+    return _placed(np.array(capsules), _hand_axes(part, roll), palm)
+
+
+def knuckles_and_tips(part: Part, palm: np.ndarray, roll: float, curl: float) -> np.ndarray:
+    """(2, 5, 3) of that hand, from the thumb on. Each lies on its finger's axis."""
+    return _finger_joints(curl).swapaxes(0, 1)[::2] @ _hand_axes(part, roll).T + palm
+
+
+def _finger_joints(curl: float) -> np.ndarray:
+    fingers = []
+    for x, y, length, _, angle in _FINGERS:
+        joints = [np.array([x, y, 0])]
+        for bend in (curl, 2 * curl):
             direction = np.array([np.sin(angle) * np.cos(bend), -np.cos(angle) * np.cos(bend), -np.sin(bend)])
-            capsules.append((*joint, *(joint := joint + direction * length / 2), thickness, part))
-    mirror = np.diag([1 if part == Part.LEFT_HAND else -1, 1, 1])
-    return _placed(np.array(capsules), _turn(roll, 0, 1) @ mirror, palm)
+            joints.append(joints[-1] + direction * length / 2)
+        fingers.append(joints)
+    return np.array(fingers)
+
+
+def _hand_axes(part: Part, roll: float) -> np.ndarray:
+    return _turn(roll, 0, 1) @ np.diag([1 if part == Part.LEFT_HAND else -1, 1, 1])
 
 
 def distance_to(capsules: np.ndarray, points: np.ndarray) -> np.ndarray:

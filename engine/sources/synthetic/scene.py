@@ -40,6 +40,8 @@ class Truth:
     parts: np.ndarray  # (H, W) uint8 values of Part
     palms: dict[Part, np.ndarray]  # the centre of each hand's palm
     capsules: np.ndarray
+    knuckles: dict[Part, np.ndarray]  # (5, 3) for each hand, from the thumb on: its joints 2, 5, 9, 13 and 17
+    fingertips: dict[Part, np.ndarray]  # the same for joints 4, 8, 12, 16 and 20, in the middle of their flesh
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -90,10 +92,13 @@ class SyntheticScene(Source):
         for index in range(self.frames):
             yield self.truth(index).frame
 
-    def truth(self, index: int, palms: dict[Part, np.ndarray] | None = None, pose: int | None = None) -> Truth:
+    def truth(
+        self, index: int, palms: dict[Part, np.ndarray] | None = None, pose: int | None = None, curl: float = 0.2
+    ) -> Truth:
         """Render a frame. `palms` puts the hands elsewhere; a hand that it omits is absent.
 
-        `pose` is the frame whose head and fingers to show, with this frame's noise.
+        `pose` is the frame whose head and fingers to show, with this frame's noise. `curl` is the mean bend of each
+        finger joint in radians: at 0.8 the fingertips point at the camera.
         """
         time = index / FRAME_RATE
         sway, *waves = np.sin(
@@ -105,9 +110,11 @@ class SyntheticScene(Source):
                 part: np.array([side * 0.23, 0.03, 0.76]) + motion[part][:3] * (0.06, 0.06, 0.05)
                 for part, side in zip(motion, (1, -1), strict=True)
             }
-        hands = [
-            body.hand(part, palm, 0.3 * motion[part][3], 0.2 + 0.15 * motion[part][4]) for part, palm in palms.items()
-        ]
+        shapes = {part: (palm, 0.3 * motion[part][3], curl + 0.15 * motion[part][4]) for part, palm in palms.items()}
+        hands = [body.hand(part, *shape) for part, shape in shapes.items()]
+        knuckles, tips = (
+            {part: body.knuckles_and_tips(part, *shape)[at] for part, shape in shapes.items()} for at in (0, 1)
+        )
         head = np.array([0, -0.13, 1.0]) + sway[:3] * (0.015, 0.005, 0.01)
         capsules = np.vstack([body.head_and_torso(head, 0.3 * sway[4]), *hands])
         depth = self._wall_depth.copy()
@@ -115,7 +122,7 @@ class SyntheticScene(Source):
         draw(capsules, self.camera, depth, parts, shade)
         rng = np.random.default_rng([self.seed, index])
         frame = Frame(self._photograph(parts, shade, rng), self._measure(depth, rng), self.camera, time=time)
-        return Truth(frame, depth, parts, palms, capsules)
+        return Truth(frame, depth, parts, palms, capsules, knuckles, tips)
 
     def _photograph(self, parts: np.ndarray, shade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         skin = [round(np.interp(self.tone, np.linspace(0, 1, len(TONES)), channel)) for channel in TONES.T]
