@@ -5,6 +5,8 @@ PYTHON is that of an environment with mediapipe==0.10.14.
 
 import json
 import subprocess
+from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from engine.sources.synthetic.body import Part
 from engine.tracks.motion import Motion, Units
 from engine.tracks.skeleton import HAND_BONES
 from engine.tracks.table import Trajectory
+from engine.tracks.track import Track
 from people import PALM, speed
 from report import show, verdict
 
@@ -45,14 +48,14 @@ def labelled_hands(path, size):
             yield side, width, joints
 
 
-def measures(times, places):
+def measures(times, places, height):
     unknown = np.full((len(times), 3), np.nan)
     track = Trajectory(0, "hand", np.arange(len(times)), times, places, unknown, [])
-    summary = Motion("", track, Units("px", "s", 1), None).summary()
+    summary = Motion("", track, Units("px", "s", 0.1 * height, height), None).summary()
     return np.array([summary["path_length"], summary["peak_speed"]], float)
 
 
-def motion_errors(times, tracks, side, width, joints):
+def motion_errors(times, tracks, side, width, joints, height):
     """Of path length and peak speed: over all the frames of each, and over those that both have."""
     theirs = joints[:, PALM].mean(axis=1)
     near = [
@@ -66,35 +69,52 @@ def motion_errors(times, tracks, side, width, joints):
     own = max(set(near), key=near.count)
     ours = np.array([next((t.pixel for t in frame if t.id == own), None) or (np.nan,) * 2 for frame in tracks])
     pairs = (ours, theirs), (ours + 0 * theirs, theirs + 0 * ours)
-    return np.concatenate([abs(measures(times, one) / measures(times, other) - 1) for one, other in pairs])
+    return np.concatenate(
+        [abs(measures(times, one, height) / measures(times, other, height) - 1) for one, other in pairs]
+    )
 
 
-def clips(paths):
-    shares, errors = [], {"defaults": [], "with joints": []}
+def mirrored_holistic(peer, path):
+    """The labels' own maker on the mirror image: how well the labels agree with themselves."""
+    command = [peer, Path(__file__).with_name("holistic_mirrored.py"), path]
+    return [
+        [
+            Track(at, side, "seen", tuple(joints[PALM].mean(axis=0)), None, joints_px=joints)
+            for at, side in enumerate(SIDES)
+            if len(joints := np.array(frame[side]))
+        ]
+        for frame in json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    ]
+
+
+def score_clip(frames, tracks, hands):
+    """The share of labelled hands whose joints are matched, and each hand's errors of motion."""
+    times, is_near, errors = np.array([frame.time for frame in frames]), [], []
+    for side, width, joints in hands:
+        labelled = np.flatnonzero(np.isfinite(joints[:, 0, 0]))
+        for at in labelled:
+            found = [track.joints_px for track in tracks[at] if track.label == side and track.joints_px is not None]
+            is_near.append(any(np.linalg.norm(own - joints[at], axis=1).mean() <= 0.1 * width for own in found))
+        if len(labelled) >= SHORTEST:
+            errors.append(motion_errors(times, tracks, side, width, joints, len(frames[0].color)))
+    return np.mean(is_near), errors
+
+
+def clips(paths, peer):
+    scores = defaultdict(list)
     for path in paths:
         frames = list(open_source(path))
-        times, runs = np.array([frame.time for frame in frames]), (tracks_of(frames, Config()), tracks_of(frames))
-        is_near, own_errors = [], {name: [] for name in errors}
-        for side, width, joints in labelled_hands(path, frames[0].color.shape[1::-1]):
-            labelled = np.flatnonzero(np.isfinite(joints[:, 0, 0]))
-            for at in labelled:
-                found = [t.joints_px for t in runs[1][at] if t.label == side and t.joints_px is not None]
-                is_near.append(any(np.linalg.norm(own - joints[at], axis=1).mean() <= 0.1 * width for own in found))
-            for name, tracks in zip(errors, runs, strict=True) if len(labelled) >= SHORTEST else ():
-                own_errors[name].append(motion_errors(times, tracks, side, width, joints))
-        shares.append(np.mean(is_near))
-        for name in errors:
-            errors[name].append(own_errors[name])
-    groups = {"settings chosen on": np.s_[::2], "held out": np.s_[1::2], "all": np.s_[:]}
-    rows = [(name, f"{np.mean(shares[part]):.3f}", verdict(np.mean(shares[part]) >= 0.9)) for name, part in groups.items()]
-    show("Labelled hands whose joints are within 0.1 face widths", ("clips", "share", "0.9"), rows)
+        hands = list(labelled_hands(path, frames[0].color.shape[1::-1]))
+        runs = {"defaults": tracks_of(frames, Config()), "with joints": tracks_of(frames)}
+        for name, tracks in (runs | ({"Holistic, mirrored": mirrored_holistic(peer, path)} if peer else {})).items():
+            scores[name].append(score_clip(frames, tracks, hands))
     rows = []
-    for name, by_clip in errors.items():
-        for group, part in groups.items():
-            own = [hand for clip in by_clip[part] for hand in clip]
-            rows.append((name, group, len(own), *100 * np.nanmedian(own, axis=0)))
-    header = "", "clips", "hands", "path % (goal 5)", "peak speed % (10)", "in common frames: path %", "peak speed %"
-    show("Median difference from the labels' motion", header, rows)
+    for name, by_clip in scores.items():
+        for group, part in {"settings chosen on": np.s_[::2], "held out": np.s_[1::2], "all": np.s_[:]}.items():
+            shares, errors = zip(*by_clip[part], strict=True)
+            rows.append((name, group, 100 * np.mean(shares), *100 * np.nanmedian(list(chain(*errors)), axis=0)))
+    header = "", "clips", "joints (goal 90)", "path (5)", "peak speed (10)", "in common frames: path", "peak speed"
+    show("Hands with joints within 0.1 face widths of the labels, and median difference in motion, %", header, rows)
 
 
 def synthetic(first_seed):
@@ -108,7 +128,9 @@ def synthetic(first_seed):
                 for side, part in SIDES.items():
                     found = [track.joints for track in tracks if track.label == side and track.joints is not None]
                     own = found[0][[KNUCKLES, TIPS]] if found else np.inf
-                    errors.append(1000 * np.linalg.norm(own - np.array([truth.knuckles[part], truth.fingertips[part]]), axis=2))
+                    errors.append(
+                        1000 * np.linalg.norm(own - np.array([truth.knuckles[part], truth.fingertips[part]]), axis=2)
+                    )
         both = np.median(errors)
         rows.append((curl, *np.median(errors, axis=(0, 2)), both, verdict(both < 8)))
     show("Synthetic hands, median mm", ("curl", "knuckles", "fingertips", "both", "8 mm"), rows)
@@ -118,32 +140,48 @@ def recordings(data, peer):
     names = "kinect_wave", "realsense_hand", "tabletop", "office", "blue_room"
     fitted, rows = {}, []
     for folder in (*sorted(data.glob("rooms/*/")), *(data / "rgbd" / name for name in names)):
-        hands = [track.joints for tracks in tracks_of(open_source(folder)) for track in tracks if track.joints is not None]
+        hands = [
+            track.joints for tracks in tracks_of(open_source(folder)) for track in tracks if track.joints is not None
+        ]
         if hands:
             fitted[folder.name] = np.array(hands)
             lengths = 100 * bones(fitted[folder.name])[:, 2].sum(axis=1)
-            rows.append((folder.name, len(hands), lengths.min(), lengths.max(), verdict(15 <= lengths.min() and lengths.max() <= 23)))
+            rows.append(
+                (
+                    folder.name,
+                    len(hands),
+                    lengths.min(),
+                    lengths.max(),
+                    verdict(lengths.min() >= 15 and lengths.max() <= 23),
+                )
+            )
     show("Wrist to middle fingertip", ("scene", "hands", "least cm", "most cm", "15 to 23"), rows)
     tips = np.array(json.loads((data / "rooms/nyu_hand/truth/joints.json").read_text())["xyz_m"])[NYU_TIPS]
     error = 1000 * np.linalg.norm(fitted["nyu_hand"][:, TIPS] - tips, axis=2).mean(axis=1).min()
     print(f"nyu_hand's fingertips: {error:.1f} mm off on average (goal 15).")
     series = {"engine": fitted["realsense_hand"]}
     if peer:
-        command = [peer, Path(__file__).with_name("mediapipe_hands.py"), *sorted(data.glob("rgbd/realsense_hand/color_*"))]
-        series["MediaPipe Hands"] = np.array(json.loads(subprocess.run(command, capture_output=True, check=True).stdout))
+        command = [
+            peer,
+            Path(__file__).with_name("mediapipe_hands.py"),
+            *sorted(data.glob("rgbd/realsense_hand/color_*")),
+        ]
+        series["MediaPipe Hands"] = np.array(
+            json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        )
     lengths = {name: bones(joints)[:, :, 1:].sum(axis=2) for name, joints in series.items()}
     rows = [(name, len(own), *100 * own.std(axis=0) / own.mean(axis=0)) for name, own in lengths.items()]
     header = "", "frames", "thumb", "index", "middle", "ring", "little"
     show("realsense_hand: standard deviation of a finger's length, % (goal 5)", header, rows)
 
 
-def main(data: Path, peer: Path | None = None, first_seed: int = 20):
+def main(data: Path, peer: Path | None = None, first_seed: int = 20, timed: bool = True):
     Engine(JOINTS).warm_up()
     paths = [data / f"clips/{entry['name']}.mp4" for entry in json.loads((data / "clips/index.json").read_text())]
-    clips(paths)
+    clips(paths, peer)
     synthetic(first_seed)
     recordings(data, peer)
-    if peer:
+    if peer and timed:
         speed(paths, peer, JOINTS, 3)
 
 

@@ -16,6 +16,7 @@ NAMES = {
     RUN: r"preview\.png|graph\.ply|tracks\.csv|overlay\.mp4|meshes/\d{6,}\.(ply|obj|glb)|masks/\d{6,}\.png",
     RECORDING: r"intrinsic\.json|rgb\.txt|depth\.txt|(color|depth)/\d{6,}\.(png|tiff)",
 }
+JOINTS = r"|joints\.(csv|pose)"  # beside a run without joints, these are somebody else's
 SNAPSHOT = re.compile(r"snapshot-\d+\.png")
 SAME_TIME = 2.0  # seconds; the coarsest clock that a file system has
 
@@ -37,6 +38,8 @@ def _claims(folder: Path, kind: str) -> re.Pattern[str]:
     if names is None:
         listed = (read_manifest(folder, kind) or {}).get("files")
         names = "|".join(re.escape(str(name)) for name in listed) if isinstance(listed, list) else ""
+    elif kind == RUN and ((read_manifest(folder, kind) or {}).get("settings") or {}).get("joints"):
+        names += JOINTS
     return re.compile(rf"({kind}\.json|{names})({PARTIAL})?")
 
 
@@ -76,7 +79,7 @@ def derived_files(folder: Path, kind: str) -> Iterator[Path]:
                 yield from derived_files(place, RUN)
             manifest = manifest_of(place, made)
             for file in claimed_files(place, made):
-                if made == REPORT and file != manifest:
+                if made == REPORT and file != manifest and file.suffix != ".pfsx":  # ELAN saves its layout there
                     _check_unedited(file, manifest, fields)
                 if file != manifest:
                     yield file

@@ -159,7 +159,9 @@ class Engine:
 
     def compile(self) -> None:
         """The kernels alone."""
-        plain = replace(self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False, mesh=True)
+        plain = replace(
+            self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False, mesh=True
+        )
         rehearse(Engine(plain).process, self._backend)
 
 

@@ -162,6 +162,13 @@ def test_the_open3d_example(display, tmp_path):
     assert (red > blue + 30).sum() > 10_000 > (blue > red + 60).sum() > 200
 
 
+def test_the_rerun_example(networks, tmp_path):
+    needed("rerun", "rerun")
+    python(EXAMPLES / "rerun_hands.py", tmp_path / "scene.rrd")
+    content = (tmp_path / "scene.rrd").read_bytes()
+    assert [word in content for word in (b"skin/2/mesh", b"Mesh3D", b"LineStrips3D")] == [True] * 3
+
+
 def test_the_service_example_keeps_an_engine_for_each_client(truth):
     def ask(stream, u):
         stream.write(struct.pack(">II", 640, 480) + np.roll(truth.frame.color, u, axis=1).tobytes())
@@ -174,5 +181,15 @@ def test_the_service_example_keeps_an_engine_for_each_client(truth):
             address = "127.0.0.1", int(service.stdout.readline().split()[-1])
             one, other = (socket.create_connection(address, 60).makefile("rwb") for _ in range(2))
             assert [ask(one, 0), ask(other, 50), ask(one, 10)] == [(0, 0), (0, 50), (0, 10)]
+            deep = socket.create_connection(address, 60).makefile("rwb")
+            deep.write(struct.pack(">II", 2**31 + 640, 480) + truth.frame.color.tobytes())
+            deep.write(
+                struct.pack(">4f", *vars(truth.frame.camera).values()) + truth.frame.depth.astype(">f4").tobytes()
+            )
+            deep.flush()
+            tips = [track["joints"][12] for track in json.loads(deep.readline())["tracks"] if track["joints"]]
+            np.testing.assert_allclose(
+                sorted(tips), sorted(own[2].tolist() for own in truth.fingertips.values()), atol=0.01
+            )
         finally:
             service.kill()

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from engine import EngineError, Mesh
 from engine.output.ply import decode_ply, encode_ply
+from engine.skin.lab import LINEAR
 from support import assert_refused, mesh_of, needed, run_engine, write_recording
 
 KINDS = ["ply", "obj", "glb"]
@@ -16,13 +17,13 @@ def mesh(truth):
     return mesh_of(truth.frame, nodes=200)
 
 
-def assert_same_surface(mesh, vertices, faces, colors, normals):
+def assert_same_surface(mesh, vertices, faces, colors, normals, is_gltf=False):
     """Corner by corner, since a reader may renumber the vertices."""
-    faces = np.asarray(faces)
+    faces, turn = np.asarray(faces), (1, -1, -1) if is_gltf else 1
     for ours, theirs, slack in (
-        (mesh.vertices, vertices, 1e-7),
-        (mesh.colors, colors, 0.01),
-        (mesh.normals, normals, 1e-5),
+        (mesh.vertices * turn, vertices, 1e-7),
+        (255 * LINEAR[mesh.colors], colors, 1) if is_gltf else (mesh.colors, colors, 0.01),
+        (mesh.normals * turn, normals, 1e-5),
     ):
         np.testing.assert_allclose(np.asarray(theirs)[faces][..., :3], ours[mesh.faces], atol=slack)
 
@@ -31,7 +32,18 @@ def assert_same_surface(mesh, vertices, faces, colors, normals):
 def test_trimesh_reads_back_the_same(mesh, tmp_path, kind):
     mesh.save(path := tmp_path / f"mesh.{kind}")
     (read,) = trimesh.load_scene(path, process=False).geometry.values()
-    assert_same_surface(mesh, read.vertices, read.faces, read.visual.vertex_colors, read.vertex_normals)
+    colors = 255 * read.visual.vertex_attributes["color"] if kind == "glb" else read.visual.vertex_colors
+    assert_same_surface(mesh, read.vertices, read.faces, colors, read.vertex_normals, kind == "glb")
+
+
+def test_a_glb_stands_upright_and_faces_the_viewer_in_a_matte_material(mesh, tmp_path):
+    mesh.save(tmp_path / "mesh.glb")
+    (read,) = trimesh.load_scene(tmp_path / "mesh.glb", process=False).geometry.values()
+    assert read.vertices[:, 1].argmax() == mesh.vertices[:, 1].argmin()
+    assert (np.sum(read.face_normals * -read.triangles_center, axis=1) > 0).all()
+    assert read.vertices[:, 2].max() < 0
+    material = read.visual.material
+    assert (material.doubleSided, material.metallicFactor, material.roughnessFactor) == (True, 0, 1)
 
 
 @pytest.mark.parametrize("kind", [*KINDS, None])
@@ -40,7 +52,8 @@ def test_open3d_reads_back_the_same(mesh, tmp_path, kind):
     if kind:
         mesh.save(tmp_path / f"mesh.{kind}")
     read = o3d.io.read_triangle_mesh(str(tmp_path / f"mesh.{kind}")) if kind else mesh.to_open3d()
-    assert_same_surface(mesh, read.vertices, read.triangles, 255 * np.asarray(read.vertex_colors), read.vertex_normals)
+    colors = 255 * np.asarray(read.vertex_colors)
+    assert_same_surface(mesh, read.vertices, read.triangles, colors, read.vertex_normals, kind == "glb")
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -29,6 +29,7 @@ def batch(
     adapt: options.Adapt = Config.adapt,
     tracks: options.Tracks = Config.tracks,
     mesh: options.Mesh = Config.mesh,
+    joints: options.Joints = Config.joints,
     weights: options.Weights = None,
     calibration: options.Calibration = None,
     depth_scale: options.DepthScale = None,
@@ -65,19 +66,7 @@ def batch(
     count = min(workers or gpus or core_count(), len(paths), executors.MOST_LOCAL)
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
     model, calibration, weights = (path.absolute() if path else None for path in (model, calibration, weights))
-    config = Config(
-        nodes,
-        backend,
-        seed,
-        model,
-        adapt,
-        depth_range=(near, far),
-        threads=threads,
-        mirrored=mirrored,
-        tracks=tracks,
-        mesh=mesh,
-        weights=weights,
-    )
+    config = options.config_of(locals())
     reading = {"calibration": calibration, "depth_scale": depth_scale, "fps": fps}
     folders = name_folders(paths, out.absolute())
     jobs = [Job(path, folders[path], config, reading, frames, exports, overlay, overwrite) for path in paths]

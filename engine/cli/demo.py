@@ -17,20 +17,24 @@ def demo(
     adapt: options.Adapt = Config.adapt,
     tracks: options.Tracks = Config.tracks,
     mesh: options.Mesh = Config.mesh,
+    joints: options.Joints = Config.joints,
     weights: options.Weights = None,
     nodes: options.Nodes = Config.nodes,
     seed: options.Seed = Config.seed,
     backend: options.Backend = Config.backend,
     export: options.Export = None,
     overlay: options.Overlay = False,
+    stream: options.Stream = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the whole pipeline on a built-in synthetic scene. Needs no camera, GPU or data."""
     from engine.cli.compiling import by_colour_if_need_be
     from engine.cli.session import output_folder, run_session
+    from engine.cli.streaming import json_lines
     from engine.sources.synthetic.scene import SyntheticScene
 
-    config = Config(nodes, backend, seed, adapt=adapt, tracks=tracks, mesh=mesh, weights=weights)
+    config = options.config_of(locals())
     scene = SyntheticScene(frames, tone, light=light, seed=seed)
     folder = output_folder(config, out, overwrite, export, overlay)
-    run_session(by_colour_if_need_be(config), scene, folder, view)
+    with json_lines(stream) as send:
+        run_session(by_colour_if_need_be(config), scene, folder, view, send)

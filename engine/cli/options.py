@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from engine.checks import MAX_NODES
+from engine.config import Config
 
 Source = Annotated[
     Path | None, Argument(help="A recording or picture folder, video, picture, .bag, .db3, PLY or PCD file.")
@@ -22,8 +24,14 @@ Mirrored = Annotated[bool, Option("--mirrored", help="The pictures are mirror im
 Near = Annotated[float, Option(help="Drop skin nearer than this, in metres.")]
 Far = Annotated[float, Option(help="Drop skin farther than this, in metres.")]
 View = Annotated[bool, Option("--view", help="Show the mesh live, in a window.")]
-Export = Annotated[list[str] | None, Option(metavar="obj|glb", help="Also save meshes in this format.")]
-Overlay = Annotated[bool, Option("--overlay", help="Also save overlay.mp4: mask and mesh over the pictures.")]
+Export = Annotated[
+    list[str] | None, Option(metavar="obj|glb|pose", help="Also save meshes, or joints, in this format.")
+]
+Stream = Annotated[
+    bool, Option("--stream", help="Print each frame's tracks as a line of JSON; all else goes to stderr.")
+]
+Joints = Annotated[bool, Option("--joints", help="Also give finger joints and arms, and save joints.csv.")]
+Overlay = Annotated[bool, Option("--overlay", help="Also save overlay.mp4: mask, mesh and tracks over the pictures.")]
 Out = Annotated[Path | None, Option(help="Folder for meshes, masks, tracks.csv, preview.png and run.json.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in that folder.")]
 Nodes = Annotated[int, Option(min=3, max=MAX_NODES, help="The most vertices in a mesh.")]
@@ -37,3 +45,12 @@ Model = Annotated[Path | None, Option(help="A skin model, in place of the defaul
 Images = Annotated[Path, Argument(help="A folder of pictures, or one picture.")]
 Masks = Annotated[Path, Argument(help="Their masks.")]
 Skin = Annotated[str | None, Option(metavar="white|black", help="The masks' colour for skin; white if left out.")]
+
+
+def config_of(given: dict[str, Any]) -> Config:
+    """From a command's arguments, which are named as the settings are."""
+    settings = {field.name: given[field.name] for field in fields(Config) if field.name in given}
+    if "near" in given:
+        settings["depth_range"] = given["near"], given["far"]
+    settings["joints"] |= "pose" in map(str.lower, given["export"] or ())
+    return Config(**settings)

@@ -2,41 +2,80 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option, echo
+from typer import Argument, Exit, Option, echo
 
 from engine.cli import options
 
-SHOWN = "frames_seen", "path_length", "peak_speed", "mean_speed", "holds", "movements", "hull_volume", "hull_area"
+SHOWN = {
+    "path": "path_length",
+    "peak speed": "peak_speed",
+    "mean speed": "mean_speed",
+    "holds": "holds",
+    "moves": "movements",
+}
+MOST_ROWS = 20
 
 
 def report(
-    results: Annotated[Path, Argument(help="The folder that `engine run --out` made, or its tracks.csv.")],
+    results: Annotated[Path, Argument(help="The folder that `engine run` or `engine batch` made, or a tracks.csv.")],
     out: Annotated[Path | None, Option(help="Folder for the report; RESULTS/report if left out.")] = None,
     fps: options.Fps = None,
     hold_speed: Annotated[float | None, Option(help="A slower hand is held; in metres or pixels a second.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Measure how each hand moved in a run: path, speed, holds and the sign space, with plots and ELAN tiers."""
-    from engine.cli.terminal import print_table
+    """Measure how each hand moved in a run or a batch: path, speed, holds and the sign space, with ELAN tiers."""
     from engine.locks import locked_folder
     from engine.output.report_folder import ReportFolder, lies_in
+    from engine.tracks.corpus import runs_of_batch, write_corpus
     from engine.tracks.report import MotionReport
 
     run = results.parent if results.is_file() else results
     out, settings = out or run / "report", {"results": results, "fps": fps, "hold_speed": hold_speed}
+    runs = runs_of_batch(results)
     with ExitStack() as held:
         if run.is_dir() and lies_in(out, run) and not lies_in(run, out):  # no run may change under its own report
             held.enter_context(locked_folder(run))
-        measured = MotionReport(results, fps, hold_speed)
-        measured.write(held.enter_context(ReportFolder(out, overwrite, settings, [results], run)))
-    if not (hands := measured.summary()["hands"]):
+        measured = None if runs else MotionReport(results, fps, hold_speed)
+        folder = held.enter_context(ReportFolder(out, overwrite, settings, [results], run))
+        if measured:
+            measured.write(folder)
+        else:
+            rows, failures = write_corpus(runs, folder, fps, hold_speed)
+    if measured:
+        _print_hands(measured.rows(), out)
+        return
+    for failure in failures:
+        echo(f"Left out: {failure}", err=True)
+    hands = [row for row in rows if row["hand"]]
+    doubtful = len({row["name"] for row in rows if row["warnings"]})
+    echo(f"{len(hands)} hands in {len(runs) - len(failures)} recordings; {doubtful} recordings have warnings.")
+    echo(f"See {out / 'summary.csv'}.")
+    if failures:
+        raise Exit(1)
+
+
+def _print_hands(hands: list[dict[str, Any]], out: Path) -> None:
+    from engine.cli.terminal import print_table
+
+    if not hands:
         echo(f"No hand was seen in this run, so {out} has only an empty summary.")
         return
-    length, time, _ = measured.units
-    rows = ([name, *(hand[name] for hand in hands)] for name in SHOWN if name in hands[0])
-    print_table([f"in {length} and {time}", *(hand["name"] for hand in hands)], rows)
-    if time != "s":
+    shown = sorted(hands, key=lambda hand: -hand["frames_measured"])[:MOST_ROWS]
+    shown = [hand for hand in hands if hand in shown]
+    print_table(
+        [f"in {hands[0]['length_unit']} and {hands[0]['time_unit']}", "person", "measured", *SHOWN],
+        (
+            [hand["name"], hand["person"], f"{hand['measured_share']:.0%}", *map(hand.get, SHOWN.values())]
+            for hand in shown
+        ),
+    )
+    if len(hands) > len(shown):
+        echo(f"summary.csv has {len(hands) - len(shown)} more hands, which were seen less.")
+    for hand in shown:
+        if hand["warnings"]:
+            echo(f"Warning: {hand['name']}: {hand['warnings']}.", err=True)
+    if hands[0]["time_unit"] != "s":
         echo("The source had no clock. Add --fps N for seconds, and for ELAN tiers.")
     echo(f"The report is in {out}.")

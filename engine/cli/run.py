@@ -1,5 +1,7 @@
 """engine run"""
 
+from typing import Any
+
 from engine.cli import options
 from engine.config import Config
 
@@ -17,6 +19,7 @@ def run(
     adapt: options.Adapt = Config.adapt,
     tracks: options.Tracks = Config.tracks,
     mesh: options.Mesh = Config.mesh,
+    joints: options.Joints = Config.joints,
     weights: options.Weights = None,
     calibration: options.Calibration = None,
     depth_scale: options.DepthScale = None,
@@ -26,24 +29,16 @@ def run(
     far: options.Far = Config.depth_range[1],
     export: options.Export = None,
     overlay: options.Overlay = False,
+    stream: options.Stream = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Turn a camera, recording, video, picture or point cloud into meshes. Ctrl-C ends the run cleanly."""
     from engine.cli.session import output_folder, run_session
+    from engine.cli.streaming import json_lines
     from engine.sources.opening import open_source
 
-    config = Config(
-        nodes=nodes,
-        backend=backend,
-        seed=seed,
-        model=model,
-        adapt=adapt,
-        depth_range=(near, far),
-        mirrored=mirrored,
-        tracks=tracks,
-        mesh=mesh,
-        weights=weights,
-    )
+    config = options.config_of(locals())
     folder = output_folder(config, out, overwrite, export, overlay)
-    with open_source(source, device=device, calibration=calibration, depth_scale=depth_scale, fps=fps) as opened:
-        run_session(config, opened, folder, view, frames)
+    reading: dict[str, Any] = {"calibration": calibration, "depth_scale": depth_scale, "fps": fps}
+    with json_lines(stream) as send, open_source(source, device=device, **reading) as opened:
+        run_session(config, opened, folder, view, send, frames)

@@ -10,6 +10,7 @@ import typer
 from engine.arrays import on_host
 from engine.cli.compiling import warm_up
 from engine.cli.stopping import INTERRUPTED
+from engine.cli.streaming import Send
 from engine.cli.terminal import counting_frames
 from engine.config import Config
 from engine.errors import InputError
@@ -31,8 +32,15 @@ def output_folder(
     return RunFolder(out, overwrite, chosen_formats(exports or (), config.mesh), overlay) if out else None
 
 
-def run_session(config: Config, source: Source, folder: RunFolder | None, view: bool, limit: int | None = None) -> None:
-    if source.is_live and not (folder or view):
+def run_session(
+    config: Config,
+    source: Source,
+    folder: RunFolder | None,
+    view: bool,
+    send: Send | None = None,
+    limit: int | None = None,
+) -> None:
+    if source.is_live and not (folder or view or send):
         typer.echo("Nothing is being saved. To keep this take, press Ctrl-C and add --out DIR.")
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
@@ -44,9 +52,11 @@ def run_session(config: Config, source: Source, folder: RunFolder | None, view: 
         with counting_frames(source.length, limit) as count_frame:
 
             def after_frame(result: Result) -> str | None:
+                number = next(numbers)
                 if viewer:
-                    viewer.show(Sight(next(numbers), result.mesh, result.mask, on_host(result.frame.color)))
-                return "interrupted" if count_frame() else "closed" if viewer and viewer.closed.is_set() else None
+                    viewer.show(Sight(number, result.mesh, result.mask, on_host(result.frame.color), result.tracks))
+                is_closed = (send and not send(number, result)) or (viewer and viewer.closed.is_set())
+                return "interrupted" if count_frame() else "closed" if is_closed else None
 
             run_source(engine, source, log, folder, limit, after_frame)
         source.close()

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 
 from engine.errors import InputError
 from engine.mesh import Mesh
+from engine.output.glb import encode_glb
 from engine.output.ply import encode_ply
 
 FORMATS = "ply", "obj", "glb"
+POSE = "pose"  # joints, and not meshes
 
 
 def check_format(kind: str) -> None:
@@ -18,9 +20,10 @@ def chosen_formats(names: Iterable[str], has_mesh: bool = True) -> tuple[str, ..
     """From the names that a user gave, in any case."""
     kinds = tuple(name.lower() for name in names)
     for kind in kinds:
-        check_format(kind)
-    if kinds and not has_mesh:
-        raise InputError("--export saves meshes. Leave out either that or --no-mesh.")
+        if kind not in (*FORMATS, POSE):
+            raise InputError(f"--export takes {', '.join(FORMATS)} or {POSE}, not {kind!r}.")
+        if kind != POSE and not has_mesh:
+            raise InputError(f"--export {kind} saves meshes. Leave out either that or --no-mesh.")
     return kinds
 
 
@@ -28,12 +31,10 @@ def encode_mesh(mesh: Mesh, kind: str) -> bytes:
     check_format(kind)
     if kind == "ply":
         return encode_ply(mesh)
-    from trimesh import Scene
-    from trimesh.exchange.gltf import export_glb
+    if kind == "glb":
+        return encode_glb(mesh)
     from trimesh.exchange.obj import export_obj
 
     if not len(mesh.faces):
-        return b"# no skin to mesh\n" if kind == "obj" else bytes(export_glb(Scene()))
-    if kind == "obj":
-        return str(export_obj(mesh.to_trimesh(), include_normals=True, header="gng-engine mesh")).encode()
-    return bytes(export_glb(Scene(mesh.to_trimesh()), include_normals=True))
+        return b"# no skin to mesh\n"
+    return str(export_obj(mesh.to_trimesh(), include_normals=True, header="gng-engine mesh")).encode()

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from engine.arrays import on_host
+from engine.output.drawn_tracks import draw_tracks
 from engine.result import Result
 
 TINT, WIRE = (0, 230, 160), (255, 255, 255)
@@ -20,9 +21,9 @@ def tinted(color: np.ndarray, mask: np.ndarray, size: tuple[int, int]) -> np.nda
 
 
 def render_overlay(result: Result, size: tuple[int, int]) -> np.ndarray:
-    """The tinted picture with the mesh's edges."""
+    """The tinted picture with the mesh's edges and the tracks."""
     picture = tinted(on_host(result.frame.color), result.mask, size)
     places = (result.frame.project(result.mesh.vertices) + 0.5) * size / result.mask.shape[::-1] - 0.5
     lines = np.rint(places * 2**FRACTION_BITS).astype(np.int32)[result.mesh.edges]
     wired = cv2.polylines(picture.copy(), lines, False, WIRE, shift=FRACTION_BITS)
-    return cv2.addWeighted(picture, 0.6, wired, 0.4, 0)
+    return draw_tracks(cv2.addWeighted(picture, 0.6, wired, 0.4, 0), result.tracks, result.mask.shape)

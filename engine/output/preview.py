@@ -1,10 +1,11 @@
-"""A picture of one result: input, mask and shaded mesh, side by side."""
+"""A picture of one result: input with its tracks, mask and shaded mesh, side by side."""
 
 import cv2
 import numpy as np
 
 from engine.arrays import on_host
 from engine.mesh import Mesh
+from engine.output.drawn_tracks import draw_tracks
 from engine.result import Result
 
 HEIGHT = 480
@@ -23,7 +24,8 @@ def render_preview(result: Result) -> np.ndarray:
     mask = cv2.cvtColor(result.mask.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)
     on_screen = result.frame.project(result.mesh.vertices)
     panels = on_host(result.frame.color), mask, _render_mesh(result.mesh, on_screen, size)
-    return np.hstack([cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels])
+    picture, *rest = (cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels)
+    return np.hstack([draw_tracks(picture, result.tracks, result.mask.shape), *rest])
 
 
 def lit(colors: np.ndarray, normals: np.ndarray) -> np.ndarray:

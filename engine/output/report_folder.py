@@ -42,7 +42,7 @@ class ReportFolder:
         self._earlier = set(claimed_files(self.path, REPORT) if read_manifest(self.path, REPORT) else ())
         if self._earlier and not self._overwrite:
             raise OutputError(f"{self.path} holds earlier results. Choose another --out, or add --overwrite.")
-        self._check_free(self._manifest)
+        self._check_free(self._manifest.name)
         check_spared(self._sources, self._earlier)
 
     def __enter__(self) -> Self:
@@ -61,19 +61,27 @@ class ReportFolder:
                 self._publish()
 
     def add(self, name: str, content: bytes) -> None:
-        self._check_free(self.path / name)
+        self._check_free(name)
         with writing(self.path / name):
             (self._staging / name).parent.mkdir(exist_ok=True)
             (self._staging / name).write_bytes(content)
         self._hashes[name] = digest_of(content)
 
     def add_table(self, name: str, rows: Iterable[dict[str, Any]]) -> None:
-        lines = [(csv_line(row) if not number else "") + csv_line(row.values()) for number, row in enumerate(rows)]
+        """A row leaves empty the columns that only others have."""
+        rows = list(rows)
+        columns = dict.fromkeys(column for row in rows for column in row)
+        lines = [csv_line(columns), *(csv_line(map(row.get, columns)) for row in rows)]
         self.add(name, "".join(lines).encode(errors="replace"))
 
-    def _check_free(self, file: Path) -> None:
-        if file.exists() and file not in self._earlier:
-            raise OutputError(f"{file} is in the way, and is not from a report of ours. Choose another --out.")
+    def is_free(self, name: str) -> bool:
+        return not (self.path / name).exists() or self.path / name in self._earlier
+
+    def _check_free(self, name: str) -> None:
+        if not self.is_free(name):
+            raise OutputError(
+                f"{self.path / name} is in the way, and is not from a report of ours. Choose another --out."
+            )
 
     def _publish(self) -> None:
         header = {"format": FORMAT, "version": VERSION, "settings": self.settings, "run": self._run}

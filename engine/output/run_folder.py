@@ -9,38 +9,53 @@ import numpy as np
 
 from engine.errors import OutputError
 from engine.files import write_whole
-from engine.output.exports import chosen_formats, encode_mesh
+from engine.output import joints_file
+from engine.output.exports import POSE, chosen_formats, encode_mesh
+from engine.output.joints_file import JointsFile
 from engine.output.owned_folder import OwnedFolder
 from engine.output.ply import encode_graph
 from engine.output.png import encode_mask, encode_png
+from engine.output.pose_file import write_pose
 from engine.output.preview import render_preview
 from engine.output.run_log import RunLog
 from engine.output.tracks_file import TracksFile
-from engine.ownership import RUN
+from engine.ownership import RUN, claimed_files
 from engine.result import Result
 from engine.tracks import table
 
 if TYPE_CHECKING:
     from engine.output.video import OverlayVideo
 
-OVERLAY = "overlay.mp4"
+OVERLAY, POSE_FILE = "overlay.mp4", "joints.pose"
 
 
 class RunFolder(OwnedFolder):
     def __init__(self, path: Path, overwrite: bool, exports: Sequence[str] = (), overlay: bool = False) -> None:
-        self._formats = dict.fromkeys(["ply", *chosen_formats(exports)])
+        kinds = chosen_formats(exports)
+        self._formats, self._wants_pose = dict.fromkeys(kind for kind in ("ply", *kinds) if kind != POSE), POSE in kinds
         super().__init__(path, overwrite, RUN)
         self._wants_overlay, self._growing = overlay, ExitStack()
         self._overlay: OverlayVideo | None = None
         self._tracks: TracksFile | None = None
+        self._joints: JointsFile | None = None
         self._fullest: tuple[int, Result] | None = None
+        self._frames = 0
+        self._first_time: float | None = None
+        self._last_time: float | None = None
 
     def begin(self, log: RunLog, first: Result) -> None:
         self._formats = self._formats if log.config.mesh else {}
+        for file in (self.path / joints_file.NAME, self.path / POSE_FILE) if log.config.joints else ():
+            if file.exists() and file not in claimed_files(self.path, RUN):
+                raise OutputError(f"{file} is in the way, and is not from a run of ours. Choose another --out.")
         self._claim(log.summary(), log.sources(), ("meshes", "masks") if self._formats else ("masks",))
         if log.config.tracks:
             self._tracks = TracksFile(self.path / table.NAME)
             self._growing.callback(self._tracks.close)
+        if log.config.joints:
+            self._joints = JointsFile(self.path / joints_file.NAME)
+        if self._wants_pose:
+            self._growing.callback(self._write_pose, first.mask.shape[::-1])
         if self._wants_overlay:
             from engine.output.video import OverlayVideo
 
@@ -57,14 +72,23 @@ class RunFolder(OwnedFolder):
             self._overlay.add(number, result)
         rows = self._tracks.adding(number, result.time, result.tracks) if self._tracks else nullcontext()
         with rows, ExitStack() as undo:
+            if self._joints:
+                undo.callback(self._joints.add(number, result.time, result.tracks))
             self._write_together(files, undo)
             undo.pop_all()
+        self._frames, self._first_time = number + 1, self._first_time if number else result.time
+        self._last_time = result.time
         skin = int(np.count_nonzero(result.mask))
         if self._fullest is None or skin > self._fullest[0]:
             self._fullest = skin, result
 
+    def _write_pose(self, size: tuple[int, ...]) -> None:
+        first, last = self._first_time, self._last_time
+        rate = (self._frames - 1) / (last - first) if first is not None and last is not None and last > first else None
+        write_pose(self.path / joints_file.NAME, self.path / POSE_FILE, self._frames, rate, size)
+
     def finish(self) -> None:
-        """Close the overlay, smooth the tracks, and picture the frame with the most skin."""
+        """Close the overlay, smooth the tracks, export the joints, and picture the frame with the most skin."""
         self._growing.close()
         if self._fullest is not None:
             write_whole(self.path / "preview.png", [encode_png(render_preview(self._fullest[1]))])

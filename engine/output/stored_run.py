@@ -1,9 +1,11 @@
 """Reading a run's folder back."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import repeat
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,16 @@ from engine.errors import EngineError, InputError
 from engine.files import read_bytes, reading, understood_as
 from engine.labelled.masks import read_mask
 from engine.mesh import Mesh
+from engine.output import joints_file
+from engine.output.joints_file import read_joints
 from engine.output.ply import decode_ply
 from engine.output.run_folder import OVERLAY
 from engine.output.run_log import VERSION
 from engine.ownership import RUN, is_newer, manifest_of, read_manifest
 from engine.sources.opening import open_source
+from engine.tracks import table
+from engine.tracks.table import read_trajectories
+from engine.tracks.track import FACE, Track
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +53,21 @@ class StoredRun:
 
     def mask(self, number: int) -> np.ndarray:
         return read_mask(self.path / f"masks/{number:06}.png")
+
+    def tracks(self) -> Iterator[list[Track]]:
+        """Each frame's, with what a picture shows of them."""
+        placed: dict[int, list[Track]] = defaultdict(list)
+        for own in read_trajectories(self.path / table.NAME) if (self.path / table.NAME).exists() else ():
+            for frame, state, (u, v) in zip(own.frames.tolist(), own.states, own.pixels.tolist(), strict=True):
+                placed[frame].append(
+                    Track(own.id, own.label, state, None if isnan(u + v) else (u, v), None, own.person)
+                )
+        has_joints = (self.path / joints_file.NAME).exists()
+        for number, limbs in enumerate(read_joints(self.path / joints_file.NAME) if has_joints else repeat([])):
+            found = {
+                limb.track: {"arms_px" if limb.label == FACE else "joints_px": limb.places[:, :2]} for limb in limbs
+            }
+            yield [track._replace(**found.get(track.id, {})) for track in placed[number]]  # type: ignore[arg-type]
 
     def pictures(self) -> Iterator[np.ndarray | None]:
         """A run stores no pictures. They come from its source if that is as it was, or from its overlay video."""

@@ -42,7 +42,7 @@ class OverlayVideo:
     """However the process ends, the file plays up to its last whole fragment."""
 
     def __init__(self, path: Path, shape: tuple[int, ...]) -> None:
-        self._path, self._ticks = path, -1
+        self._path, self._ticks, self._start = path, -1, 0.0
         scale = min(LONGEST_SIDE / max(shape), 1)
         height, width = (max(round(side * scale) // 2, 1) * 2 for side in shape)  # the codec needs even sides
         self._size = width, height
@@ -56,9 +56,10 @@ class OverlayVideo:
 
     def add(self, number: int, result: Result) -> None:
         frame = av.VideoFrame.from_ndarray(render_overlay(result, self._size), "rgb24")
-        self._ticks = max(
-            round((number / UNTIMED_RATE if result.time is None else result.time) / TICK), self._ticks + 1
-        )
+        time = number / UNTIMED_RATE if result.time is None else result.time
+        if self._ticks < 0:
+            self._start = time  # a caller's clock may count from 1970
+        self._ticks = max(round((time - self._start) / TICK), self._ticks + 1)
         frame.pts, frame.time_base = self._ticks, TICK
         with self._whole_or_not_at_all():
             self._container.mux(self._stream.encode(frame))

@@ -117,7 +117,9 @@ class People(NamedTuple):
 
 def circle_of(part: Person | Hand) -> tuple[np.ndarray, float]:
     """The centre and radius that hold all of a face, or of a hand however its fingers lie."""
-    return (part.face.centre, 0.85 * part.face.width) if isinstance(part, Person) else (part.joints[9], 1.25 * part.size)
+    return (
+        (part.face.centre, 0.85 * part.face.width) if isinstance(part, Person) else (part.joints[9], 1.25 * part.size)
+    )
 
 
 def palm_of(joints: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ Each joint stays near its ray through the picture, each bone keeps its length, a
 on the measured surface. Where nothing is measured, or something else is, the network's shape and the bones decide.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy.linalg.lapack import dposv
 from scipy.spatial.distance import cdist
@@ -14,21 +16,25 @@ from engine.tracks.skeleton import HAND_BONES
 
 LINKS = np.vstack([HAND_BONES, [(5, 9), (9, 13), (13, 17), (5, 17), (1, 5), (1, 17)]])  # the palm is stiff too
 # An adult's. The proportions are the network's own on photos of flat hands.
-LENGTHS = 0.001 * np.r_[32, 35, 28, 22, 90, 36, 22, 19, 89, 40, 25, 21, 85, 36, 24, 20, 78, 28, 18, 17, 20, 19, 21, 56, 72, 81]
+_FINGERS = (32, 35, 28, 22), (90, 36, 22, 19), (89, 40, 25, 21), (85, 36, 24, 20), (78, 28, 18, 17)
+LENGTHS = 0.001 * np.r_[np.ravel(_FINGERS), 20, 19, 21, 56, 72, 81]
 RADII = 0.001 * np.r_[18, 16, 12, 10, 8, [12, 9.5, 8, 7] * 3, 11, 8.5, 7.5, 6.5]  # from each joint to the skin
 
 # Standard deviations, in metres or as shares.
 ACROSS_RAY, BONE_TILT, ON_SURFACE = 0.005, 0.03, 0.005
 SIZE_SPREAD, PROPORTION_SPREAD = 0.05, 0.06  # between people: of the whole hand, and of one bone beside the rest
 REMEMBERED = 60  # well measured frames over which the bones' lengths are learnt
-TOLERANCES = 0.06, 0.04, 0.03, 0.02, 0.015  # metres from the surface at which a reading counts half, round by round
+TOLERANCES = 0.03, 0.025, 0.02, 0.015, 0.015  # metres from the surface at which a reading counts half, round by round
 REACH = 0.2  # metres from the palm's depth beyond which a reading is not the hand's
+STRETCH, SLACK = 1.15, 0.015  # times the way along the bones, and metres, by which two readings may be apart
 FEWEST = 3  # places with a reading
 
 _JOINTS = np.eye(21)
 _ALONG = _JOINTS[LINKS[:, 1]] - _JOINTS[LINKS[:, 0]]  # from joints to links
 # From joints to the places where the surface is read: balls along the bones, close enough to cover the hand.
-_STEPS = [(bone, share) for bone in HAND_BONES for share in ((0.25, 0.5, 0.75) if bone[0] == 0 < bone[1] - 1 else (0.5,))]
+_STEPS = [
+    (bone, share) for bone in HAND_BONES for share in ((0.25, 0.5, 0.75) if bone[0] == 0 < bone[1] - 1 else (0.5,))
+]
 _PLACES = np.vstack([_JOINTS, *((1 - share, share) @ _JOINTS[bone] for bone, share in _STEPS)])
 _PLACE_RADII = _PLACES @ RADII
 _PATCH = 0.5 * np.array([(0, 0), (1, 0), (0.5, 0.87), (-0.5, 0.87), (-1, 0), (-0.5, -0.87), (0.5, -0.87)])  # radii
@@ -44,15 +50,22 @@ class HandFit:
         self._lengths, self._frames = LENGTHS, 0.0
 
     def joints(
-        self, pixels: np.ndarray, shape: np.ndarray, palm_depth: float, depth: np.ndarray, mask: np.ndarray, lens: Camera
+        self,
+        pixels: np.ndarray,
+        shape: np.ndarray,
+        palm_depth: float,
+        depth: np.ndarray,
+        mask: np.ndarray,
+        lens: Camera,
     ) -> np.ndarray | None:
         """(21, 3) from the network's (21, 2) pixels and (21, 3) shape. None if too little of the hand has a depth."""
-        rays = lens.unproject(*pixels.T, np.ones(21))
+        rays = lens.unproject(pixels[:, 0], pixels[:, 1], np.ones(21))
         wanted = _readings(_PLACES @ pixels, lens.fx / palm_depth, palm_depth, depth, mask) + _PLACE_RADII
-        if np.count_nonzero(is_read := wanted == wanted) < FEWEST:
-            return None
         flat = _PLACES @ rays[:, :2] * palm_depth
-        covered, covering = np.nonzero(cdist(flat, flat) < _PLACE_RADII)
+        is_read = _of_one_hand(wanted, gaps := cdist(flat, flat))
+        if np.count_nonzero(is_read) < FEWEST:
+            return None
+        covered, covering = np.nonzero(gaps < _PLACE_RADII)
         z = shape[:, 2] + np.median((wanted - _PLACES @ shape[:, 2])[is_read])
         joints, wanted = rays * z[:, None], np.nan_to_num(wanted)
 
@@ -85,6 +98,28 @@ class HandFit:
     def _learn(self, lengths: np.ndarray, quality: float) -> None:
         """A hand that is half hidden, or cut by the picture's edge, teaches little."""
         self._lengths, self._frames = lengths, min(self._frames + quality, REMEMBERED)
+
+
+@cache
+def _ways() -> np.ndarray:
+    """The metres along the links from each place to each other."""
+    ways = np.full((len(_PLACES),) * 2, np.inf)
+    for link, length in zip(LINKS, LENGTHS, strict=True):
+        on_it = np.flatnonzero(_PLACES[:, link].sum(axis=1) == 1)
+        ways[np.ix_(on_it, on_it)] = length * abs(_PLACES[on_it, link[0], None] - _PLACES[on_it, link[0]])
+    for over in range(len(ways)):
+        ways = np.minimum(ways, ways[:, over, None] + ways[over])
+    return ways
+
+
+def _of_one_hand(depths: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Which readings to keep. Two that the bones cannot join are at odds, and the one most at odds goes first."""
+    at_odds = abs(depths[:, None] - depths) > np.sqrt(((STRETCH * _ways()) ** 2 - gaps**2).clip(0)) + SLACK
+    is_kept, counts = depths == depths, at_odds.sum(axis=1)
+    while counts[worst := counts.argmax()] > 0:
+        is_kept[worst], counts[worst] = False, 0
+        counts -= at_odds[worst]
+    return is_kept
 
 
 def _readings(places: np.ndarray, scale: float, palm_depth: float, depth: np.ndarray, mask: np.ndarray) -> np.ndarray:

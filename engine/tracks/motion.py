@@ -14,12 +14,14 @@ from engine.tracks.track import STATES
 HOLD, MOVEMENT = "hold", "movement"
 SHORTEST_HOLD, SHORTEST_MOVEMENT = 0.095, 0.065  # seconds: three frames and two, at 30 a second
 JERK_WINDOW = 0.17  # seconds to each side; each derivative magnifies noise
+LEAP, FIERCEST = 0.03, 25.0  # metres, and metres a second squared, by which no hand's step differs from those around it
 
 
 class Units(NamedTuple):
     length: str  # m or px
     time: str  # s, or frame where there is no clock
     hold_speed: float  # lengths a second
+    metre: float = 1.0  # lengths; in a picture, roughly
 
     @property
     def tick(self) -> float:
@@ -33,13 +35,28 @@ class Phase(NamedTuple):
     end: float
 
 
-def samples(track: Trajectory, units: Units) -> tuple[np.ndarray, np.ndarray]:
-    """(N,) seconds and (N, D) places, with a gap wherever rows have been taken out."""
+def samples(track: Trajectory, units: Units) -> tuple[np.ndarray, np.ndarray, int]:
+    """(N,) seconds and (N, D) places, with a gap at each leap and wherever rows are missing; and the leaps' count."""
     times = track.times if units.time == "s" else track.frames * units.tick
     places = track.positions if units.length == "m" else track.pixels
     places = np.where(np.isnan(places).any(axis=1, keepdims=True), np.nan, places)
-    cuts = np.flatnonzero(np.diff(track.frames) > 1) + 1
-    return np.insert(times, cuts, (times[cuts - 1] + times[cuts]) / 2), np.insert(places, cuts, np.nan, axis=0)
+    is_next = np.diff(track.frames) == 1
+    leaps = is_next & _leaps(times, places / units.metre)
+    cuts = np.flatnonzero(leaps | ~is_next) + 1
+    times = np.insert(times, cuts, (times[cuts - 1] + times[cuts]) / 2)
+    return times, np.insert(places, cuts, np.nan, axis=0), int(leaps.sum())
+
+
+def _leaps(times: np.ndarray, metres: np.ndarray) -> np.ndarray:
+    """The steps at which a track went over to another hand, or back to its own. They would pass for peaks of speed."""
+    intervals = np.diff(times)[:, None]
+    velocities = np.diff(metres, axis=0) / np.where(intervals > 0, intervals, np.nan)
+    padded = np.pad(velocities, [(2, 2), (0, 0)], constant_values=np.nan)
+    around = np.sort([padded[at : at + len(velocities)] for at in range(5)], axis=0)
+    known = np.isfinite(around).sum(axis=0, keepdims=True)
+    usual = np.take_along_axis(around, np.concatenate([(known - 1) // 2, known // 2]), axis=0).mean(axis=0)
+    surplus = np.linalg.norm((velocities - usual) * intervals, axis=1)
+    return np.asarray(surplus > LEAP + FIERCEST * intervals[:, 0] ** 2)
 
 
 @dataclass(eq=False)
@@ -48,9 +65,10 @@ class Motion:
     track: Trajectory
     units: Units
     face: Trajectory | None
+    person: int | None = None
 
     def __post_init__(self) -> None:
-        self.times, measured = samples(self.track, self.units)
+        self.times, measured, self.leaps = samples(self.track, self.units)
         self.places, velocities, accelerations, _ = fit_all(self.times, measured)
         jerks = fit_all(self.times, measured, JERK_WINDOW)[3]
         self.speeds, self._accelerations, self._jerks = np.linalg.norm([velocities, accelerations, jerks], axis=2)
@@ -60,7 +78,7 @@ class Motion:
         """(N, D) from the face, which is taken to go straight through its own gaps. With no face, the places."""
         if self.face is None:
             return self.places
-        times, places = samples(self.face, self.units)
+        times, places, _ = samples(self.face, self.units)
         places = fit_all(times, places)[0]
         known = ~np.isnan(places[:, 0])
         return self.places - np.column_stack([np.interp(self.times, times[known], axis) for axis in places[known].T])
@@ -83,6 +101,11 @@ class Motion:
     def summary(self) -> dict[str, Any]:
         tick, states = self.units.tick, self.track.states
         fields: dict[str, Any] = {"name": self.name, "track": self.track.id, "label": self.track.label}
+        fields |= {
+            "person": self.person,
+            "frames_measured": int(np.isfinite(self.places[:, 0]).sum()),
+            "leaps": self.leaps,
+        }
         fields |= {f"frames_{state}": states.count(state) for state in STATES}
         fields["path_length"] = float(np.nansum(np.linalg.norm(np.diff(self.places, axis=0), axis=1)))
         rates = {"speed": self.speeds, "acceleration": self._accelerations, "jerk": self._jerks}

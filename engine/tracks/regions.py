@@ -8,10 +8,11 @@ from scipy.spatial import KDTree
 from engine.gng.faces import label_parts
 from engine.mesh import Mesh
 from engine.tracks.measuring import Sighting
-from engine.tracks.track import OTHER, TOUCHING
+from engine.tracks.track import FACE, OTHER, TOUCHING
 
 NONE = -1
-GAP = 0.3  # of a part's radius; a patch that is farther from the rest is not a finger or an ear
+GAP = 0.3  # of a part's radius; a patch that is farther from the rest is none of it
+FINGER, HALF_A_FACE = 0.03, 0.4  # the least shares of the largest patch that something before a part cuts off from it
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def find_regions(mesh: Mesh, pixels: np.ndarray, sighting: Sighting | None, is_f
 
 
 def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.ndarray, float] | None) -> Mesh:
-    """The region's faces within the part's circle: its largest patch, and those that all but touch that."""
+    """The region's faces within the part's circle: its largest patch, and those large enough that all but touch it."""
     is_own = np.isin(np.arange(len(pixels)), region.nodes)
     if circle:
         is_own &= np.linalg.norm(pixels - circle[0], axis=1) <= circle[1]
@@ -55,10 +56,14 @@ def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.nd
     patches, count = label_parts(own.edges, len(own.vertices))
     if count < 2:
         return own
-    is_main = patches == np.bincount(patches).argmax()
+    sizes = np.bincount(patches)
+    is_main = patches == sizes.argmax()
     radius = np.linalg.norm(np.ptp(own.vertices[is_main], axis=0)) / 2
     near = patches[KDTree(own.vertices[is_main]).query(own.vertices)[0] < GAP * radius]
-    return own.with_faces(np.isin(patches[own.faces[:, 0]], near))
+    is_kept = np.isin(np.arange(count), near) & (
+        sizes >= (HALF_A_FACE if region.label == FACE else FINGER) * sizes.max()
+    )
+    return own.with_faces(is_kept[patches[own.faces[:, 0]]])
 
 
 def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, sighting: Sighting) -> np.ndarray:

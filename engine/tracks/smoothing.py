@@ -5,7 +5,8 @@ import numpy as np
 from engine.jit import kernel, subroutine
 
 WINDOW = 0.11  # seconds to each side
-FEWEST, MOST = 2, 12  # samples to each side
+FEWEST = 2  # samples to each side, however slow the camera
+ROUNDING = 2e-6  # seconds; of stored times, and of those that count from 1970
 NOMINAL_RATE = 30  # frames a second that windows and thresholds assume where there is no clock
 
 
@@ -59,15 +60,16 @@ def _fit_around(times: np.ndarray, places: np.ndarray, at: int, window: float, f
 
 @subroutine
 def _reach(times: np.ndarray, places: np.ndarray, at: int, window: float, direction: int) -> int:
-    for count in range(MOST):
+    count = 0
+    while True:
         sample = at + direction * (count + 1)
         if not 0 <= sample < len(times) or np.isnan(places[sample, 0]):
             return count
         if not (times[sample] - times[sample - direction]) * direction > 0:
             return count
-        if count >= FEWEST and abs(times[sample] - times[at]) > window:
+        if count >= FEWEST and abs(times[sample] - times[at]) > window + ROUNDING:
             return count
-    return MOST
+        count += 1
 
 
 @subroutine

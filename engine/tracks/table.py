@@ -9,16 +9,18 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.files import read_text
-from engine.tracks.smoothing import MOST, NOMINAL_RATE, fit_all
+from engine.tracks.smoothing import NOMINAL_RATE, WINDOW, fit_all
 from engine.tracks.track import HAND, LABELS, OTHER, STATES, Track
 
 NAME = "tracks.csv"
 MEASURED = "frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m", "state"
 SMOOTHED = "u_smooth_px", "v_smooth_px", "x_smooth_m", "y_smooth_m", "z_smooth_m", "speed_px_s", "speed_m_s"
-HEADER = ",".join((*MEASURED, *SMOOTHED, "person", "confidence")) + "\n"
+OPTIONAL = "person", "confidence", "shoulder_width_px", "shoulder_width_m"  # the first release has none of them
+HEADER = ",".join((*MEASURED, *SMOOTHED, *OPTIONAL)) + "\n"
 MEASURED_ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s"
 ROW = MEASURED_ROW + ",%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f"
 BATCH = 16  # frames that are smoothed together
+FEWEST_AHEAD, MOST_AHEAD = 12, 2000  # frames that a row waits for: for its label, and however fast the camera
 
 
 def measured_rows(number: int, time: float | None, tracks: list[Track]) -> str:
@@ -32,7 +34,8 @@ def measured_rows(number: int, time: float | None, tracks: list[Track]) -> str:
 
 
 def _ending(track: Track) -> str:
-    return f",{'' if track.person is None else track.person},{track.confidence:.2f}\n"
+    widths = f"{track.shoulder_width_px or math.nan:.1f},{track.shoulder_width or math.nan:.4f}"
+    return f",{'' if track.person is None else track.person},{track.confidence:.2f},{widths}\n"
 
 
 def _place(track: Track) -> tuple[float, ...]:
@@ -48,7 +51,17 @@ class TrackRows:
 
     def add(self, number: int, time: float | None, tracks: list[Track]) -> str:
         self._frames.append((number, math.nan if time is None else time, tracks))
-        return self._rows(len(self._frames) - MOST) if len(self._frames) >= self._done + BATCH + MOST else ""
+        if len(self._frames) % BATCH:
+            return ""
+        stop = self._window_before(len(self._frames) - 1)
+        return self._rows(stop) if stop > self._done else ""
+
+    def _window_before(self, at: int) -> int:
+        """The latest frame that is too early for that one to have a say in its smoothing."""
+        first, time = at - FEWEST_AHEAD, self._frames[at][1]
+        while first > max(at - MOST_AHEAD, 0) and 0 < time - self._frames[first][1] < 1.01 * WINDOW:
+            first -= 1
+        return max(first, 0)
 
     def finish(self) -> str:
         return self._rows(len(self._frames))
@@ -80,8 +93,9 @@ class TrackRows:
                 rows.append(
                     ROW % (number, time, track.id, label, *values[:5], track.state, *values[5:]) + _ending(track)
                 )
-        self._done = min(stop, MOST)
-        del frames[: stop - self._done]
+        dropped = self._window_before(stop) if stop < len(frames) else stop
+        self._done = stop - dropped
+        del frames[:dropped]
         return "".join(rows).replace("nan", "")
 
 
@@ -96,6 +110,9 @@ class Trajectory:
     pixels: np.ndarray  # (N, 2)
     positions: np.ndarray  # (N, 3) metres
     states: list[str]
+    person: int | None = None  # the last that it had
+    confidences: np.ndarray | None = None  # (N,)
+    shoulder_widths: np.ndarray | None = None  # (N, 2) pixels and metres
 
 
 def read_trajectories(path: Path) -> list[Trajectory]:
@@ -109,6 +126,7 @@ def read_trajectories(path: Path) -> list[Trajectory]:
         if missing := [name for name in MEASURED if header.count(name) != 1]:
             raise ValueError(f"the first line must name each column once, such as {missing[0]}")
         columns = [header.index(name) for name in MEASURED]
+        optional = [header.index(name) if name in header else len(header) for name in OPTIONAL]
         for row in rows:
             if not "".join(row).strip():
                 continue
@@ -117,7 +135,8 @@ def read_trajectories(path: Path) -> list[Trajectory]:
             frame, time, track, label, *place, state = (row[column].strip() for column in columns)
             if label.lower() not in LABELS or state.lower() not in STATES:
                 raise ValueError(f"{label!r} and {state!r} are not a label and a state")
-            numbers = [float(text.replace(",", ".") or "nan") for text in (time, *place)]
+            rest = [row[column].strip() if column < len(row) else "" for column in optional]
+            numbers = [float(text.replace(",", ".") or "nan") for text in (time, *place, *rest)]
             if any(abs(value) > 1e12 for value in numbers) or int(frame) in tracks.setdefault(int(track), {}):
                 raise ValueError("it repeats a frame of its track, or has an endless number")
             tracks[int(track)][int(frame)] = label.lower(), state.lower(), numbers
@@ -128,7 +147,8 @@ def read_trajectories(path: Path) -> list[Trajectory]:
         frames = sorted(own)
         labels, states, values = zip(*(own[frame] for frame in frames), strict=True)
         table = np.array(values)
-        trajectories.append(
-            Trajectory(track_id, labels[-1], np.array(frames), table[:, 0], table[:, 1:3], table[:, 3:], list(states))
-        )
+        persons = table[np.isfinite(table[:, 6]), 6]
+        measured = np.array(frames), table[:, 0], table[:, 1:3], table[:, 3:6], list(states)
+        person = int(persons[-1]) if len(persons) else None
+        trajectories.append(Trajectory(track_id, labels[-1], *measured, person, table[:, 7], table[:, 8:]))
     return trajectories

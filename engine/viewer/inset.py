@@ -1,8 +1,9 @@
-"""The camera's picture with its mask, and the keys, as the window's corner shows them."""
+"""The camera's picture with its mask and tracks, and the keys, as the window's corner shows them."""
 
 import cv2
 import numpy as np
 
+from engine.output.drawn_tracks import draw_tracks
 from engine.output.overlay import tinted
 from engine.viewer.link import Sight
 
@@ -19,7 +20,8 @@ def render_inset(sight: Sight, mirrored: bool, status: str) -> np.ndarray:
         color = cv2.cvtColor(sight.mask.view(np.uint8) * np.uint8(200), cv2.COLOR_GRAY2RGB)
     picture, inset = tinted(color, sight.mask, (width, height)), np.full((HEIGHT, WIDTH, 3), 16, np.uint8)
     top, left = (PICTURE_HEIGHT - height) // 2, (WIDTH - width) // 2
-    inset[top : top + height, left : left + width] = picture[:, ::-1] if mirrored else picture
+    picture = draw_tracks(cv2.flip(picture, 1) if mirrored else picture, sight.tracks, sight.mask.shape, mirrored)
+    inset[top : top + height, left : left + width] = picture
     facts = f"frame {sight.number}    {len(sight.mesh.vertices)} vertices    {status}"
     for row, text in enumerate((facts, *KEYS), 1):
         shade = (170 if row > 1 else 255,) * 3

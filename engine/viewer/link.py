@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
@@ -16,6 +17,7 @@ import numpy as np
 from engine.errors import DeviceError
 from engine.mesh import OPEN3D_REMEDY, Mesh
 from engine.overlap import Newest
+from engine.tracks.track import Track
 
 READY, PAUSED = "ready", "paused"  # what the window says; anything else is the cause of its failure
 
@@ -27,6 +29,7 @@ class Sight(NamedTuple):
     mesh: Mesh
     mask: np.ndarray
     color: np.ndarray | None
+    tracks: Sequence[Track] = ()
 
 
 def check_display() -> None:

@@ -12,11 +12,11 @@ def replay(run: StoredRun, viewer: Viewer) -> None:
     """Until the window is closed."""
     kept = set(run.numbers)
     while True:
-        for number, color in zip(range(run.numbers[-1] + 1), run.pictures(), strict=False):
+        for number, color, tracks in zip(range(run.numbers[-1] + 1), run.pictures(), run.tracks(), strict=False):
             if number not in kept:
                 continue
             due = time.monotonic() + _interval(run, number)
-            viewer.show(Sight(number, run.mesh(number), run.mask(number), color))
+            viewer.show(Sight(number, run.mesh(number), run.mask(number), color, tracks))
             while viewer.paused or time.monotonic() < due or viewer.closed.is_set():
                 if viewer.closed.wait(0.002):
                     return

@@ -1,12 +1,16 @@
-"""What Open3D draws: the mesh in one of three styles, and the inset, pinned to the window's corner."""
+"""What Open3D draws: the mesh in one of three styles, the joints, and the inset, pinned to the window's corner."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import open3d as o3d
 
 from engine.mesh import Mesh
+from engine.output.drawn_tracks import COLORS
 from engine.output.preview import BACKDROP, lit
+from engine.tracks.skeleton import HAND_BONES, HAND_JOINTS
+from engine.tracks.track import Track
 
 Vectors, Pairs, Triples = o3d.utility.Vector3dVector, o3d.utility.Vector2iVector, o3d.utility.Vector3iVector
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
@@ -20,13 +24,13 @@ class Stage:
     def __init__(self, window: Any) -> None:
         self._window, self._view = window, window.get_view_control()
         self._surface, self._inset = o3d.geometry.TriangleMesh(), o3d.geometry.TriangleMesh()
-        self._wires, self._dots = o3d.geometry.LineSet(), o3d.geometry.PointCloud()
+        self._wires, self._dots, self._bones = o3d.geometry.LineSet(), o3d.geometry.PointCloud(), o3d.geometry.LineSet()
         options = window.get_render_option()
         options.background_color, options.point_size = np.divide(BACKDROP, 255), 4
         options.light_on, options.mesh_show_back_face = False, True  # a lamp would also shade the inset
         window.add_geometry(o3d.geometry.PointCloud(Vectors([(-1, -1, -1), (1, 1, 1)])))  # sets the view's bounds
         window.clear_geometries()
-        for geometry in (self._surface, self._wires, self._dots, self._inset):
+        for geometry in (self._surface, self._wires, self._dots, self._bones, self._inset):
             window.add_geometry(geometry, reset_bounding_box=False)
         self._inset_size, self._corners = np.ones(2), np.zeros((4, 3))
         self._view.change_field_of_view(step=-6)  # from 60 degrees to 30, so that near hands do not loom
@@ -43,7 +47,9 @@ class Stage:
         self._view.set_constant_z_far(FAR)
 
     def draw_mesh(self, mesh: Mesh, style: str, mirrored: bool) -> None:
-        places = self._fitted(mesh.vertices) * (-1 if mirrored else 1, 1, 1)
+        if len(mesh.vertices):
+            self._widen(mesh.vertices)
+        places = self._fitted(mesh.vertices, mirrored)
         colors = lit(mesh.colors, mesh.normals).clip(0, 255) / 255
         self._surface.vertices, self._surface.vertex_colors = Vectors(places), Vectors(colors)
         self._surface.triangles = Triples(np.array(mesh.faces if style == "surface" else mesh.faces[:0]))
@@ -55,13 +61,25 @@ class Stage:
         for geometry in (self._surface, self._wires, self._dots):
             self._window.update_geometry(geometry)
 
-    def _fitted(self, vertices: np.ndarray) -> np.ndarray:
+    def draw_joints(self, tracks: Sequence[Track], mirrored: bool) -> None:
+        """They lie inside the flesh, so they show in a wireframe and from behind."""
+        hands = [track for track in tracks if track.joints is not None]
+        joints = np.reshape([np.asarray(hand.joints) for hand in hands], (-1, 3))
+        bones = HAND_BONES + len(HAND_JOINTS) * np.arange(len(hands))[:, None, None]
+        colors = np.reshape([COLORS[hand.label] for hand in hands], (-1, 3)).repeat(len(HAND_BONES), axis=0)
+        self._bones.points = Vectors(self._fitted(joints, mirrored))
+        self._bones.lines, self._bones.colors = Pairs(bones.reshape(-1, 2).astype(np.int32)), Vectors(colors / 255)
+        self._window.update_geometry(self._bones)
+
+    def _widen(self, vertices: np.ndarray) -> None:
         """All skin so far fits the view, so that it widens for a hand that comes in and then stays still."""
-        if not len(vertices):
-            return np.empty((0, 3))
         seen = np.vstack([np.quantile(vertices, [0.01, 0.99], axis=0), *([] if self._bounds is None else self._bounds)])
-        self._bounds = low, high = np.stack([seen.min(axis=0), seen.max(axis=0)])
-        return (vertices - (low + high) / 2) / (((high - low) * (1, 1, 0.8)).max() / 2 or 1)
+        self._bounds = np.stack([seen.min(axis=0), seen.max(axis=0)])
+
+    def _fitted(self, points: np.ndarray, mirrored: bool) -> np.ndarray:
+        low, high = np.zeros((2, 3)) if self._bounds is None else self._bounds
+        places = (points - (low + high) / 2) / (((high - low) * (1, 1, 0.8)).max() / 2 or 1)
+        return places * (-1 if mirrored else 1, 1, 1)
 
     def draw_inset(self, picture: np.ndarray) -> None:
         inset = self._inset

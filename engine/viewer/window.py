@@ -46,6 +46,7 @@ class Window:
                 print(READY, file=self._answers, flush=True)
             if changed and self._sight:
                 self._stage.draw_mesh(self._sight.mesh, self._style, self._mirrored)
+                self._stage.draw_joints(self._sight.tracks, self._mirrored)
                 status = self._notice or "paused  " * self._paused + "mirrored" * self._mirrored
                 self._stage.draw_inset(render_inset(self._sight, self._mirrored, status))
             self._stage.pin_inset()
