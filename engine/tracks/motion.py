@@ -14,7 +14,7 @@ from engine.tracks.track import STATES
 HOLD, MOVEMENT = "hold", "movement"
 SHORTEST_HOLD, SHORTEST_MOVEMENT = 0.095, 0.065  # seconds: three frames and two, at 30 a second
 JERK_WINDOW = 0.17  # seconds to each side; each derivative magnifies noise
-LEAP, FIERCEST = 0.03, 25.0  # metres, and metres a second squared, by which no hand's step differs from those around it
+LEAP, FIERCEST = 0.03, 50.0  # metres, and metres a second squared, by which no hand's step differs from those around it
 
 
 class Units(NamedTuple):
