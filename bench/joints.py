@@ -4,7 +4,6 @@ PYTHON is that of an environment with mediapipe==0.10.14.
 """
 
 import json
-import subprocess
 from collections import defaultdict
 from itertools import chain
 from pathlib import Path
@@ -18,7 +17,7 @@ from engine.tracks.motion import Motion, Units
 from engine.tracks.skeleton import HAND_BONES
 from engine.tracks.table import Trajectory
 from engine.tracks.track import Track
-from people import PALM, speed
+from people import PALM, ask_peer, speed
 from report import show, verdict
 
 JOINTS = Config(joints=True)
@@ -76,14 +75,13 @@ def motion_errors(times, tracks, side, width, joints, height):
 
 def mirrored_holistic(peer, path):
     """The labels' own maker on the mirror image: how well the labels agree with themselves."""
-    command = [peer, Path(__file__).with_name("holistic_mirrored.py"), path]
     return [
         [
             Track(at, side, "seen", tuple(joints[PALM].mean(axis=0)), None, joints_px=joints)
             for at, side in enumerate(SIDES)
             if len(joints := np.array(frame[side]))
         ]
-        for frame in json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        for frame in ask_peer(peer, "holistic_mirrored.py", path)
     ]
 
 
@@ -161,14 +159,8 @@ def recordings(data, peer):
     print(f"nyu_hand's fingertips: {error:.1f} mm off on average (goal 15).")
     series = {"engine": fitted["realsense_hand"]}
     if peer:
-        command = [
-            peer,
-            Path(__file__).with_name("mediapipe_hands.py"),
-            *sorted(data.glob("rgbd/realsense_hand/color_*")),
-        ]
-        series["MediaPipe Hands"] = np.array(
-            json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-        )
+        found = ask_peer(peer, "mediapipe_hands.py", "video", *sorted(data.glob("rgbd/realsense_hand/color_*")))
+        series["MediaPipe Hands"] = np.array([hand["metres"] for hand in found if hand])
     lengths = {name: bones(joints)[:, :, 1:].sum(axis=2) for name, joints in series.items()}
     rows = [(name, len(own), *100 * own.std(axis=0) / own.mean(axis=0)) for name, own in lengths.items()]
     header = "", "frames", "thumb", "index", "middle", "ring", "little"

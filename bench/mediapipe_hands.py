@@ -1,4 +1,7 @@
-"""The peer: MediaPipe Hands 0.10.14's own metres for the hand in each of these pictures that has one, as JSON."""
+"""The peer: what MediaPipe Hands 0.10.14 finds in each picture, as JSON: python mediapipe_hands.py video|stills FILE...
+
+A picture gives null, or its hand's (21, 3) joints in pixels and in metres, and whether it is a left one.
+"""
 
 import json
 import sys
@@ -6,7 +9,25 @@ import sys
 import cv2
 from mediapipe.python.solutions.hands import Hands
 
-with Hands(max_num_hands=1) as hands:
-    found = [hands.process(cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2RGB)) for path in sys.argv[1:]]
-shapes = [each.multi_hand_world_landmarks[0].landmark for each in found if each.multi_hand_world_landmarks]
-print(json.dumps([[(joint.x, joint.y, joint.z) for joint in shape] for shape in shapes]))
+MARGINS = 0, 0.25, 0.5  # the palm detector often misses a close-up until it is padded
+
+
+def hand_in(hands, picture, margins):
+    for margin in margins:
+        padded = cv2.copyMakeBorder(picture, *[int(margin * max(picture.shape))] * 4, cv2.BORDER_CONSTANT)
+        found, (height, width) = hands.process(padded), padded.shape[:2]
+        if found.multi_hand_landmarks:
+            return {
+                "pixels": [
+                    (at.x * width, at.y * height, at.z * width) for at in found.multi_hand_landmarks[0].landmark
+                ],
+                "metres": [(at.x, at.y, at.z) for at in found.multi_hand_world_landmarks[0].landmark],
+                "is_left": found.multi_handedness[0].classification[0].label == "Left",
+            }
+    return None
+
+
+are_stills = sys.argv[1] == "stills"
+with Hands(are_stills, max_num_hands=1) as hands:
+    pictures = (cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2RGB) for path in sys.argv[2:])
+    print(json.dumps([hand_in(hands, picture, MARGINS if are_stills else [0]) for picture in pictures]))

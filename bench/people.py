@@ -79,14 +79,18 @@ def mean_scores(rows):
     return {name: np.ma.masked_invalid([row[name] for row in rows]).mean() for name in MEASURES}
 
 
+def ask_peer(peer, script, *arguments):
+    command = [peer, Path(__file__).with_name(script), *arguments]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
 def speed(paths, peer, config, goal):
     """The two take turns, clip by clip, on frames that are already decoded."""
     ours, theirs = [], []
     for path in paths:
         engine = Engine(config)
         ours.append([timed(engine.process, frame)[1] for frame in list(open_source(path))])
-        answer = subprocess.run([peer, Path(__file__).with_name("holistic.py"), path], capture_output=True, check=True)
-        theirs.append(json.loads(answer.stdout))
+        theirs.append(ask_peer(peer, "holistic.py", path))
     rows = []
     for name, start in (("all frames", 0), ("after each clip's first", 1)):
         own, other = (np.concatenate([times[start:] for times in each]) for each in (ours, theirs))

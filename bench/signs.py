@@ -1,43 +1,50 @@
-"""SignBook beside a silhouette HOG: python bench/signs.py DATA"""
+"""SignBook beside MediaPipe's landmarks: python bench/signs.py DATA [--peer PYTHON]
 
+PYTHON is that of an environment with mediapipe==0.10.14.
+"""
+
+from collections import Counter
 from pathlib import Path
 
-import cv2
 import numpy as np
 import typer
+from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
-from engine import SignBook
+from engine import SignBook, open_source
 from engine.labelled.masks import read_mask
+from engine.signs.examples import examples_in
 from engine.signs.finding import hand_in_mask, hand_in_picture
 from engine.signs.hand import SIDE, Hand
+from engine.signs.lessons import Practice
+from engine.signs.sitting import watch
 from engine.sources.images import read_color
+from people import ask_peer
 from report import show, timed, verdict
 
 # Settings were chosen on the other signers. Digits name no signers; each fifth of a folder, in order, stands for some.
 NEVER_TUNED_ON = {"hand4", "id04", "id05", "id06", "3", "4"}
 TWINS = {"0": "o", "2": "v", "6": "w"}  # nearly one handshape each
-HOG = cv2.HOGDescriptor((64, 64), (16, 16), (8, 8), (8, 8), 9)
+BOOK_SIZES = 3, 8, 24
 NOTHING = Hand(np.ones((SIDE, SIDE), np.uint8))  # where no hand is found, so that it counts as an error
 
 
-def silhouette_hog(mask):
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    side, piece = max(width, height), mask[top : top + height, left : left + width] * np.uint8(255)
-    square = np.pad(piece, [((side - length) // 2, (side - length + 1) // 2) for length in piece.shape])
-    return HOG.compute(cv2.resize(square, (64, 64), interpolation=cv2.INTER_AREA))
+def landmark_row(hand):
+    """About the wrist, at one size, and as a right hand."""
+    if hand is None:
+        return np.zeros(63)
+    joints = np.subtract(hand["pixels"], hand["pixels"][0]) * (-1 if hand["is_left"] else 1, 1, 1)
+    return (joints / np.linalg.norm(joints, axis=1).max()).ravel()
 
 
 class Signs:
-    def __init__(self, rows):
+    def __init__(self, rows, peer):
         self.paths, labels, signers, self.masks = zip(*rows, strict=True)
         self.labels, self.signers, self.colors = np.array(labels), np.array(signers), list(map(read_color, self.paths))
         self.own = np.array([hand_in_picture(color) or NOTHING for color in self.colors])
-        if self.masks[0] is None:  # no true masks: the peer gets the engine's, already cut
-            self.masks, self.given = [hand.grey > 0 for hand in self.own], None
-        else:
-            self.given = np.array([hand_in_mask(*pair) for pair in zip(self.colors, self.masks, strict=True)])
-        self.hogs = np.array([silhouette_hog(mask) for mask in self.masks])
+        self.given = None if self.masks[0] is None else np.array(list(map(hand_in_mask, self.colors, self.masks)))
+        found = ask_peer(peer, "mediapipe_hands.py", "stills", *self.paths) if peer else None
+        self.landmarks = found and np.array(list(map(landmark_row, found)))
 
     def unseen_signers(self):
         return [(self.signers != signer, self.signers == signer) for signer in np.unique(self.signers)]
@@ -53,26 +60,27 @@ class Signs:
         own = [self.signers == signer for signer in np.unique(self.signers)]
         return [(signer & (ranks == rank), signer & (ranks != rank)) for signer in own for rank in range(5)]
 
-    def accuracy(self, hands, folds, twins=None):
+    def answers(self, inputs, train, test):
+        if inputs is not self.landmarks:
+            book = SignBook().add_hands(inputs[train], self.labels[train])
+            return [book.match_hand(hand).best for hand in inputs[test]]
+        if train.sum() > len(set(self.labels)):
+            return SVC(C=10).fit(inputs[train], self.labels[train]).predict(inputs[test])
+        return self.labels[train][cdist(inputs[test], inputs[train]).argmin(axis=1)]
+
+    def accuracy(self, inputs, folds, twins=None):
         """Over all signers, and over those that nothing was tuned on."""
-        right, untuned = [], []
+        if inputs is None:
+            return "-", "-"
+        right, untuned, same = [], [], (twins or {}).get
         for train, test in folds:
-            if hands is not None:
-                book = SignBook().add_hands(hands[train], self.labels[train])
-                answers = [book.match_hand(hand).best for hand in hands[test]]
-            elif train.sum() > len(set(self.labels)):
-                answers = SVC(C=10).fit(self.hogs[train], self.labels[train]).predict(self.hogs[test])
-            else:
-                answers = self.labels[train][
-                    ((self.hogs[test, None] - self.hogs[train]) ** 2).sum(axis=2).argmin(axis=1)
-                ]
-            same = (twins or {}).get
-            right += [same(a, a) == same(b, b) for a, b in zip(self.labels[test], answers, strict=True)]
+            pairs = zip(self.labels[test], self.answers(inputs, train, test), strict=True)
+            right += [same(a, a) == same(b, b) for a, b in pairs]
             untuned += [signer in NEVER_TUNED_ON for signer in self.signers[test]]
         return f"{np.mean(right):.3f}", f"{np.mean(np.compress(untuned, right)):.3f}"
 
 
-def load(data):
+def load(data, peer):
     massey = [
         (p, p.parent.name, p.name.split("_")[0], read_color(p).max(axis=2) > 20)
         for p in sorted(data.glob("signs/massey/*/*"))
@@ -83,18 +91,47 @@ def load(data):
     digits = [
         (p, folder.name, str(at // 10), None) for folder in folders for at, p in enumerate(sorted(folder.iterdir()))
     ]
-    return Signs(massey), Signs(hgr), Signs(digits)
+    return Signs(massey, peer), Signs(hgr, peer), Signs(digits, peer)
 
 
-def rejection(name, signs, folds):
-    """A third of the signs are left out of the book."""
-    known, unknown, names = [], [], np.unique(signs.labels)
-    for turn, (train, test) in enumerate(folds):
-        listed = ~np.isin(signs.labels, names[turn % 3 :: 3])
+def rejection(signs, folds, size):
+    """Of random books: the known and the missing signs that get a name; and the missing while 90% of the known do."""
+    known, missing, rng = [], [], np.random.default_rng(size)
+    shapes = np.array([TWINS.get(label, label) for label in signs.labels])
+    for train, test in folds * max(400 // size // len(folds) // 2, 1):
+        listed = np.isin(signs.labels, rng.choice(np.unique(signs.labels), size, replace=False))
         book = SignBook().add_hands(signs.own[train & listed], signs.labels[train & listed])
-        for answers, chosen in ((known, listed), (unknown, ~listed)):
-            answers += [book.match_hand(hand).label is not None for hand in signs.own[test & chosen]]
-    return name, np.mean(known), np.mean(unknown)
+        for matches, chosen in ((known, listed), (missing, ~np.isin(shapes, shapes[listed]))):
+            matches += map(book.match_hand, signs.own[test & chosen])
+    named = [np.mean([match.label is not None for match in matches]) for matches in (known, missing)]
+    bar = np.percentile([match.score for match in known], 10)
+    passing = np.mean([match.score >= bar for match in missing])
+    return *(f"{share:.3f}" for share in (*named, passing)), verdict(passing <= 0.05)
+
+
+def videos(paths):
+    """Each is enrolled as one sign of one book, and then shown to it."""
+    book, hands, times = SignBook(), {}, []
+    for path in paths:
+        with open_source(path) as frames:
+            hands[path.stem] = [(moment.time, moment.hand) for moment in watch(frames)]
+        examples = examples_in(hands[path.stem], 5)
+        book.add_hands(examples, [path.stem] * len(examples))
+    rows = []
+    for name, seen in hands.items():
+        answers = [hand and book.match_hand(hand).label for _, hand in seen]
+        counts = Counter(filter(None, answers))
+        rows.append((name, book.counts()[name], len(seen), counts[name], counts.total() - counts[name]))
+    show("Videos", ("name", "examples", "frames", "named as it", "named as another"), rows)
+    for path in paths:
+        moments, lesson = watch(list(open_source(path))), Practice(book, book.labels)
+        times += [timed(teach, lesson, moments)[1] for _ in hands[path.stem]][1:]
+    print(f"A lesson's frame: {np.mean(times):.1f} ms, 99th percentile {np.percentile(times, 99):.1f} (goal 33).")
+
+
+def teach(lesson, moments):
+    moment = next(moments)
+    lesson.see(moment.hand, moment.time)
 
 
 def speed(name, signs):
@@ -105,35 +142,32 @@ def speed(name, signs):
     return name, len(pairs), learning, *np.percentile(given, [50, 99]), verdict(np.median(given) < 3), np.median(found)
 
 
-def main(data: Path):
-    massey, hgr, digits = load(data)
+def main(data: Path, peer: Path | None = None):
+    massey, hgr, digits = load(data, peer)
     trials = [
-        ("massey, one example, same signer", massey, massey.one_example(), 0.88),
-        ("massey, unseen signer", massey, massey.unseen_signers(), 0.88),
-        ("hgr, unseen signer", hgr, hgr.unseen_signers(), 0.90),
+        ("massey, one example, same signer", massey, massey.one_example(), 0.95),
+        ("massey, unseen signer", massey, massey.unseen_signers(), 0.93),
+        ("hgr, unseen signer", hgr, hgr.unseen_signers(), 0.96),
         ("digits, five folds", digits, digits.unseen_signers(), None),
     ]
     rows = []
     for name, signs, folds, goal in trials:
-        own, given = (
-            signs.accuracy(signs.own, folds),
-            "-" if signs.given is None else signs.accuracy(signs.given, folds)[0],
-        )
-        rows.append(
-            (
-                name,
-                *own,
-                f"{goal} {verdict(float(own[0]) >= goal)}" if goal else "-",
-                given,
-                *signs.accuracy(None, folds),
-            )
-        )
-    header = "trial", "from the photo", "untuned signers", "goal", "true masks", "HOG, true masks", "untuned signers"
+        own, given, theirs = (signs.accuracy(inputs, folds) for inputs in (signs.own, signs.given, signs.landmarks))
+        rows.append((name, *own, f"{goal} {verdict(float(own[0]) >= goal)}" if goal else "-", given[0], *theirs))
+    header = (
+        "trial",
+        "from the photo",
+        "untuned signers",
+        "goal",
+        "true masks, no joints",
+        "MediaPipe",
+        "untuned signers",
+    )
     show("Accuracy", header, rows)
     print("massey, unseen signer, with twins as one:", *massey.accuracy(massey.own, trials[1][2], TWINS))
-    show(
-        "Share that gets a label", ("trial", "signs in the book", "others"), [rejection(*trial[:3]) for trial in trials]
-    )
+    rows = [(name, size, *rejection(signs, folds, size)) for name, signs, folds, _ in trials[:3] for size in BOOK_SIZES]
+    show("Share that gets a name", ("trial", "book", "known", "missing", "missing, at 0.9 of known", "0.05"), rows)
+    videos(sorted(data.glob("clips/*.mp4")))
     header = "set", "examples", "fit ms", "predict ms, mask given", "99th percentile", "3 ms", "predict ms, no mask"
     show("Speed", header, [speed("massey", massey), speed("hgr", hgr)])
 

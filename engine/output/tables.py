@@ -18,5 +18,5 @@ def csv_line(values: Iterable[Any], **dialect: Any) -> str:
 def cell(value: Any) -> Any:
     """Unknown numbers stay empty, times keep their microseconds, and text never becomes a spreadsheet formula."""
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.6g}" if abs(value) < 1 else repr(round(float(value), 6))
+        return "" if math.isnan(value) else f"{value:.6g}" if abs(value) < 1 else f"{value:.6f}".rstrip("0").rstrip(".")
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value

@@ -45,6 +45,7 @@ class HandPose(NamedTuple):
     joints: np.ndarray  # (21, 2) pixels
     leftness: float  # the probability that it is a left hand, in a picture that is not mirrored
     shape: np.ndarray | None = None  # (21, 3) along the camera's axes, as if the hand were of a usual size in metres
+    relief: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, in pixels
 
 
 def body_pose(networks: Networks, picture: np.ndarray, crop: Crop) -> BodyPose:
@@ -67,10 +68,15 @@ def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
     return np.where(is_hot[:, None], centres / shares.sum(axis=(1, 2)).clip(1e-9)[:, None] * BODY_SIZE / side, joints)
 
 
-def hand_pose(networks: Networks, picture: np.ndarray, crop: Crop) -> HandPose:
-    rows, presence, side, shape = networks.run(weights.HAND, crop.cut(picture, HAND_SIZE))
-    joints = crop.place(rows.reshape(-1, 3)[:, :2], HAND_SIZE)
-    return HandPose(float(presence[0]), joints, 1 - float(side[0]), crop.turned(shape.reshape(-1, 3)))
+def hand_pose(networks: Networks, picture: np.ndarray, crop: Crop, mirrored: bool = False) -> HandPose:
+    """With `mirrored` the network sees the crop's mirror image, and its answer is turned back."""
+    pixels = crop.cut(picture, HAND_SIZE)
+    rows, presence, side, shape = networks.run(weights.HAND, cv2.flip(pixels, 1) if mirrored else pixels)
+    rows, shape, leftness = rows.reshape(-1, 3), shape.reshape(-1, 3), 1 - float(side[0])
+    if mirrored:
+        rows[:, 0], shape[:, 0], leftness = HAND_SIZE - 1 - rows[:, 0], -shape[:, 0], 1 - leftness
+    joints, relief = crop.place(rows[:, :2], HAND_SIZE), rows[:, 2] * (crop.side / HAND_SIZE)
+    return HandPose(float(presence[0]), joints, leftness, crop.turned(shape), relief)
 
 
 def figures_in(networks: Networks, picture: np.ndarray) -> np.ndarray:

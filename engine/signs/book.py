@@ -18,14 +18,14 @@ from engine.errors import InputError
 from engine.files import StrPath
 from engine.frame import Frame
 from engine.locks import locked_file
-from engine.signs.features import describe, layers
+from engine.signs import joints
 from engine.signs.finding import hand_in_mask, hand_in_picture
 from engine.signs.hand import SIDE, Hand
-from engine.signs.matcher import Matcher
+from engine.signs.matcher import Matcher, distances_among
 
-KIND, VERSION = "sign book", 1
+KIND, VERSION = "sign book", 2
 KNOWN = 0.5  # the least score of a sign that is recognised
-NO_HAND = "Show one bare hand, well lit and clear of the face"
+NO_HAND = "Show one bare hand, well lit"
 
 Label = str | int
 Pictures = Iterable[np.ndarray]
@@ -49,7 +49,7 @@ class SignBook:
     """Pictures are (H, W, 3) uint8 RGB, of any sizes. Without (H, W) masks, the landmark models find the hand."""
 
     def __init__(self) -> None:
-        self._examples: dict[Label, list[np.ndarray]] = {}
+        self._examples: dict[Label, list[Hand]] = {}
         self._matcher: Matcher | None = None
 
     @property
@@ -57,7 +57,7 @@ class SignBook:
         return list(self._examples)
 
     def counts(self) -> Counter[Label]:
-        return Counter({label: len(patches) for label, patches in self._examples.items()})
+        return Counter({label: len(hands) for label, hands in self._examples.items()})
 
     def fit(self, images: Pictures, labels: Iterable[Label], masks: Pictures | None = None) -> Self:
         """Start again with these examples."""
@@ -76,11 +76,11 @@ class SignBook:
         if len(labels) != len(hands):
             raise InputError(f"There are {len(hands)} pictures but {len(labels)} labels. Give one label for each.")
         self._examples |= {label: [] for label in labels if replace or label not in self._examples}
-        seen = {(label, patch.tobytes()) for label in set(labels) for patch in self._examples[label]}
+        own = {label: {hand.grey.tobytes(): hand for hand in self._examples[label]} for label in set(labels)}
         for hand, label in zip(hands, labels, strict=True):
-            if (key := (label, hand.grey.tobytes())) not in seen:
-                seen.add(key)
-                self._examples[label].append(hand.grey)
+            if own[label].setdefault(key := hand.grey.tobytes(), hand).joints is None:  # the same picture may gain them
+                own[label][key] = hand
+        self._examples |= {label: list(hands.values()) for label, hands in own.items()}
         self._matcher = None
         return self
 
@@ -104,31 +104,34 @@ class SignBook:
         return [self.match_hand(hand) for hand in _hands(images, masks)]
 
     def match_hand(self, hand: Hand) -> Match:
-        scores = self.prepare().scores(hand.grey)
+        scores = self.prepare().scores(hand)
         return Match(self.labels[scores.argmax()], dict(zip(self._examples, scores.tolist(), strict=True)))
 
     def prepare(self) -> Matcher:
         """Learn from the examples now, rather than at the next match."""
         if not self._examples:
             raise InputError("The sign book is empty. Enrol some signs first.")
-        self._matcher = self._matcher or Matcher(*self._as_arrays())
+        self._matcher = self._matcher or Matcher(*self._in_order())
         return self._matcher
 
     def typical(self, label: Label) -> Hand:
         """The example that is most like the others of its sign."""
-        patches = self._examples[label][-50:]
-        rows = np.array([describe(layers(patch)) for patch in patches])
-        return Hand(patches[(rows @ rows.sum(axis=0)).argmax()])
+        hands = self._examples[label][-50:]
+        return hands[distances_among(hands).sum(axis=0).argmin()]
 
-    def _as_arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        patches = np.array([patch for patches in self._examples.values() for patch in patches], np.uint8)
+    def _in_order(self) -> tuple[list[Hand], np.ndarray]:
         signs = np.repeat(np.arange(len(self._examples)), list(self.counts().values()))
-        return patches.reshape(-1, SIDE, SIDE), signs
+        return [hand for hands in self._examples.values() for hand in hands], signs
 
     def save(self, path: StrPath) -> None:
         """If this fails, an earlier file stays as it was."""
-        patches, signs = self._as_arrays()
-        save_archive(path, KIND, VERSION, {"labels": self.labels}, {"patches": patches, "signs": signs})
+        hands, signs = self._in_order()
+        patches = np.array([hand.grey for hand in hands], np.uint8).reshape(-1, SIDE, SIDE)
+        readings = np.full((len(hands), *joints.SHAPE), np.nan, np.float32)
+        for at, hand in enumerate(hands):
+            readings[at] = hand.joints  # None becomes NaN
+        arrays = {"patches": patches, "signs": signs, "joints": readings}
+        save_archive(path, KIND, VERSION, {"labels": self.labels}, arrays)
 
     @classmethod
     @contextmanager
@@ -143,10 +146,20 @@ class SignBook:
         book = cls()
         with opened_archive(path, KIND, VERSION) as (about, arrays):
             patches, signs, labels = arrays["patches"], arrays["signs"], about["labels"]
-            is_sound = patches.shape == (len(signs), SIDE, SIDE) and patches.dtype == np.uint8
+            shape = len(signs), *joints.SHAPE
+            readings = arrays["joints"].astype(np.float32) if about["version"] > 1 else np.full(shape, np.nan)
+            is_sound = (
+                patches.shape == (len(signs), SIDE, SIDE) and patches.dtype == np.uint8 and readings.shape == shape
+            )
             if not (is_sound and patches.any(axis=(1, 2)).all() and set(signs) == set(range(len(set(labels))))):
                 raise ValueError
-            book._examples = {label: list(patches[signs == sign]) for sign, label in enumerate(labels)}
+            hands = [
+                Hand(patch, joints=reading if np.isfinite(reading).all() else None)
+                for patch, reading in zip(patches, readings, strict=True)
+            ]
+            book._examples = {
+                label: [hands[at] for at in np.flatnonzero(signs == sign)] for sign, label in enumerate(labels)
+            }
         return book
 
 

@@ -39,6 +39,15 @@ def describe(layers: np.ndarray, motion: np.ndarray = UNMOVED) -> np.ndarray:
     return np.concatenate(parts) / np.float32(np.sqrt(1 + INNER_WEIGHT))
 
 
+def outline_length(grey: np.ndarray) -> float:
+    """Its logarithm, for the hand's area. One finger more adds much to it, and little to a description."""
+    inside = (grey > 0).view(np.uint8)
+    contours = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return float(
+        np.log(max(*(cv2.arcLength(contour, True) for contour in contours), 1) / cv2.countNonZero(inside) ** 0.5)
+    )
+
+
 @cache
 def mirror_order() -> np.ndarray:
     """The order of a description's numbers that describes the other hand."""

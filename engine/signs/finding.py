@@ -1,20 +1,28 @@
 """Which skin in a picture is the hand that signs."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from engine.arrays import on_host
 from engine.config import Config
+from engine.files import StrPath
 from engine.frame import Frame
+from engine.people.networks import Networks
+from engine.people.outlines import FINGERS, PALM_OUTLINE
+from engine.people.parts import size_of
 from engine.pipeline import Engine
 from engine.result import Result
-from engine.signs.hand import Hand, cut_hand
+from engine.signs.hand import SIDE, Hand, cut_hand
+from engine.signs.joints import read_joints, rough_joints
 from engine.skin.model import SkinModel
-from engine.tracks.track import FACE, HANDS
+from engine.tracks.track import FACE, HANDS, TOUCHING
 
 RIVAL = 0.3  # of the largest piece's area; a smaller one is not the hand
 BLANK_SHARE, BLANK_NOISE, OFF_BLANK = 0.6, 2, 20  # of a cut-out's border, which has one colour to within these levels
 BARE_SHARE = 0.95  # of a cut-out that is nothing but skin
+FINGER_WIDTH, PALM_RIM = 0.28, 0.42  # of the lines that draw a hand, in the length of its palm
 
 
 def hand_in_mask(color: np.ndarray, mask: np.ndarray) -> Hand | None:
@@ -35,24 +43,43 @@ def hand_in_mask(color: np.ndarray, mask: np.ndarray) -> Hand | None:
     return max(hands)[-1] if hands else None
 
 
-def hand_in_picture(color: np.ndarray) -> Hand | None:
-    return signing_hand(Engine(Config(mesh=False, backend="cpu", threads=1)).process(Frame(color)))
+def hand_engine(weights: StrPath | None = None, threads: int | None = None) -> Engine:
+    return Engine(Config(mesh=False, joints=True, backend="cpu", threads=threads, weights=weights))
 
 
-def signing_hand(result: Result) -> Hand | None:
+def hand_in_picture(color: np.ndarray, weights: StrPath | None = None) -> Hand | None:
+    return signing_hand(hand_engine(weights, 1).process(Frame(color)), Networks(weights))
+
+
+def signing_hand(result: Result, networks: Networks) -> Hand | None:
     """The highest hand that the hand network has confirmed: the other one rests."""
-    color, placed = on_host(result.frame.color), [track for track in result.tracks if track.pixel]
+    color, placed = on_host(result.frame.color), {track.id: track for track in result.tracks if track.pixel}
     hands = [
-        (track.confidence <= 0.5, track.pixel[1], track.id) for track in placed if track.label in HANDS and track.pixel
+        (own.confidence <= 0.5, own.pixel[1], own.id) for own in placed.values() if own.label in HANDS and own.pixel
     ]
-    mask = result.mask_of(min(hands)[-1]) if hands else np.zeros_like(result.mask)
-    has_face = any(track.label == FACE for track in placed)
+    track = placed[min(hands)[-1]] if hands else None
+    mask, rough = (result.mask_of(track.id), track.joints_px) if track else (np.zeros_like(result.mask), None)
+    if track and track.state == TOUCHING and rough is not None:
+        mask &= _around(rough, mask.shape)
+    has_face = any(own.label == FACE for own in placed.values())
     if len(hands) + has_face < 2 and (is_ground := _blank_ground(color)) is not None:
         whole = _whole_cut_out(color, mask, is_ground)
         # A fist can pass for a face, but a portrait has hair or clothes.
         if not has_face or whole.sum() >= BARE_SHARE * (~is_ground).sum():
             mask = whole
-    return hand_in_mask(color, mask)
+    if (hand := hand_in_mask(color, mask)) is None:
+        return None
+    rough = rough_joints(networks, color, hand.centre, 1.15 * SIDE * hand.scale) if rough is None else rough
+    return hand if rough is None else replace(hand, joints=read_joints(networks, color, rough))
+
+
+def _around(joints: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Colour does not tell a hand from the face behind it, so there its joints give its outline."""
+    near, points, size = np.zeros(shape, np.uint8), np.rint(joints).astype(np.int32), size_of(joints)
+    palm = cv2.convexHull(points[PALM_OUTLINE])
+    cv2.fillConvexPoly(near, palm, 1)
+    cv2.polylines(near, [palm], True, 1, max(round(PALM_RIM * size), 1))
+    return cv2.polylines(near, list(points[FINGERS]), False, 1, max(round(FINGER_WIDTH * size), 1)).view(bool)
 
 
 def _blank_ground(color: np.ndarray) -> np.ndarray | None:

@@ -22,6 +22,7 @@ class Hand:
     grey: np.ndarray  # (SIDE, SIDE) uint8; 0 outside the hand, and nowhere else
     centre: tuple[float, float] = (0.0, 0.0)  # where the patch's middle was in the picture
     scale: float = 1.0  # picture pixels to one of the patch's
+    joints: np.ndarray | None = None  # see `read_joints`; None if they were not found, or not looked for
 
     def detail(self) -> float:
         """Fingers and knuckles make edges, which an elbow lacks."""

@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from engine.signs.book import KNOWN, Label, Match, SignBook
+from engine.signs.examples import ALIKE
 from engine.signs.hand import SPREAD, Hand
+from engine.signs.matcher import distances_among
 
 HOLD = 0.6  # seconds for which a sign must be shown
 BLINK = 0.15  # seconds for which it may be lost meanwhile
 WRONG_HOLD = 2 * HOLD  # so that a shape on the way to the answer is not taken for it
 VERDICT = 1.0  # seconds for which a mark is shown
-STEADY, EXAMPLE_EVERY = 0.25, 0.4  # of the hand's size that it may move; seconds between examples
+STEADY, EXAMPLE_EVERY = 0.75, 0.4  # of the hand's size that it may move; seconds between examples
 TWINS = 0.85  # of the best score
 NO_HAND = "Show your hand"
 
@@ -75,16 +77,14 @@ class Enrolment(Lesson):
         if self._resting is None or math.dist(hand.centre, self._resting[0].centre) > STEADY * SPREAD * hand.scale:
             self._resting = hand, time
         elif time - self._resting[1] >= EXAMPLE_EVERY:
-            self._resting = hand, time
-            self._hands.append(hand)
+            earlier, self._resting = self._resting[0], (hand, time)
+            self._hands += [hand] * bool(distances_among([earlier, hand])[0, 1] < ALIKE)
             self.progress = len(self._hands) / self._count
             if len(self._hands) == self._count:
-                self.finish_sign()
+                self._finish_sign()
 
-    def finish_sign(self) -> None:
-        """Keep what has been taken of this sign, and go on to the next."""
-        if self._hands:
-            self._keep(self._labels.pop(0), self._hands)
+    def _finish_sign(self) -> None:
+        self._keep(self._labels.pop(0), self._hands)
         self._hands, self._start, self.progress, self.is_over = [], None, 0.0, not self._labels
         self.wanted = self._labels[0] if self._labels else self.wanted
 

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.config import Config
-from engine.pipeline import Engine
+from engine.people.networks import Networks
 from engine.result import Result
-from engine.signs.finding import signing_hand
+from engine.signs.finding import hand_engine, signing_hand
 from engine.signs.hand import Hand
 from engine.signs.lessons import Lesson
 from engine.sources.fakenect import INDEX
@@ -24,16 +23,18 @@ class Moment(NamedTuple):
     hand: Hand | None
 
 
-def watch(source: Source) -> Iterator[Moment]:
-    engine = Engine(Config(mesh=False))
+def watch(source: Source, weights: Path | None = None) -> Iterator[Moment]:
+    engine, networks = hand_engine(weights), Networks(weights)
     for number, frame in enumerate(source):
         result = engine.process(frame)
-        yield Moment(number / NOMINAL_RATE if frame.time is None else frame.time, result, signing_hand(result))
+        yield Moment(
+            number / NOMINAL_RATE if frame.time is None else frame.time, result, signing_hand(result, networks)
+        )
 
 
-def sit(lesson: Lesson, source: Source, show: Callable[[Lesson, Moment], bool]) -> None:
-    """Until the lesson or the source is over, or `show` says False."""
-    for moment in watch(source):
+def sit(lesson: Lesson, moments: Iterator[Moment], show: Callable[[Lesson, Moment], bool]) -> None:
+    """Until the lesson or the moments are over, or `show` says False."""
+    for moment in moments:
         lesson.see(moment.hand, moment.time)
         if not show(lesson, moment) or lesson.is_over:
             return

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 from engine.cli import options
-from engine.cli.signs.options import BOOK, Book, Weights
+from engine.cli.signs.options import BOOK, Book
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def enroll(
     ] = None,
     device: options.Device = None,
     book: Book = BOOK,
-    weights: Weights = None,
+    weights: options.Weights = None,
     label: Annotated[
         list[str] | None, Option(help="The sign that is shown. Repeat it to show several in turn.")
     ] = None,
@@ -52,23 +52,27 @@ def enroll(
     if not label:
         if device or not (folders := labelled_pictures(source) if source else {}):
             raise InputError("Give a folder with a subfolder of pictures for each sign, or name the sign with --label.")
-        keep(_hands_in(folders))
+        keep(_hands_in(folders, weights))
     elif source and not device and (pictures := loose_pictures(source)):
         if len(label) > 1:
             raise InputError("Pictures take one --label. For several signs, put them in folders named by label.")
-        keep(_hands_in({label[0]: pictures}))
+        keep(_hands_in({label[0]: pictures}, weights))
+    elif source:
+        if len(set(label)) > 1:
+            raise InputError("A video or recording takes one --label, since it does not say where a sign ends.")
+        keep({str(as_label(label[0])): _hands_in_video(source, device, examples, weights)})
     else:
         labels = [as_label(name) for name in dict.fromkeys(label)]
-        _watch(signs, source, device, labels, examples, view, lambda name, hands: keep({str(name): hands}))
+        _watch(signs, device, weights, labels, examples, view, lambda name, hands: keep({str(name): hands}))
     echo(f"{book} has {len(signs.labels)} sign(s), with {signs.counts().total()} example(s).")
 
 
-def _hands_in(pictures_of: dict[str, list[Path]]) -> dict[str, list[Hand]]:
+def _hands_in(pictures_of: dict[str, list[Path]], weights: Path | None) -> dict[str, list[Hand]]:
     from engine.cli.signs.pictures import hands_in
     from engine.signs.book import NO_HAND
 
     paths = [path for pictures in pictures_of.values() for path in pictures]
-    found = dict(zip(paths, hands_in(paths), strict=True))
+    found = dict(zip(paths, hands_in(paths, weights), strict=True))
     hands = {name: [hand for path in pictures if (hand := found[path])] for name, pictures in pictures_of.items()}
     for name, pictures in pictures_of.items():
         if not hands[name]:
@@ -79,10 +83,24 @@ def _hands_in(pictures_of: dict[str, list[Path]]) -> dict[str, list[Hand]]:
     return hands
 
 
+def _hands_in_video(source: Path, device: str | None, count: int, weights: Path | None) -> list[Hand]:
+    from engine.cli.signs.lessons import opened
+    from engine.cli.terminal import progress_bar
+    from engine.signs.book import NO_HAND
+    from engine.signs.examples import examples_in
+    from engine.signs.sitting import watch
+
+    with opened(source, device, weights) as frames, progress_bar("frames") as progress:
+        moments = progress.track(watch(frames, weights), frames.length)
+        if hands := examples_in(((moment.time, moment.hand) for moment in moments), count):
+            return hands
+    raise InputError(f"No hand was found in {source}. {NO_HAND}. Nothing was enrolled.")
+
+
 def _watch(
     book: SignBook,
-    source: Path | None,
     device: str | None,
+    weights: Path | None,
     labels: list[Label],
     examples: int,
     view: bool,
@@ -93,23 +111,19 @@ def _watch(
     from engine.cli.signs.lessons import opened
     from engine.signs.book import NO_HAND
     from engine.signs.lessons import Enrolment, Lesson
-    from engine.signs.sitting import Moment, sit
+    from engine.signs.sitting import Moment, sit, watch
     from engine.signs.window import LessonWindow
 
-    if source and len(labels) > 1:
-        raise InputError("A video or recording takes one --label, since it does not say where a sign ends.")
-    lesson, prompts = Enrolment(labels, examples, 0 if source else GETTING_READY, keep), set()
+    lesson, prompts = Enrolment(labels, examples, GETTING_READY, keep), set()
 
     def prompt(lesson: Lesson, _: Moment) -> bool:
-        if lesson.wanted not in prompts and not source:
+        if lesson.wanted not in prompts:
             prompts.add(lesson.wanted)
             echo(f"Show {lesson.wanted}, and hold it still.")
         return True
 
-    with opened(source, device) as frames, LessonWindow(book) if view and not source else nullcontext() as window:
-        sit(lesson, frames, window.show if window else prompt)
-    if source:
-        lesson.finish_sign()
+    with opened(None, device, weights) as frames, LessonWindow(book) if view else nullcontext() as window:
+        sit(lesson, watch(frames, weights), window.show if window else prompt)
     if not lesson.is_over:
         raise InputError(f"{lesson.wanted} was not enrolled: no hand was held still for long enough. {NO_HAND}.")
 

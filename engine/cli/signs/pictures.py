@@ -12,11 +12,11 @@ from engine.signs.hand import Hand
 from engine.sources.images import read_color
 
 
-def hands_in(paths: Sequence[Path]) -> list[Hand | None]:
+def hands_in(paths: Sequence[Path], weights: Path | None) -> list[Hand | None]:
     with compile_notice(), progress_bar("pictures") as progress:
-        found = ahead((partial(_hand_in, path) for path in paths), thread_count(None))
+        found = ahead((partial(_hand_in, path, weights) for path in paths), thread_count(None))
         return list(progress.track(found, len(paths)))
 
 
-def _hand_in(path: Path) -> Hand | None:
-    return hand_in_picture(read_color(path))
+def _hand_in(path: Path, weights: Path | None) -> Hand | None:
+    return hand_in_picture(read_color(path), weights)

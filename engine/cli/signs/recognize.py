@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, echo
 
 from engine.cli import options
-from engine.cli.signs.options import BOOK, Book, Weights
+from engine.cli.signs.options import BOOK, Book
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from engine.signs.book import SignBook
 
 HANDLESS, UNKNOWN = "no hand", "no known sign"
+HELD = 0.3  # seconds; people sign faster for a camera than in a lesson
 
 
 def recognize(
@@ -26,7 +27,7 @@ def recognize(
     ] = None,
     device: options.Device = None,
     book: Book = BOOK,
-    weights: Weights = None,
+    weights: options.Weights = None,
     out: Annotated[Path | None, Option(help="Folder for signs.csv, and the confusion matrix.")] = None,
     frames: options.Frames = None,
     overwrite: options.Overwrite = False,
@@ -41,26 +42,26 @@ def recognize(
     report = None if out is None else ReportFolder(out, overwrite, settings, [source] if source else [])
     with report or nullcontext():
         if source and not device and (folders := labelled_pictures(source)):
-            rows = _score(signs, folders, report)
+            rows = _score(signs, folders, report, weights)
         elif source and not device and (pictures := loose_pictures(source)):
-            rows = _name(signs, pictures)
+            rows = _name(signs, pictures, weights)
             if len(rows) == 1 and rows[0]["answer"] == HANDLESS:
                 raise InputError(f"No hand was found in {pictures[0]}. {NO_HAND}.")
             for row in rows:
                 echo(f"{row['picture']}: {row['answer']}" + (f" ({row['score']:.2f})" if row["best"] != "" else ""))
         else:
-            rows = _watch(signs, source, device, frames)
+            rows = _watch(signs, source, device, frames, weights)
         if report:
             report.add_table("signs.csv", rows)
 
 
-def _name(book: SignBook, pictures: list[Path]) -> list[dict[str, Any]]:
+def _name(book: SignBook, pictures: list[Path], weights: Path | None) -> list[dict[str, Any]]:
     from engine.cli.signs.lessons import prepare
     from engine.cli.signs.pictures import hands_in
 
     prepare(book)
     rows = []
-    for path, hand in zip(pictures, hands_in(pictures), strict=True):
+    for path, hand in zip(pictures, hands_in(pictures, weights), strict=True):
         match = book.match_hand(hand) if hand else None
         answer = HANDLESS if match is None else UNKNOWN if match.label is None else match.label
         best, score = ("", "") if match is None else (match.best, match.score)
@@ -68,12 +69,14 @@ def _name(book: SignBook, pictures: list[Path]) -> list[dict[str, Any]]:
     return rows
 
 
-def _score(book: SignBook, folders: dict[str, list[Path]], report: ReportFolder | None) -> list[dict[str, Any]]:
+def _score(
+    book: SignBook, folders: dict[str, list[Path]], report: ReportFolder | None, weights: Path | None
+) -> list[dict[str, Any]]:
     from engine.signs.book import as_label
     from engine.signs.confusion import Confusion
 
     shown = [str(as_label(name)) for name, pictures in folders.items() for _ in pictures]
-    rows = _name(book, [path for pictures in folders.values() for path in pictures])
+    rows = _name(book, [path for pictures in folders.values() for path in pictures], weights)
     confusion = Confusion(shown, [str(row["best"]) or HANDLESS for row in rows])
     width = max(len(str(confusion.counts.max())), min(max(map(len, confusion.columns)), 3))
     for name, cells in zip(["", *confusion.rows], [confusion.columns, *confusion.counts], strict=True):
@@ -92,26 +95,28 @@ def _score(book: SignBook, folders: dict[str, list[Path]], report: ReportFolder 
     return [{"label": label} | row for label, row in zip(shown, rows, strict=True)]
 
 
-def _watch(book: SignBook, source: Path | None, device: str | None, limit: int | None) -> list[dict[str, Any]]:
+def _watch(
+    book: SignBook, source: Path | None, device: str | None, limit: int | None, weights: Path | None
+) -> list[dict[str, Any]]:
     from engine.cli.signs.lessons import opened, prepare
     from engine.cli.terminal import counting_frames
-    from engine.signs.lessons import HOLD, Hold
+    from engine.signs.lessons import Hold
     from engine.signs.sitting import watch
 
     rows: list[dict[str, Any]] = []
     hold, is_named, has_hand = Hold(), False, False
-    with opened(source, device) as frames:
+    with opened(source, device, weights) as frames:
         prepare(book)
         with counting_frames(frames.length, limit) as count_frame:
-            for time, _, hand in islice(watch(frames), limit):
+            for time, _, hand in islice(watch(frames, weights), limit):
                 match, has_hand = book.match_hand(hand) if hand else None, has_hand or hand is not None
                 held = hold.update(match.label if match else None, time)
-                if held >= HOLD and match and match.label == hold.label:
+                if held >= HELD and match and match.label == hold.label:
                     if not is_named:
                         rows.append({"start_s": time - held, "end_s": time, "answer": hold.label, "score": match.score})
                         echo(f"{time - held:.2f} s: {hold.label} ({match.score:.2f})")
                     rows[-1]["end_s"] = time
-                is_named = held >= HOLD and (is_named or bool(match and match.label == hold.label))
+                is_named = held >= HELD and (is_named or bool(match and match.label == hold.label))
                 if count_frame():
                     break
     if not rows:

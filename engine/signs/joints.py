@@ -1,0 +1,51 @@
+"""A handshape by its joints: reading them, and how far apart two readings are."""
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from engine.people.crops import Crop
+from engine.people.landmarks import crop_of_hand, hand_pose
+from engine.people.networks import Networks
+from engine.people.search import PRESENT
+from engine.tracks.skeleton import HAND_BONES
+
+SHAPE = 2, 21, 3  # of a reading: the joints in the picture with their relief, and the network's shape in metres
+PALM_SPANS = np.array([(0, 5), (0, 9), (0, 13), (0, 17), (5, 17), (2, 17)])
+NEAR = 0.3  # palm spans; gaps are compared as ratios down to about this, since contact tells signs apart
+# For the gaps in each of the two, and for the bones' directions: the weight over the usual squared distance between
+# two people's examples of one sign.
+WEIGHTS = 0.25 / 3.1, 0.5 / 1.7, 0.25 / 1.55
+_DIRECTIONS = 3 * len(HAND_BONES)
+
+
+def read_joints(networks: Networks, color: np.ndarray, rough: np.ndarray) -> np.ndarray | None:
+    """Of the hand at about these (21, 2) pixels: the mean of what the network sees in it and in its mirror image."""
+    crop = crop_of_hand(rough)
+    poses = [hand_pose(networks, color, crop, mirrored) for mirrored in (False, True)]
+    readings = np.array([(np.c_[pose.joints, pose.relief], pose.shape) for pose in poses if pose.presence > PRESENT])
+    return readings.mean(axis=0).astype(np.float32) if len(readings) else None
+
+
+def rough_joints(networks: Networks, color: np.ndarray, centre: tuple[float, float], side: float) -> np.ndarray | None:
+    """Of a hand that fills this square, whichever way it points."""
+    poses = (hand_pose(networks, color, Crop(*centre, side, turns * np.pi / 2)) for turns in range(4))
+    best = max(poses, key=lambda pose: pose.presence)
+    return best.joints if best.presence > PRESENT else None
+
+
+def describe_joints(reading: np.ndarray) -> np.ndarray:
+    """A vector. The gaps between joints are the same from any side, and the bones' directions are not."""
+    gaps = [np.log(pdist(joints) / (_lengths(joints, PALM_SPANS).mean() + 1e-9) + NEAR) for joints in reading]
+    bones = np.subtract(*reading[0][HAND_BONES.T]) / (_lengths(reading[0], HAND_BONES)[:, None] + 1e-9)
+    return np.concatenate([weight**0.5 * part.ravel() for weight, part in zip(WEIGHTS, [*gaps, bones], strict=True)])
+
+
+def joint_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(R, O) squared, to each of the others or to its mirror image. Two people's examples of a sign differ by 1."""
+    across = np.s_[:, -_DIRECTIONS::3]
+    products = rows @ others.T - 2 * np.minimum(rows[across] @ others[across].T, 0)
+    return np.asarray((rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * products).clip(0)
+
+
+def _lengths(joints: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.norm(np.subtract(*joints[pairs.T]), axis=1))
