@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import typer
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.svm import SVC
 
 from engine import SignBook, open_source
@@ -30,11 +30,12 @@ NOTHING = Hand(np.ones((SIDE, SIDE), np.uint8))  # where no hand is found, so th
 
 
 def landmark_row(hand):
-    """About the wrist, at one size, and as a right hand."""
+    """The joints about the wrist, at one size and as a right hand, and the gaps between them."""
     if hand is None:
-        return np.zeros(63)
+        return np.zeros(63 + 210)
     joints = np.subtract(hand["pixels"], hand["pixels"][0]) * (-1 if hand["is_left"] else 1, 1, 1)
-    return (joints / np.linalg.norm(joints, axis=1).max()).ravel()
+    joints /= np.linalg.norm(joints, axis=1).max()
+    return np.r_[joints.ravel(), pdist(joints)]
 
 
 class Signs:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import unicodedata
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -14,16 +15,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drawn_hands import FINGERS, draw, write_performance
-from engine import EngineError, SignBook
-from engine.signs.finding import hand_in_mask
+from engine import EngineError, Frame, SignBook, SyntheticScene
+from engine.signs.examples import examples_in
+from engine.signs.finding import hand_in_mask, hand_in_picture
 from engine.signs.lessons import Enrolment, Mark, Practice, Quiz, draw_questions
 from engine.signs.marks import MarkSheet
+from engine.signs.sitting import watch
 from engine.sources.images import read_color
+from engine.sources.synthetic.body import Part
 from screen import until, window_of
 from support import BLUE, assert_refused, cut_short, needed, run_engine, write_image
 
 LABELS = ["A", "Б", "手", "=é"]
 SHAPES = dict(zip(LABELS, FINGERS, strict=False))
+PALM = np.array([0.23, 0.03, 0.76])
 NOBODY = np.full((240, 320, 3), BLUE, np.uint8)
 
 
@@ -84,6 +89,66 @@ def test_what_is_not_in_the_book_is_no_known_sign(book):
         assert 0 <= min(match.scores.values()) <= match.score < 0.5
 
 
+def test_a_finger_more_or_less_is_another_sign_in_a_book_of_any_size():
+    pictures, masks = zip(*map(draw, [(1, 2, 3, 4), (1,), (0,), (0, 1, 4)]), strict=True)
+    shown, shown_masks = zip(draw((1, 2, 3)), draw((1, 2, 3, 4), tilt=7, size=0.8), strict=True)
+    scores = []
+    for size in (1, 2, 4):
+        three, four = SignBook().fit(pictures[:size], range(size), masks[:size]).match(shown, shown_masks)
+        assert (three.label, four.label) == (None, 0)
+        scores.append(four.score)
+    assert len(set(scores)) == 1
+
+
+@pytest.fixture(scope="module")
+def curled(networks):
+    """Hands of two takes, each open and curled."""
+    return [
+        [
+            hand_in_picture(SyntheticScene(seed=seed).truth(0, {Part.LEFT_HAND: PALM}, curl=curl).frame.color)
+            for curl in (0.1, 1.0)
+        ]
+        for seed in (0, 1)
+    ]
+
+
+def test_joints_tell_signs_apart_whose_pictures_are_alike_and_are_saved(curled, tmp_path):
+    examples, shown = ([replace(hand, grey=curled[0][0].grey) for hand in hands] for hands in curled)
+    SignBook().add_hands(examples, ["open", "claw"]).save(tmp_path / "book.npz")
+    assert [SignBook.load(tmp_path / "book.npz").match_hand(hand).label for hand in shown] == ["open", "claw"]
+
+
+def test_examples_and_hands_with_and_without_joints_mix(curled):
+    for bare in range(2):
+        book = SignBook().add_hands(
+            [replace(hand, joints=None) if at == bare else hand for at, hand in enumerate(curled[0])], [0, 1]
+        )
+        assert [book.match_hand(hand).best for hand in curled[1]] == [0, 1]
+        assert [book.match_hand(replace(hand, joints=None)).best for hand in curled[1]] == [0, 1]
+
+
+def test_a_video_s_examples_are_of_the_raised_sign_though_it_never_rests():
+    def frames(label, count, place):
+        hands = (hand_in_mask(*draw(SHAPES[label], tilt=at % 7)) for at in range(count))
+        return [replace(hand, centre=place(at)) for at, hand in enumerate(hands)]
+
+    resting, passing = frames("A", 40, lambda at: (100, 500)), frames("手", 4, lambda at: (100, 400 - 100 * at))
+    held = frames("Б", 14, lambda at: (100 + 30 * np.sin(at), 100))
+    hands = [*resting, None, *passing, *held, *resting]
+    examples = examples_in([(at / 30, hand) for at, hand in enumerate(hands)], 5)
+    assert len(set(examples)) == 5
+    assert set(examples) <= set(held)
+    assert examples_in([(0, None)], 5) == []
+
+
+def test_a_hand_before_the_face_is_the_same_sign(curled):
+    scene, book = SyntheticScene(seed=0), SignBook().add_hands(curled[0], ["open", "claw"])
+    palms = np.linspace(PALM, (0.05, -0.04, 0.8), 14)
+    *_, last = watch(Frame(scene.truth(0, {Part.LEFT_HAND: palm}, curl=0.1).frame.color) for palm in palms)
+    assert "touching" in {track.state for track in last.result.tracks}
+    assert book.match_hand(last.hand).label == "open"
+
+
 def test_a_face_is_not_taken_for_the_hand(truth):
     hand = hand_in_mask(truth.frame.color, np.isin(truth.parts, (1, 2)))
     assert truth.parts[round(hand.centre[1]), round(hand.centre[0])] == 2
@@ -141,7 +206,7 @@ def test_a_damaged_book_is_refused_or_whole(book, tmp_path_factory, where, junk)
 
 def test_a_later_format_is_refused(saved):
     stored = dict(np.load(saved))
-    np.savez(saved, **stored | {"about": json.dumps({"format": "gng-engine sign book", "version": 2})})
+    np.savez(saved, **stored | {"about": json.dumps({"format": "gng-engine sign book", "version": 3})})
     with pytest.raises(EngineError, match="later release"):
         SignBook.load(saved)
 
@@ -177,7 +242,7 @@ def test_a_recording_is_enrolled_and_its_held_signs_are_named(saved, tmp_path):
     lines = run_engine("signs", "recognize", take, "--book", saved).stdout.splitlines()
     assert [line.split()[2] for line in lines] == ["A", "Б"]
     new = write_performance(tmp_path / "new", [(FINGERS[4], 1)])
-    assert "Enrolled five (2)" in run_engine("signs", "enroll", new, "--label", "five", "--book", saved).stdout
+    assert "Enrolled five" in run_engine("signs", "enroll", new, "--label", "five", "--book", saved).stdout
     assert SignBook.load(saved).predict([draw(FINGERS[4], tilt=5)[0]]) == ["five"]
 
 
@@ -302,4 +367,10 @@ def test_real_signs_of_an_unseen_signer(data):
     train = [path for path in paths[::5] if "hand4" not in path.name]
     test = [path for path in paths[2::5] if "hand4" in path.name]
     book = SignBook().fit(map(read_color, train), [path.parent.name for path in train])
-    assert np.mean(np.equal(book.predict(map(read_color, test)), [path.parent.name for path in test])) > 0.7
+    assert np.mean(np.equal(book.predict(map(read_color, test)), [path.parent.name for path in test])) > 0.9
+
+
+def test_a_real_video_is_enrolled_and_recognised_in_itself(data, tmp_path):
+    video = data / "clips/ksl_n_home.mp4"
+    assert "with 5 example(s)" in run_engine("signs", "enroll", video, "--label", "N", cwd=tmp_path).stdout
+    assert " s: N " in run_engine("signs", "recognize", video, cwd=tmp_path).stdout

@@ -1,5 +1,6 @@
 """Which skin in a picture is the hand that signs."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -22,7 +23,8 @@ from engine.tracks.track import FACE, HANDS, TOUCHING
 RIVAL = 0.3  # of the largest piece's area; a smaller one is not the hand
 BLANK_SHARE, BLANK_NOISE, OFF_BLANK = 0.6, 2, 20  # of a cut-out's border, which has one colour to within these levels
 BARE_SHARE = 0.95  # of a cut-out that is nothing but skin
-FINGER_WIDTH, PALM_RIM = 0.28, 0.42  # of the lines that draw a hand, in the length of its palm
+NECK = 2.2  # palm lengths from a face's middle within which a hand may lie on its skin
+FINGER_WIDTH, PALM_RIM = 0.22, 0.36  # of the lines that draw a hand, in the length of its palm
 
 
 def hand_in_mask(color: np.ndarray, mask: np.ndarray) -> Hand | None:
@@ -59,13 +61,15 @@ def signing_hand(result: Result, networks: Networks) -> Hand | None:
     ]
     track = placed[min(hands)[-1]] if hands else None
     mask, rough = (result.mask_of(track.id), track.joints_px) if track else (np.zeros_like(result.mask), None)
-    if track and track.state == TOUCHING and rough is not None:
-        mask &= _around(rough, mask.shape)
-    has_face = any(own.label == FACE for own in placed.values())
-    if len(hands) + has_face < 2 and (is_ground := _blank_ground(color)) is not None:
+    faces = [own.pixel for own in placed.values() if own.label == FACE and own.pixel]
+    if track and rough is not None:
+        is_at_a_face = any(math.dist(face, rough[9]) < NECK * size_of(rough) for face in faces)
+        if track.state == TOUCHING or (is_at_a_face and not track.position):
+            mask = (mask if track.position else result.mask) & _around(rough, mask.shape)
+    if len(hands) + bool(faces) < 2 and (is_ground := _blank_ground(color)) is not None:
         whole = _whole_cut_out(color, mask, is_ground)
         # A fist can pass for a face, but a portrait has hair or clothes.
-        if not has_face or whole.sum() >= BARE_SHARE * (~is_ground).sum():
+        if not faces or whole.sum() >= BARE_SHARE * (~is_ground).sum():
             mask = whole
     if (hand := hand_in_mask(color, mask)) is None:
         return None

@@ -41,10 +41,10 @@ def describe_joints(reading: np.ndarray) -> np.ndarray:
 
 
 def joint_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(R, O) squared, to each of the others or to its mirror image. Two people's examples of a sign differ by 1."""
+    """(2, R, O) squared: to each of the others, and to its mirror image. Two people's examples differ by about 1."""
     across = np.s_[:, -_DIRECTIONS::3]
-    products = rows @ others.T - 2 * np.minimum(rows[across] @ others[across].T, 0)
-    return np.asarray((rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * products).clip(0)
+    plain = (rows**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * rows @ others.T
+    return np.stack([plain, plain + 4 * rows[across] @ others[across].T]).clip(0)
 
 
 def _lengths(joints: np.ndarray, pairs: np.ndarray) -> np.ndarray:

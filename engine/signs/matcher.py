@@ -17,7 +17,7 @@ OTHER_HAND = 0.9  # a mirror image counts a little less, which parts signs that 
 JOINT_SHARPNESS, JOINT_RIDGE, JOINT_SHARE = 0.3, 0.03, 0.6  # the last is of the vote
 USUAL_UNLIKENESS = 0.134  # 1 minus the cosine of the descriptions of two people's pictures of one sign
 LENGTH_WEIGHT = 25  # of the squared difference in the outlines' lengths
-SAME, UNLIKE = 0.3, 1.94  # distances, in such units, that score 1 and 0
+SAME, UNLIKE = 0.3, 2.1  # distances, in such units, that score 1 and 0
 
 
 class Matcher:
@@ -45,7 +45,8 @@ class Matcher:
         both, by_joints = np.stack([row, row[mirror_order()]]), np.full(len(self._signs), np.nan)
         votes = self._pictures.votes(both)
         if hand.joints is not None and self._has_joints.any():
-            by_joints[self._has_joints] = near = joint_distances(describe_joints(hand.joints)[None], self._joints)[0]
+            near = joint_distances(describe_joints(hand.joints)[None], self._joints)[:, 0]
+            by_joints[self._has_joints] = near.min(axis=0)
             votes = votes + JOINT_SHARE * self._knows_joints * (_joint_kernel(near) @ self._joint_weights - votes)
         best = votes.argmax()
         own = slice(*np.searchsorted(self._signs, (best, best + 1)))
@@ -61,7 +62,7 @@ def distances_among(hands: Sequence[Hand]) -> np.ndarray:
     has_joints, joints = _described_joints(hands)
     by_joints = np.full((len(hands),) * 2, np.nan)
     if has_joints.any():
-        by_joints[np.ix_(has_joints, has_joints)] = joint_distances(joints, joints)
+        by_joints[np.ix_(has_joints, has_joints)] = joint_distances(joints, joints).min(axis=0)
     lengths = np.array([outline_length(hand.grey) for hand in hands])
     return _joined(np.maximum(rows @ rows.T, rows[:, mirror_order()] @ rows.T), lengths[:, None] - lengths, by_joints)
 
@@ -78,7 +79,7 @@ def _described_joints(hands: Sequence[Hand]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _joint_kernel(distances: np.ndarray) -> np.ndarray:
-    return np.asarray(np.exp(-JOINT_SHARPNESS * np.sqrt(distances)))
+    return np.asarray(np.exp(-JOINT_SHARPNESS * np.sqrt(distances)).sum(axis=0))
 
 
 class _PictureVotes:

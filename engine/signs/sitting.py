@@ -1,9 +1,10 @@
 """Frames in, hands out; and a lesson run on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.frame import Frame
 from engine.people.networks import Networks
 from engine.result import Result
 from engine.signs.finding import hand_engine, signing_hand
@@ -13,7 +14,6 @@ from engine.sources.fakenect import INDEX
 from engine.sources.images import SUFFIXES, list_pictures, natural_order
 from engine.sources.layouts import COLOR_FOLDERS, DEPTH_FOLDERS
 from engine.sources.recording import INTRINSICS
-from engine.sources.source import Source
 from engine.tracks.smoothing import NOMINAL_RATE
 
 
@@ -23,9 +23,9 @@ class Moment(NamedTuple):
     hand: Hand | None
 
 
-def watch(source: Source, weights: Path | None = None) -> Iterator[Moment]:
+def watch(frames: Iterable[Frame], weights: Path | None = None) -> Iterator[Moment]:
     engine, networks = hand_engine(weights), Networks(weights)
-    for number, frame in enumerate(source):
+    for number, frame in enumerate(frames):
         result = engine.process(frame)
         yield Moment(
             number / NOMINAL_RATE if frame.time is None else frame.time, result, signing_hand(result, networks)
