@@ -33,14 +33,6 @@ def fill_holes(buffers: Buffers, mask: Array, depth: Array, largest: int, larges
     launch("regions.fill_holes", pixels, pixels, parents, tallies, has_depth, *limits, mask)
 
 
-def subtract_background(
-    buffers: Buffers, rgb: Array, mask: Array, gaussians: Array, settings: tuple[float, ...]
-) -> None:
-    buffers.device.launch(
-        "background.subtract_background", mask.size, rgb, *mask.shape[::-1], *map(float, settings), gaussians, mask
-    )
-
-
 def _label(buffers: Buffers, mask: Array, value: int, tally_rows: int) -> tuple[Array, Array]:
     """Regions of ones touch at corners, and regions of zeros do not."""
     launch, pixels, (height, width) = buffers.device.launch, mask.size, mask.shape[-2:]

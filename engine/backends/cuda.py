@@ -8,12 +8,12 @@ import numpy as np
 
 from engine.arrays import on_device, on_host
 from engine.backends import protocol
-from engine.backends.protocol import GAUSSIANS, TILE, CleanUp, Guide, Learning, Sampling, Sums, Survey, extent_of
+from engine.backends.protocol import TILE, Cells, CleanUp, Guide, Sampling, Sums, Survey, extent_of
 from engine.backends.zorder import grid_in_z_order
 from engine.errors import DeviceError
 from engine.skin.classifiers.gaussians import Mixtures
 from engine.skin.lab import PAPER, STANDARD
-from engine_cuda import masks
+from engine_cuda import background, masks
 from engine_cuda.buffers import Buffers
 from engine_cuda.color import ColorTable, LabMixtures
 from engine_cuda.device import Array, Device
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from engine.frame import Frame
     from engine.skin.model import SkinModel
 
-_SHARED = """DEPTH_UNITS NEAREST_DEPTH FARTHEST_DEPTH GAUSSIANS TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
+_SHARED = """DEPTH_UNITS NEAREST_DEPTH FARTHEST_DEPTH TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
     WEIGHT ERROR UTILITY RIVAL OFFSETS COUNT RIM_COUNT RED RISE_U RISE_V SURVEY_COLUMNS"""
 DEFINES = {name: getattr(protocol, name) for name in _SHARED.split()}
 LAB_RECIPES = {"lab": STANDARD, "lab-paper": PAPER}
@@ -68,9 +68,6 @@ class CudaBackend:
         if on_device(pictures):
             return mixtures.posterior(self.device.adopt(pictures))
         return self.device.fetch(mixtures.posterior(self.device.put(pictures)))
-
-    def background(self, height: int, width: int) -> Array:
-        return Buffers(self.device).zeros("gaussians", (GAUSSIANS, 5, height, width), np.float32)
 
     def signals(self, points: np.ndarray) -> CudaSignals:
         return CudaSignals(Points(Buffers(self.device), self.device.put(points), extent_of(points)))
@@ -147,8 +144,12 @@ class CudaPixels:
             self._rgb, prior, deepest, guide.step, self._depth, depth_range, self._mask
         )
 
-    def subtract(self, background: Array, learning: Learning) -> None:
-        masks.subtract_background(self._buffers, self._rgb, self._mask, background, learning)
+    def cell_means(self, cells: Cells) -> np.ndarray:
+        return self._buffers.download(background.cell_means(self._buffers, self._rgb, cells))[0]
+
+    def subtract(self, cells: Cells, colors: np.ndarray, limits: np.ndarray) -> None:
+        colors, limits = self._buffers.upload("background", colors, limits)
+        background.subtract(self._buffers, self._rgb, cells, colors, limits, self._mask)
 
     def measured(self) -> int:
         return self._measured

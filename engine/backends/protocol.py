@@ -7,7 +7,7 @@ mask and node-sized arrays cross to the host. All sums are whole numbers, so the
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,7 +29,6 @@ BEND_REACH, BEND_STEP, BENT_WEIGHT = 4, 2, 15
 RIM_WEIGHT = 24  # of a point that lacks a link to one of its four neighbours; nothing is heavier
 MAJORITY, ERODE, DILATE = 5, 9, 1  # votes out of a 3x3 square
 ODDS_LEVELS, ODDS_UNITS = 64, 8  # of each channel in a guide's table; its steps to one unit of log-odds
-GAUSSIANS = 4  # the most that a pixel of the background has
 TILE = 8  # a surface's points are listed by tiles of this side; tiles and their pixels in Z order
 
 
@@ -42,26 +41,14 @@ class CleanUp(NamedTuple):
     deepest_hole: float  # metres between the mean depths of a hole and of its left and right edges
 
 
-class Learning(NamedTuple):
-    """One frame's settings for the background's Gaussians. Variances are of the distance over all channels."""
+class Cells(NamedTuple):
+    """A grid of squares that is laid over a picture, and may overhang it."""
 
-    rate: float
-    gain_red: float  # from the light that the Gaussians are kept in to the frame's
-    gain_green: float
-    gain_blue: float
-    match: float  # variances within which a colour matches
-    least_variance: float
-    most_variance: float
-    new_variance: float
-    background_weight: float  # a Gaussian is background if those ranked before it weigh no more
-    prunes: bool  # drop the last of a full set, and any whose weight and rank are below a new one's
-    # Each gain is multiplied by 1 + the sum of these times u, v, u^2 - 1/3, v^2 - 1/3 and u v, but at least 0.1.
-    # u and v run from -1 to 1 over the picture.
-    across: float
-    down: float
-    bow_across: float
-    bow_down: float
-    twist: float
+    rows: int
+    columns: int
+    side: int  # pixels
+    top: int  # the first pixel of cell (0, 0)
+    left: int
 
 
 class Guide(NamedTuple):
@@ -168,8 +155,14 @@ class Pixels(Masking, Protocol):
     def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
         """Mask the pixels that the guide takes for skin, and whose depth is in range or unknown."""
 
-    def subtract(self, background: Any, learning: Learning) -> None:
-        """Update the background, except with foreground under the mask. The mask becomes the foreground."""
+    def cell_means(self, cells: Cells) -> np.ndarray:
+        """The (rows, columns, 3) uint8 mean colours, rounded half up, on the host. The picture's borders repeat."""
+
+    def subtract(self, cells: Cells, colors: np.ndarray, limits: np.ndarray) -> None:
+        """Mask the pixels whose squared distance from their nearest cell's colour is over that cell's limit.
+
+        `colors` is (3, rows, columns) float32, and `limits` (rows, columns) float32.
+        """
 
     def measured(self) -> int:
         """How many pixels of the mask have a depth; without a depth image, all. Ask for the mask first."""
@@ -190,9 +183,6 @@ class Backend(Protocol):
 
     def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
         """The float32 posterior of (..., W, 3) pictures, on the side where a stack's masks would be."""
-
-    def background(self, height: int, width: int) -> Any:
-        """Gaussians for each pixel, of which there are none yet."""
 
     def signals(self, points: np.ndarray) -> Signals:
         """Take (D, P) float32 points, each of weight 1."""

@@ -1,115 +1,117 @@
-"""How the light and the scene change from frame to frame, judged from a few hundred pixels."""
+"""The gains that lead from the light of the background to that of the next frame. Colours are (3, h, w) float32."""
 
-import math
-
+import cv2
 import numpy as np
 
-from engine.jit import kernel, subroutine
+from engine.jit import inlined, kernel
 
-SKIN_HUE = 25.0  # degrees
-SCENE_CHANGE = 3.0  # g above this is a change of scene and not a hand
-STILL_HUE = 0.03  # the least S, which as published can be zero or negative
-CHANGED = 40.0  # levels, summed over the channels
-WIDELY, MOSTLY = 0.35, 0.75  # shares of the samples that must change, with and without a high g
-DARK, BURNT = 12, 250  # levels; outside them a ratio says little
-RATIOS, NEAR_RATIO = 512, 6  # bins of now / (now + then), and how many to either side vote together
-SAME_SURFACE = 0.12  # relative change that may still be the light's doing
-FARTHEST_SLOPE = 0.9
-
-
-class LightMeter:
-    """The background model lives in the first frame's light. This finds the gains that lead from there to now.
-
-    A pixel's gain is its channel's times 1 + shape . (u, v, u^2 - 1/3, v^2 - 1/3, u v), with u and v from -1 to 1.
-    """
-
-    def __init__(self, samples: np.ndarray) -> None:
-        """`samples` is an even (h, w, 3) uint8 grid."""
-        self.gains, self.shape = np.ones(3), np.zeros(5)
-        v, u = ((np.indices(samples.shape[:2]).reshape(2, -1).T + 0.5) / samples.shape[:2] * 2 - 1).T
-        self._basis = np.column_stack([u, v, u * u - 1 / 3, v * v - 1 / 3, u * v])
-        self._reference = samples.reshape(-1, 3).astype(np.float64)
-        self._grey = self._hue_gap = math.inf
-
-    def scene_has_changed(self, samples: np.ndarray, rate: float) -> bool:
-        """Take the next frame's samples. A change that the gains explain is none."""
-        samples = samples.reshape(-1, 3)
-        _measure_gains(samples, self._reference, self._basis, self.gains, self.shape)
-        changed, red, green, blue = _compare(samples, self._reference, self._basis, self.gains, self.shape, rate)
-        # Jian et al.: a hand moves the mean hue toward skin's as it moves the mean grey. Other changes do not.
-        hue = math.degrees(math.atan2(3**0.5 * (green - blue), 2 * red - green - blue))
-        grey, hue_gap = (red + green + blue) / 3 + 1, abs((hue - SKIN_HUE + 180) % 360 - 180) + 1
-        by_grey, by_hue = abs(grey / self._grey - 1), abs(hue_gap / self._hue_gap - 1)
-        self._grey, self._hue_gap = grey, hue_gap
-        has_changed = changed > (WIDELY if by_grey / max(by_hue, STILL_HUE) > SCENE_CHANGE else MOSTLY)
-        if has_changed:
-            self.gains[:], self.shape[:], self._reference[:] = 1, 0, samples
-        return has_changed
-
-
-@subroutine
-def _evenness(basis: np.ndarray, shape: np.ndarray, at: int) -> float:
-    total = 1.0
-    for term in range(len(shape)):
-        total += basis[at, term] * shape[term]
-    return max(total, 0.1)
+TILE = 10  # cells
+SAMPLE_STEP = 8  # cells between those that give the whole picture's gain
+DARK, BURNT = np.float32(8), np.float32(250)  # levels; outside them a ratio says little
+AGREEMENT = 4.5  # levels from the median's prediction
+SAME_SURFACE = np.float32(0.15)  # change, beyond the whole picture's, that may still be the light's doing
+PRIOR = np.float32(50)  # levels over variance: the weight of the whole picture's gain in each tile
+ONE = np.float32(1)
 
 
 @kernel
-def _measure_gains(
-    samples: np.ndarray, reference: np.ndarray, basis: np.ndarray, gains: np.ndarray, shape: np.ndarray
-) -> None:
-    count = len(samples)
-    expected, bins, votes = np.empty(count), np.empty(count, np.int64), np.empty(RATIOS + 1, np.int64)
-    misfits, usable = np.zeros(count), np.zeros(count)
+def overall_gains(colors: np.ndarray, previous: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """Each channel's gain since the previous frame, over the cells that were in view."""
+    gains = np.ones(3, np.float32)
+    rows, columns = range(0, covered.shape[0], SAMPLE_STEP), range(0, covered.shape[1], SAMPLE_STEP)
+    nows, thens = np.empty(len(rows) * len(columns), np.float32), np.empty(len(rows) * len(columns), np.float32)
     for channel in range(3):
-        # The commonest ratio, which a large hand does not drag as it would a mean or a median.
-        votes[:] = 0
-        for at in range(count):
-            now, then = samples[at, channel], reference[at, channel]
-            expected[at], bins[at] = then * _evenness(basis, shape, at), -RATIOS
-            if DARK < now < BURNT and DARK < then < BURNT:
-                bins[at] = int(RATIOS * now / (now + expected[at]))
-                votes[bins[at]] += 1
-        best, most, near = 0, 0, 0
-        for last in range(RATIOS):
-            near += votes[last] - (votes[last - 2 * NEAR_RATIO - 1] if last > 2 * NEAR_RATIO else 0)
-            if near > most:
-                best, most = last - NEAR_RATIO, near
-        if most <= count / 8:
-            continue
-        total, total_expected = 0.0, 0.0
-        for at in range(count):
-            if abs(bins[at] - best) <= 2 * NEAR_RATIO:
-                total, total_expected = total + samples[at, channel], total_expected + expected[at]
-        gains[channel] = total / total_expected
-        for at in range(count):
-            if bins[at] >= 0:
-                misfits[at] += samples[at, channel] / (gains[channel] * expected[at]) - 1
-                usable[at] += 1
-    # The terms are orthogonal over the picture, so each takes its own step toward the least squares.
-    for term in range(len(shape)):
-        pull, weight = 0.0, 1.0
-        for at in range(count):
-            if usable[at] and abs(misfits[at]) < SAME_SURFACE * usable[at]:
-                pull += misfits[at] / usable[at] * basis[at, term]
-            weight += basis[at, term] ** 2
-        shape[term] = min(max(shape[term] + 0.5 * pull / weight, -FARTHEST_SLOPE), FARTHEST_SLOPE)
+        count = 0
+        for y in rows:
+            for x in columns:
+                now, then = colors[channel, y, x], previous[channel, y, x]
+                if not covered[y, x] and min(now, then) > DARK and max(now, then) < BURNT:
+                    nows[count], thens[count] = now, then
+                    count += 1
+        if count > len(nows) / 8:
+            # A median of whole levels would miss a slow change, so it only chooses the cells to sum.
+            median = np.median(nows[:count] / thens[:count])
+            total = total_before = 1e-3
+            for at in range(count):
+                if abs(nows[at] - median * thens[at]) < AGREEMENT:
+                    total, total_before = total + nows[at], total_before + thens[at]
+            gains[channel] = total / total_before
+    return gains
+
+
+def local_gains(
+    colors: np.ndarray,
+    previous: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+    covered: np.ndarray,
+    overall: np.ndarray,
+) -> np.ndarray:
+    """A gain for each channel of each cell, from the uncovered cells around it. Steady cells count most."""
+    now, then = _tile_sums(colors, means, variances, covered, overall)
+    gains = np.empty_like(colors)
+    for tiles, plane in zip(cv2.split(cv2.blur(now, (3, 3)) / cv2.blur(then, (3, 3))), gains, strict=True):
+        cv2.resize(tiles, covered.shape[::-1], plane)
+    _limit_to_what_shows(colors, previous, means, covered, overall, gains)
+    return gains
+
+
+@inlined
+def _is_near(now: np.float32, then: np.float32) -> bool:
+    return bool(abs(now - then) < SAME_SURFACE * (then + DARK))
 
 
 @kernel
-def _compare(
-    samples: np.ndarray, reference: np.ndarray, basis: np.ndarray, gains: np.ndarray, shape: np.ndarray, rate: float
-) -> tuple:
-    """The share of the samples that the light does not explain, and the mean colour in the model's light."""
-    changed, means = 0, np.zeros(3)
-    for at in range(len(samples)):
-        gap, evenness = 0.0, _evenness(basis, shape, at)
-        for channel in range(3):
-            gap += abs(samples[at, channel] - min(reference[at, channel] * gains[channel] * evenness, 255))
-        changed += gap > CHANGED
-        for channel in range(3):
-            value = samples[at, channel] / (gains[channel] * evenness)
-            means[channel] += (reference[at, channel] if gap <= CHANGED else value) / len(samples)
-            reference[at, channel] += rate * (value - reference[at, channel]) * (samples[at, channel] < BURNT)
-    return changed / len(samples), means[0], means[1], means[2]
+def _tile_sums(
+    colors: np.ndarray, means: np.ndarray, variances: np.ndarray, covered: np.ndarray, overall: np.ndarray
+) -> np.ndarray:
+    """(2, rows, columns, 3) weighted sums of the colours and of the means."""
+    height, width = covered.shape
+    rows, columns = -(-height // TILE), -(-width // TILE)
+    sums = np.zeros((2, rows, columns, 3), np.float32)
+    weights, strips = np.empty(width, np.float32), np.empty((2, 3, width), np.float32)
+    red, green, blue = overall[0], overall[1], overall[2]
+    for row in range(rows):
+        strips[:] = 0
+        for y in range(row * height // rows, (row + 1) * height // rows):
+            for x in range(width):
+                usable = (
+                    (covered[y, x] == 0)
+                    & _is_near(colors[0, y, x], red * means[0, y, x])
+                    & _is_near(colors[1, y, x], green * means[1, y, x])
+                    & _is_near(colors[2, y, x], blue * means[2, y, x])
+                )
+                weights[x] = np.float32(usable) / variances[y, x]
+            for channel in range(3):
+                for x in range(width):
+                    strips[0, channel, x] += weights[x] * colors[channel, y, x]
+                    strips[1, channel, x] += weights[x] * means[channel, y, x]
+        for column in range(columns):
+            for channel in range(3):
+                now, then = PRIOR * overall[channel], PRIOR
+                for x in range(np.uint64(column * width // columns), np.uint64((column + 1) * width // columns)):
+                    now, then = now + strips[0, channel, x], then + strips[1, channel, x]
+                sums[0, row, column, channel], sums[1, row, column, channel] = now, then
+    return sums
+
+
+@kernel
+def _limit_to_what_shows(
+    colors: np.ndarray,
+    previous: np.ndarray,
+    means: np.ndarray,
+    covered: np.ndarray,
+    overall: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    """The sky stays while the ground darkens, so a cell takes only as much of its gain as it shows itself.
+
+    Under cover nothing would correct a local gain's errors, so there the whole picture's gain stands in.
+    """
+    for channel in range(3):
+        whole = overall[channel]
+        for y in range(covered.shape[0]):
+            for x in range(covered.shape[1]):
+                before, mean, local = previous[channel, y, x], means[channel, y, x], gains[channel, y, x]
+                then, gain = before if covered[y, x] else mean, whole if covered[y, x] else local
+                gains[channel, y, x] = min(max(colors[channel, y, x] / max(then, ONE), min(gain, ONE)), max(gain, ONE))

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.arrays import on_host
-from engine.backends.cpu import color_table, masks
-from engine.backends.cpu.background import CpuBackground
+from engine.backends.cpu import background, color_table, masks
 from engine.backends.cpu.color_table import NO_DEPTH
 from engine.backends.cpu.signals import CpuSignals
 from engine.backends.cpu.surface import CpuSurface
-from engine.backends.protocol import CleanUp, Guide, Learning, Sampling, extent_of
+from engine.backends.protocol import Cells, CleanUp, Guide, Sampling, extent_of
 from engine.workers import Workers
 
 if TYPE_CHECKING:
@@ -38,9 +37,6 @@ class CpuBackend:
         for index in np.ndindex(pictures.shape[:-3]):
             posterior[index] = model.probability(pictures[index])
         return posterior
-
-    def background(self, height: int, width: int) -> CpuBackground:
-        return CpuBackground(height, width)
 
     def signals(self, points: np.ndarray) -> CpuSignals:
         return CpuSignals(points, np.ones(points.shape[1], np.uint8), extent_of(points), self._workers)
@@ -73,8 +69,11 @@ class CpuPixels:
     def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
         self._mask = color_table.look_up_guided(self._workers, guide, self._color, self._depth, depth_range)
 
-    def subtract(self, background: CpuBackground, learning: Learning) -> None:
-        background.subtract(self._workers, self._color, self._mask, learning)
+    def cell_means(self, cells: Cells) -> np.ndarray:
+        return background.cell_means(self._workers, self._color, cells)
+
+    def subtract(self, cells: Cells, colors: np.ndarray, limits: np.ndarray) -> None:
+        self._mask = background.subtract(self._color, cells, colors, limits)
 
     def measured(self) -> int:
         if self._depth is NO_DEPTH:
