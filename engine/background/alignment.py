@@ -8,7 +8,7 @@ REACH = 7  # cells that the search goes to each side
 SPAN = 2 * REACH + 1
 TILE = 8  # cells; each tile's steepest cell votes
 FAINTEST_EDGE = 18.0  # the sum of both slopes, in red + green + blue across two cells
-QUORUM = 0.1  # of the tiles; fewer may all lie on one thing that moves before a plain wall
+QUORUM = 0.1  # of the tiles, beyond chance; fewer may all lie on one thing that moves before a plain wall
 
 
 @inlined
@@ -27,7 +27,7 @@ def find_edges(background: np.ndarray) -> np.ndarray:
     rows, columns = [max(size - 2 * (REACH + 1), 0) // TILE for size in background.shape]
     edges = np.empty((rows * columns, 2), np.int64)
     for tile in range(len(edges)):
-        top, left, steepest = REACH + 1 + tile // columns * TILE, REACH + 1 + tile % columns * TILE, -1.0
+        top, left, steepest = REACH + 1 + tile // columns * TILE, REACH + 1 + tile % columns * TILE, np.float32(-1)
         for y in range(top, top + TILE):
             for x in range(left, left + TILE):
                 across, down = slopes(background, y, x)
@@ -62,7 +62,7 @@ def find_shift(brightness: np.ndarray, background: np.ndarray, edges: np.ndarray
             if votes[y, x] > votes[row, column]:
                 row, column = y, x
     most = votes[row, column]
-    if most <= QUORUM * len(edges):
+    if most - votes.mean() <= QUORUM * len(edges):
         return 0.0, 0.0
     return (
         row - REACH + _peak(votes[row - 1, column], most, votes[row + 1, column]),

@@ -1,6 +1,5 @@
 """The grid of cells that the background is kept on. It moves over the frame as the camera shakes."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from engine.backends.protocol import Cells, Pixels
 from engine.jit import kernel
 
-MOST_CELLS = 33_000
+SMALL_FRAME = 320 * 240  # its cells are 2 pixels wide; a larger frame gets larger cells, and more of them
 LEAST_CELLS, LEAST_PIXELS = 0.15, 0.6  # the grid stays where it is for a shift below either
 FARTHEST_SHIFT = 0.15  # of the grid
 
@@ -25,7 +24,7 @@ class View(NamedTuple):
 
 class Grid:
     def __init__(self, height: int, width: int) -> None:
-        side = min(math.ceil(math.sqrt(height * width / MOST_CELLS)), height, width)
+        side = min(round(2 * (height * width / SMALL_FRAME) ** 0.25), height, width) or 1
         self.cells = Cells(height // side, width // side, side, 0, 0)
         self._places: list[tuple[int, int]] = []
 

@@ -40,10 +40,10 @@ class Mixture:
         self.learn(colors, np.ones_like(self.variances))
 
     def compare(self, colors: np.ndarray, gains: np.ndarray) -> np.ndarray:
-        """Multiply all means by the gains. Returns squared sigmas to the nearest Gaussian of the background."""
+        """Scale the Gaussians by the gains. Returns squared sigmas to the nearest Gaussian of the background."""
         distances = np.empty_like(self.variances)
-        _relight(self._blocks, gains.reshape(3, -1), self.means.reshape(3, -1), self.variances.ravel())
-        _compare(self._blocks, colors.reshape(3, -1), distances.ravel())
+        colors, gains, means = (planes.reshape(3, -1) for planes in (colors, gains, self.means))
+        _compare(self._blocks, colors, gains, means, self.variances.ravel(), distances.ravel())
         return distances
 
     def learn(self, colors: np.ndarray, rates: np.ndarray) -> None:
@@ -51,7 +51,7 @@ class Mixture:
 
     def move(self, shift: tuple[int, int], colors: np.ndarray) -> None:
         """Move the Gaussians down and across by whole cells. The cells that are left without start from `colors`."""
-        (height, width), (down, across) = self.variances.shape, shift
+        (height, width), (down, across) = colors.shape[1:], shift
         rows, columns = np.indices((height, width)).reshape(2, -1) - np.array([[down], [across]])
         is_known = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
         targets, sources = np.flatnonzero(is_known), (rows * width + columns)[is_known]
@@ -94,36 +94,45 @@ def _square(offsets: Color) -> np.float32:
     return red * red + green * green + blue * blue - GREY_DISCOUNT * THIRD * total * total
 
 
+@inlined
+def _relit(gaussian: Gaussian, gain: Color) -> Gaussian:
+    """Ripples grow and fade with the brightness, for which green stands."""
+    return Gaussian(
+        gaussian.weight,
+        max(gaussian.variance * gain[1] * gain[1], LEAST_VARIANCE),
+        min(gaussian.red * gain[0], WHITE),
+        min(gaussian.green * gain[1], WHITE),
+        min(gaussian.blue * gain[2], WHITE),
+    )
+
+
 @kernel
-def _relight(blocks: np.ndarray, gains: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
+def _compare(
+    blocks: np.ndarray,
+    colors: np.ndarray,
+    gains: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+    distances: np.ndarray,
+) -> None:
     for at in range(len(blocks)):
-        block, lanes = blocks[at], min(LANES, len(variances) - at * LANES)
-        for channel in range(3):
-            for lane in range(lanes):
-                gain = gains[channel, at * LANES + lane]
-                for rank in range(GAUSSIANS):
-                    place = (rank * FIELDS + MEANS + channel) * LANES + lane
-                    block[place] = min(block[place] * gain, WHITE)
-                means[channel, at * LANES + lane] = block[(MEANS + channel) * LANES + lane]
+        block, lanes = blocks[at], min(LANES, len(distances) - at * LANES)
         for lane in range(lanes):
-            variances[at * LANES + lane] = block[VARIANCE * LANES + lane]
-
-
-@kernel
-def _compare(blocks: np.ndarray, colors: np.ndarray, distances: np.ndarray) -> None:
-    for at in range(len(blocks)):
-        block = blocks[at]
-        for lane in range(min(LANES, len(distances) - at * LANES)):
             cell = at * LANES + lane
             color = colors[0, cell], colors[1, cell], colors[2, cell]
+            gain = gains[0, cell], gains[1, cell], gains[2, cell]
             nearest, ahead = FAR, ZERO
             for rank in range(GAUSSIANS):
-                gaussian = _load(block, rank, lane)
+                gaussian = _relit(_load(block, rank, lane), gain)
+                _store(block, rank, lane, gaussian)
                 distance = _square(_offsets(color, gaussian)) / gaussian.variance
                 is_background = (ahead <= BACKGROUND_WEIGHT) & (gaussian.weight > ZERO)
                 nearest = distance if is_background & (distance < nearest) else nearest
                 ahead += gaussian.weight
             distances[cell] = nearest
+        for lane in range(lanes):
+            cell = at * LANES + lane
+            _, variances[cell], means[0, cell], means[1, cell], means[2, cell] = _load(block, 0, lane)
 
 
 @inlined
@@ -164,7 +173,7 @@ def _update(gaussian: Gaussian, color: Color, rate: np.float32, taken: bool) -> 
 @inlined
 def _ranked(upper: Gaussian, lower: Gaussian) -> tuple[Gaussian, Gaussian]:
     """Rank is weight over sigma."""
-    swaps = lower.weight * lower.weight * upper.variance > upper.weight * upper.weight * lower.variance
+    swaps = bool(lower.weight * lower.weight * upper.variance > upper.weight * upper.weight * lower.variance)
     return _choose(swaps, lower, upper), _choose(swaps, upper, lower)
 
 
@@ -180,7 +189,7 @@ def _learn(blocks: np.ndarray, colors: np.ndarray, rates: np.ndarray) -> None:
         for lane in range(min(LANES, len(rates) - at * LANES)):
             cell = at * LANES + lane
             color, rate = (colors[0, cell], colors[1, cell], colors[2, cell]), rates[cell]
-            first, taken = _update(_load(block, 0, lane), color, rate, rate == ZERO)
+            first, taken = _update(_load(block, 0, lane), color, rate, bool(rate == ZERO))
             second, taken = _update(_load(block, 1, lane), color, rate, taken)
             third, taken = _update(_load(block, 2, lane), color, rate, taken)
             fourth, taken = _update(_load(block, 3, lane), color, rate, taken)

@@ -13,9 +13,10 @@ from engine.jit import inlined, kernel
 FULL_EVIDENCE = np.float32(2 * MATCH)  # no distance counts for more; a cell and its neighbours need half on average
 DISTINCT, DISTINCT_SHARE = 6.0**2, 0.2  # a thing has this distance in this share of its cells
 SMALLEST_REGION, LARGEST_HOLE = 0.0003, 0.01  # of the frame
-SAME_TEXTURE = 0.7  # correlation of a region's slopes with the background's
+SAME_TEXTURE = 0.6  # concordance of a region's slopes with the background's: 1 if equal, 0 if unrelated
 STILL = 0.25  # of a cell's squared contrast to the background
-GHOST_EDGE = 0.6  # of the edge that the background has along the same outline
+GHOST_EDGE = 0.8  # of the edge that the background has along the same outline
+NOISE = 4.0  # levels
 OUTLINE = np.float32(0.15)  # of the greatest squared contrast nearby, which a pixel on an outline must have
 SQUARE = np.ones((3, 3), np.uint8)
 
@@ -61,7 +62,7 @@ def _drop_scenery(
                 both[region] += across * was_across + down * was_down
                 now[region] += across * across + down * down
                 then[region] += was_across * was_across + was_down * was_down
-    is_scenery = (both > SAME_TEXTURE * np.sqrt(now * then)) | (distinct < 0)
+    is_scenery = (2 * both > SAME_TEXTURE * (now + then)) | (distinct < 0)
     for y in range(height if is_scenery.any() else 0):
         for x in range(width):
             mask[y, x] &= not is_scenery[np.uint32(regions[y, x])]
@@ -97,7 +98,10 @@ def _still(changed: np.ndarray, colors: np.ndarray, earlier: np.ndarray, means: 
 def _outline_edges(
     count: int, regions: np.ndarray, changed: np.ndarray, colors: np.ndarray, means: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's summed contrast to the unchanged cells beside it, in the frame and in the background."""
+    """Each region's contrast to the unchanged cells beside it, in the frame and in the background.
+
+    Each pair of cells shares out one vote, so that a few strong edges of the scenery do not decide.
+    """
     height, width = changed.shape
     now, then = np.zeros(count), np.zeros(count)
     for y in range(height):
@@ -106,8 +110,10 @@ def _outline_edges(
             if region:
                 for row, column in ((y, x + 2), (y, x - 2), (y + 2, x), (y - 2, x)):  # past the cell that is cut
                     if 0 <= row < height and 0 <= column < width and not changed[row, column]:
-                        now[region] += np.sqrt(_square(colors, y, x, colors, row, column))
-                        then[region] += np.sqrt(_square(means, y, x, means, row, column))
+                        edge = np.sqrt(_square(colors, y, x, colors, row, column)) + NOISE
+                        was = np.sqrt(_square(means, y, x, means, row, column)) + NOISE
+                        now[region] += edge / (edge + was)
+                        then[region] += was / (edge + was)
     return now, then
 
 
@@ -126,7 +132,7 @@ def _limits(foreground: np.ndarray, inside: np.ndarray, colors: np.ndarray, mean
             limits[y, x] = -1 if inside[y, x] else np.inf
             on_outline[x] = foreground[y, x] ^ inside[y, x]
         for at in range(list_flags(on_outline, words, width, columns)):
-            x, greatest = np.int64(columns[at]), np.float32(0)
+            x, greatest = int(columns[at]), np.float32(0)
             for row in range(max(y - 1, 0), min(y + 2, height)):
                 for column in range(max(x - 1, 0), min(x + 2, width)):
                     greatest = max(greatest, _square(colors, row, column, means, row, column))

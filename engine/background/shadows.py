@@ -17,7 +17,7 @@ def find_shadows(colors: np.ndarray, means: np.ndarray, unmatched: np.ndarray) -
     """(h, w) uint8, from (3, h, w) float32 colours and the (h, w) bool cells that the mixture does not explain."""
     dimming, is_dimmed = np.empty(unmatched.shape, np.float32), np.empty(unmatched.shape, np.uint8)
     _dimming(colors.reshape(3, -1), means.reshape(3, -1), dimming.ravel(), is_dimmed.ravel())
-    return cv2.dilate(_even(dimming, is_dimmed & unmatched), PENUMBRA) & is_dimmed
+    return cv2.bitwise_and(cv2.dilate(_even(dimming, is_dimmed & unmatched), PENUMBRA), is_dimmed)
 
 
 @kernel

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from engine.backends.protocol import Pixels
+from engine.backends.protocol import MAJORITY, Pixels
 from engine.background.alignment import find_edges, find_shift
 from engine.background.grid import Grid, View, brightness_of
-from engine.background.lighting import local_gains, overall_gains
+from engine.background.lighting import LightMeter, local_gains
 from engine.background.mixture import MATCH, Mixture
 from engine.background.regions import SQUARE, find_foreground, find_ghosts, pixel_limits
 from engine.background.scene import scene_has_changed
@@ -25,20 +25,23 @@ class Subtractor:
         self._grid = Grid(height, width)
         self._previous = view = self._grid.view(pixels)
         self._mixture, self._earlier, self._background = Mixture(view.colors), view.colors, view.brightness
-        self._covered = np.zeros(view.brightness.shape, np.uint8)  # by things and shadows, in the previous frame
-        self._frames = self._hurry = 0
+        self._covered: np.ndarray = np.zeros(
+            view.brightness.shape, np.uint8
+        )  # by things and shadows, in the previous frame
+        self._meter, self._frames, self._hurry = LightMeter(view.colors), 0, 0
 
     def apply(self, pixels: Pixels, rate: float, hold_skin: bool) -> None:
         """Make the mask of `pixels` its foreground, and learn from it."""
         view, means = self._aligned_view(pixels), self._mixture.means
-        overall = overall_gains(view.colors, self._previous.colors, self._covered)
+        overall = self._meter.gains(view.colors, self._covered)
         distances = self._compare(view, overall)
         unmatched = distances > MATCH
         shadows = find_shadows(view.colors, means, unmatched)
         foreground = find_foreground(distances, shadows, view.brightness, self._background)
         pixels.subtract(self._grid.cells, means, pixel_limits(foreground, view.colors, means))
+        pixels.vote(MAJORITY)
 
-        before, now = (cv2.mean(self._previous.picture)[:3] * overall).tolist(), cv2.mean(view.picture)[:3]
+        before, now = (overall * cv2.mean(self._previous.picture)[:3]).tolist(), cv2.mean(view.picture)[:3]
         if scene_has_changed(before, now, int(np.count_nonzero(foreground)) / foreground.size):
             self._hurry = HIGH_RATE_FRAMES
         self._frames, self._previous = self._frames + 1, view
@@ -93,7 +96,7 @@ class Subtractor:
             self._previous = view = self._grid.view(pixels)
             self._mixture.move(shift, view.colors)
             self._earlier, self._background = view.colors, brightness_of(self._mixture.means)
-            self._covered = np.roll(self._covered, shift, (0, 1))
+            self._meter, self._covered = LightMeter(view.colors), np.roll(self._covered, shift, (0, 1))
 
 
 @kernel

@@ -26,15 +26,13 @@ def subtract(color: np.ndarray, cells: Cells, colors: np.ndarray, limits: np.nda
 def _average(color: np.ndarray, side: int, top: int, left: int, means: np.ndarray, start: int, stop: int) -> None:
     height, values = color.shape
     margin = 3 * abs(left)
-    padded = np.empty(max(values, means.shape[1] * side) + 2 * margin, np.int32)
+    padded = np.empty(max(values, means.shape[1] * side) + 2 * margin, np.uint16)
     sums, pairs = padded[margin : margin + values], np.empty(2 * means.shape[1], np.uint8)
     for row in range(start, stop):
-        for at in range(values):
-            sums[at] = 0
-        for y in range(top + row * side, top + (row + 1) * side):
-            line = color[min(max(y, 0), height - 1)]
+        for y in range(side):
+            line = color[min(max(top + row * side + y, 0), height - 1)]
             for at in range(values):
-                sums[at] += line[at]
+                sums[at] = line[at] + (sums[at] if y else 0)
         for at in range(margin):
             padded[at] = sums[at % 3]
         for at in range(margin + values, len(padded)):
@@ -85,7 +83,7 @@ def _subtract(
         for column in range(columns):
             flags[column] = limits[row, column] < np.inf
         for at in range(list_flags(flags, words, columns, flagged)):
-            column = np.int64(flagged[at])
+            column = int(flagged[at])
             limit, (begin, end) = limits[row, column], _span(column, columns, side, left, width)
             for y in range(upper, lower):
                 if limit < 0:
