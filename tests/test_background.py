@@ -169,14 +169,51 @@ def test_rate_sets_when_a_thing_joins_the_background():
     assert found[:, 60, 80].sum() == pytest.approx(0.36 / 0.01, abs=2)
 
 
-@pytest.mark.parametrize("visitor", [False, True], ids=["alone", "touched by what moves"])
-def test_skin_coloured_scenery_that_was_hidden_joins_the_background(visitor):
-    wood = texture(4, SKIN, 0.05)
-    things = [disc(122, 20 + 5 * step, 20 * visitor, SHAPE) & visitor for step in range(17)]
-    passing = [painted(wood, thing, texture(step, GREEN, 0.6)) for step, thing in enumerate(things)]
-    found = film([painted(wood, color=BLUE)] * 6 + passing[5:])
-    assert found[6, 60, 80]
-    assert not found[-1, 60, 80]
+@pytest.mark.parametrize("radius", [0, 45], ids=["alone", "touched by what moves"])
+def test_skin_coloured_scenery_that_was_hidden_joins_the_background(radius):
+    wood, hidden = texture(4, SKIN, 0.05), disc(40, 60, 14, SHAPE)
+    colors = [(GREEN, BLUE, (220, 20, 200))[step % 3] for step in range(12)]
+    passing = [painted(wood, disc(95, 60, radius, SHAPE), color) for color in colors]
+    found = film([painted(wood, hidden, BLUE)] * 6 + passing)
+    assert found[6, 60, 40]
+    assert not found[-1, 60, 40]
+    assert found[-1, 60, 95] == bool(radius)
+
+
+def test_the_inside_of_a_moving_thing_is_not_scenery():
+    found = film([painted(WALL, disc(80, 119, radius, SHAPE)) for radius in [6] * 2 + list(range(14, 60, 2))])
+    assert found[4:, 105, 80].all()
+
+
+def test_a_resting_hand_does_not_wear_away_from_its_blurred_edge():
+    cover = cv2.GaussianBlur(np.float32(SPOT), (0, 0), 3)[..., None]
+    areas = film([WALL] * 60 + [WALL + cover * (SKIN - WALL)] * 200).sum(axis=(1, 2))
+    assert areas[-1] > 0.95 * areas[60]
+
+
+def test_a_shadow_that_lingers_leaves_no_trace():
+    assert not film([PLAIN] * 5 + [painted(PLAIN, color=0.55 * PLAIN)] * 100 + [PLAIN]).any()
+
+
+def test_what_the_shake_takes_out_of_view_is_neither_marked_nor_forgotten():
+    wall = texture(3, (90, 110, 120), 0.3, (240, 340))
+    wall[:, 10:18], wall[:, 18:19] = GREEN, BLUE
+    assert not film([wall[:, 10:330]] + [wall[:, 19:339]] * 40 + [wall[:, 10:330]]).any()
+
+
+def test_noise_does_not_fray_an_outline():
+    rng, spot = np.random.default_rng(0), disc(601, 333, 40, (720, 1280))
+    wall = np.full((720, 1280, 3), 110, np.float32)
+    found = film([each + rng.normal(0, 10, wall.shape) for each in (wall, painted(wall, spot, (150, 110, 70)))])
+    assert cv2.connectedComponents(np.uint8(found[1]), connectivity=4)[0] == 2
+
+
+def test_the_gaussians_of_passers_by_are_pruned_every_50_frames():
+    model, ranks = BackgroundModel(backend="cpu"), []
+    for color in [PLAIN] * 46 + [GREEN, BLUE, (220, 20, 200), PLAIN]:
+        model.apply(painted(PLAIN, disc(0, 0, 9, SHAPE), color).astype(np.uint8))
+        ranks.append(np.count_nonzero(model._subtractor._mixture._blocks[0].reshape(4, 5, -1)[:, 0, 0]))
+    assert ranks[-2:] == [4, 1]
 
 
 def test_a_new_scene_or_size_is_learnt_within_five_frames():

@@ -7,7 +7,6 @@ from engine.jit import inlined, kernel
 REACH = 7  # cells that the search goes to each side
 SPAN = 2 * REACH + 1
 TILE = 8  # cells; each tile's steepest cell votes
-FAINTEST_EDGE = 18.0  # the sum of both slopes, in red + green + blue across two cells
 QUORUM = 0.1  # of the tiles, beyond chance; fewer may all lie on one thing that moves before a plain wall
 
 
@@ -48,7 +47,7 @@ def find_shift(brightness: np.ndarray, background: np.ndarray, edges: np.ndarray
         y, x = edges[edge, 0], edges[edge, 1]
         across, down = slopes(background, y, x)
         steepness = abs(across) + abs(down)
-        if steepness < FAINTEST_EDGE:
+        if steepness < 1:
             continue
         scale = np.float32(1) / steepness
         for row in range(SPAN):

@@ -9,7 +9,6 @@ from engine.jit import kernel
 
 SMALL_FRAME = 320 * 240  # its cells are 2 pixels wide; a larger frame gets larger cells, and more of them
 LEAST_CELLS, LEAST_PIXELS = 0.15, 0.6  # the grid stays where it is for a shift below either
-FARTHEST_SHIFT = 0.15  # of the grid
 
 Strip = tuple[slice, slice]
 
@@ -39,10 +38,7 @@ class Grid:
         self._places.append((top, left))
         if max(abs(down), abs(across)) < max(LEAST_CELLS, LEAST_PIXELS / side):
             return False
-        top, left = top + round(down * side), left + round(across * side)
-        if max(abs(top) / rows, abs(left) / columns) > FARTHEST_SHIFT * side:
-            return False
-        self.cells = Cells(rows, columns, side, top, left)
+        self.cells = Cells(rows, columns, side, top + round(down * side), left + round(across * side))
         return True
 
     def recenter(self) -> tuple[int, int]:

@@ -5,7 +5,7 @@ import numpy as np
 
 from engine.jit import inlined, kernel
 
-TILE = 10  # cells
+TILE = 8  # cells
 SAMPLE_STEP = 8  # cells between those that give the whole picture's gain
 DARK, BURNT = np.float32(8), np.float32(250)  # levels; outside them a ratio says little
 AGREEMENT = 4.5  # levels from the median's prediction

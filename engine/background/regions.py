@@ -16,6 +16,7 @@ SMALLEST_REGION, LARGEST_HOLE = 0.0003, 0.01  # of the frame
 SAME_TEXTURE = 0.6  # concordance of a region's slopes with the background's: 1 if equal, 0 if unrelated
 STILL = 0.25  # of a cell's squared contrast to the background
 GHOST_EDGE = 0.8  # of the edge that the background has along the same outline
+DOUBT = 0.25  # of a vote, against a region for each part of its outline that lies within a moving thing
 NOISE = 4.0  # levels
 OUTLINE = np.float32(0.15)  # of the greatest squared contrast nearby, which a pixel on an outline must have
 SQUARE = np.ones((3, 3), np.uint8)
@@ -109,7 +110,11 @@ def _outline_edges(
             region = regions[y, x]
             if region:
                 for row, column in ((y, x + 2), (y, x - 2), (y + 2, x), (y - 2, x)):  # past the cell that is cut
-                    if 0 <= row < height and 0 <= column < width and not changed[row, column]:
+                    if not (0 <= row < height and 0 <= column < width) or regions[row, column] == region:
+                        continue
+                    if changed[row, column]:
+                        now[region] += DOUBT
+                    else:
                         edge = np.sqrt(_square(colors, y, x, colors, row, column)) + NOISE
                         was = np.sqrt(_square(means, y, x, means, row, column)) + NOISE
                         now[region] += edge / (edge + was)

@@ -14,7 +14,7 @@ from engine.background.shadows import find_shadows
 from engine.jit import kernel
 from engine.skin.model import SkinModel
 
-BACKGROUND_RATE = 0.02  # where nothing is found
+BACKGROUND_RATE = 0.025  # where nothing is found
 HIGH_RATE, HIGH_RATE_FRAMES = 0.3, 4  # after a change of scene
 GHOST_RATE = 0.5  # the old background keeps half of the weight, in case it comes back
 PRUNE_EVERY, RECENTER_EVERY, EDGES_EVERY, GHOSTS_EVERY = 50, 64, 16, 8  # frames
@@ -60,14 +60,12 @@ class Subtractor:
 
     def _compare(self, view: View, overall: np.ndarray) -> np.ndarray:
         """Bring the background into the frame's light, and return each cell's squared sigmas from it."""
-        mixture, out_of_view = self._mixture, self._grid.out_of_view()
-        for strip in out_of_view:
-            self._covered[strip] = 1
+        mixture = self._mixture
         gains = local_gains(
             view.colors, self._previous.colors, mixture.means, mixture.variances, self._covered, overall
         )
         distances = mixture.compare(view.colors, gains)
-        for strip in out_of_view:
+        for strip in self._grid.out_of_view():
             distances[strip] = 0
         self._background = brightness_of(mixture.means)
         return distances
