@@ -21,6 +21,14 @@ class Camera:
             check_number(f"The camera's {name}", getattr(self, name), above)
             object.__setattr__(self, name, float(getattr(self, name)))
 
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    def resized(self, across: float, down: float) -> "Camera":
+        """For the same view in so many times the columns and rows."""
+        return Camera(self.fx * across, self.fy * down, (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5)
+
     def unproject(self, u: np.ndarray, v: np.ndarray, z: np.ndarray) -> np.ndarray:
         """(..., 3) points, from columns, rows and depths of one shape."""
         return np.stack([(u - self.cx) / self.fx * z, (v - self.cy) / self.fy * z, z], axis=-1)

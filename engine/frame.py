@@ -133,7 +133,10 @@ def _check_metres(sample: np.ndarray) -> None:
         if len(np.unique(sample[sample < 0])) > STRAYS:  # one value may only mark what is unknown
             raise InputError("depth is negative. Here z points forward: pass -depth.")
     elif readings.min() > IMPLAUSIBLY_FAR:
-        raise InputError(f"depth starts at {readings.min():g}, too far for metres. Divide millimetres by 1000.")
+        raise InputError(
+            f"depth starts at {readings.min():g}, too far for metres. Divide millimetres by 1000; for files, add "
+            "--depth-scale 1000."
+        )
     elif np.count_nonzero(readings < IMPLAUSIBLY_NEAR) > max(len(readings) / 3, STRAYS):
         raise InputError(
             f"depth is as small as {np.quantile(readings, 0.2):g}, too near for metres. Check its unit, which for "

@@ -1,123 +1,220 @@
-"""Calibrations as Open3D, ROS and OpenCV save them."""
+"""Calibrations as Open3D, ROS, OpenCV, camera SDKs and people save them."""
 
-import json
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
-import yaml
 
 from engine.camera import Camera
 from engine.errors import InputError
-from engine.files import StrPath, read_text, understood_as
+from engine.files import StrPath, understood_as
 from engine.kinect_calibration import KinectCalibration
-from engine.sources.intrinsics import Intrinsics
+from engine.sources.fields import leaves, numbers, read_fields
+from engine.sources.intrinsics import DepthCamera, Intrinsics
 
-# Field names in lower case, without _ and dots.
-MATRIX = "cameramatrix", "k", "mtx"
-DISTORTION = "distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "distortion", "dist", "d"
-WIDTH, HEIGHT = (tuple(kind + side for kind in ("image", "camera", "")) for side in ("width", "height"))
-IS_FISHEYE = {"": False, "plumb_bob": False, "rational_polynomial": False, "equidistant": True, "fisheye": True}
+# Each meaning's spellings, in lower case and without punctuation.
+OF_A_LENS = {
+    "matrix": r"(camera?|cam)?(k|mtx|mat|matrix|intrinsics?(mat|matrix)?)|m",
+    "fx": r"fx|flx|focal(length)?x",
+    "fy": r"fy|fly|focal(length)?y",
+    "cx": r"cx|ppx|u0|principal(point)?x",
+    "cy": r"cy|ppy|v0|principal(point)?y",
+    "width": r"(image|img)?(width|w)",
+    "height": r"(image|img)?(height|h)",
+    "size": r"resolution|(image|img)size",
+    "distortion": r"(dist|distortion)(coeff?s?|coefficients|params|parameters)?|coeff?s|d|kc",
+    "model": r"(dist|distortion|lens)(model|type)",
+    "kind": r"model|type",
+    "fisheye": r"(is|use)?fisheye(model)?",
+    **{name: name for name in ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6", "binningx", "binningy")},
+    **{f"roi{name}": f"roi{name}" for name in ("xoffset", "yoffset", "width", "height")},
+}
+OF_THE_PAIR = {
+    "depth_scale": r"(png)?depthscale|depth(map|scale)?factor|factordepth|depthshift",
+    "depth_unit": r"depthunits?",
+    "rotation": r"r|rot|rotation(matrix|vector)?",
+    "translation": r"t|trans|translation(vector)?",
+    "depth_to_color": r"(extrinsics?)?depth(to|2)(colou?r|rgb)(extrinsics?)?",
+    "color_to_depth": r"(extrinsics?)?(colou?r|rgb)(to|2)depth(extrinsics?)?",
+}
+TERMS = "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"
+IS_FISHEYE = {
+    **dict.fromkeys(("", "none", "pinhole", "opencv", "full_opencv", "plumb_bob", "rational_polynomial"), False),
+    **dict.fromkeys(("radtan", "radial-tangential", "brown_conrady"), False),
+    **dict.fromkeys(("modified_brown_conrady", "inverse_brown_conrady"), False),
+    **dict.fromkeys(("equidistant", "fisheye", "opencv_fisheye", "kannala_brandt4", "kannalabrandt8"), True),
+}
+WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+")
+COLOR_WORDS, DEPTH_WORDS = {"color", "colour", "rgb"}, {"depth", "ir"}
+MATTERS = re.compile(r"dist(?!ance)|coef|radial|tangential|fisheye|skew|^xi$|^[kds]\d$|depth.*(scale|unit|factor)")
+ABOUT_THE_FIT = re.compile(r"board|pattern|target|grid|header|flag|fix|zero|std|deviation|err|uncertain")
+MOST_SKEW = 0.002  # of the focal length: about half a pixel at the edge
+
+
+class _Fields(dict[str, Any]):
+    """Values by their meaning."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}  # as the file spells them
+
+    def add(self, meaning: str, name: str, value: Any) -> None:
+        if self.setdefault(meaning, value) != value and meaning != "kind":
+            raise ValueError(f"{self.names[meaning]} and {name} differ. Keep the one that is for these pictures")
+        self.names[meaning] = name
+
+    def numbers(self, meaning: str, *counts: int) -> list[float]:
+        try:
+            found = numbers(self.get(meaning, []))
+        except (ValueError, TypeError, KeyError) as error:
+            raise ValueError(f"{self.names[meaning]} must hold only numbers, not {self[meaning]!r:.60}") from error
+        if counts and meaning in self and len(found) not in counts:
+            raise ValueError(
+                f"{self.names[meaning]} has {len(found)} numbers, not {' or '.join(map(str, counts))}. "
+                "Decimals need a point, not a comma"
+            )
+        return found
+
+    def number(self, meaning: str) -> float:
+        return sum(self.numbers(meaning, 1))
 
 
 def load_calibration(given: KinectCalibration | StrPath) -> Intrinsics | KinectCalibration:
     if isinstance(given, KinectCalibration):
         return given
-    text = read_text(given)
     with understood_as(given, "a calibration"):
-        fields = _parse(text, Path(given).suffix.lower() == ".json")
-        if "intrinsic_matrix" in fields:
-            return _from_open3d(fields, str(given))
-        if not ("d_off" in fields or "baseline" in fields):
-            return _from_ros_or_opencv(fields, str(given))
+        fields = read_fields(Path(given))
+        if "d_off" not in fields and not {"baseline", "color", "depth"} <= fields.keys():
+            return intrinsics_in(fields, str(given))
     return KinectCalibration.load(given)
 
 
-def _parse(text: str, is_json: bool) -> dict[str, Any]:
+def typed_intrinsics(given: Camera | Sequence[float] | str) -> Intrinsics:
     try:
-        # The base loader keeps values as text and passes over OpenCV's tags; OpenCV's first line is not YAML.
-        documents = yaml.load_all(re.sub(r"^%YAML.*", "", text), yaml.BaseLoader)
-        fields = json.loads(text) if is_json or text.lstrip().startswith("{") else next(documents, None)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise ValueError(f"it is neither JSON nor YAML{f' (see line {mark.line + 1})' if mark else ''}") from error
-    if not isinstance(fields, dict):
-        raise ValueError("it must hold named fields, as Open3D's JSON and the YAML of ROS and OpenCV do")
-    return fields
+        camera = given if isinstance(given, Camera) else Camera(*numbers(given if isinstance(given, str) else [*given]))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"--intrinsics takes FX,FY,CX,CY in pixels, such as 525,525,319.5,239.5, not {given!r}. "
+            "A file goes with --calibration."
+        ) from error
+    return Intrinsics(camera, None, "--intrinsics")
 
 
-def _from_open3d(fields: dict[str, Any], origin: str) -> Intrinsics:
-    matrix = np.array(fields["intrinsic_matrix"], float)
-    if matrix.shape != (9,) or matrix[[1, 2, 3, 5]].any():
-        raise ValueError("intrinsic_matrix must go column by column: [fx, 0, 0, 0, fy, 0, cx, cy, 1]")
-    size = int(fields["width"]), int(fields["height"])
-    return Intrinsics(Camera(*matrix[[0, 4, 6, 7]].tolist()), size, origin, fields.get("depth_scale"))
+def intrinsics_in(named: dict[str, Any], origin: str) -> Intrinsics:
+    """Raises ValueError with the cause."""
+    color, depth, pair = _sorted(named)
+    lens = _lens(color, origin)
+    unit = pair.number("depth_unit")
+    scale = pair.number("depth_scale") if "depth_scale" in pair else float(f"{1 / unit:.6g}") if unit else None
+    return replace(lens, depth_scale=scale, depth_camera=_depth_camera(depth, pair, lens))
 
 
-def _from_ros_or_opencv(named: dict[str, Any], origin: str) -> Intrinsics:
-    fields = {re.sub(r"[_.]", "", name).lower(): value for name, value in named.items()}
+def _sorted(named: dict[str, Any]) -> tuple[_Fields, _Fields, _Fields]:
+    """The fields of the colour camera, of the depth camera, and of both."""
+    color, depth, pair = _Fields(), _Fields(), _Fields()
+    for path, value in leaves(named):
+        name, parts = ".".join(path), [[word.lower() for word in WORD.findall(part)] for part in path]
+        own, parent = parts[-1], "".join(parts[-2]) if len(parts) > 1 else ""
+        if ABOUT_THE_FIT.search(name.lower()):
+            continue
+        plain = "".join(word for word in own if word not in COLOR_WORDS | DEPTH_WORDS)
+        plain = "roi" + plain if parent == "roi" else re.sub(r"^(camera1?|cam)(?=.)", "", plain)
+        whole = re.sub(r"^rgbd", "", "".join(own))
+        if meaning := _meaning(OF_THE_PAIR, whole) or _meaning(OF_THE_PAIR, parent + whole):
+            is_reversed = meaning in ("rotation", "translation") and _meaning(OF_THE_PAIR, parent) == "color_to_depth"
+            pair.setdefault(meaning, value)
+            pair.names[meaning], pair["is_reversed"] = name, pair.get("is_reversed") or is_reversed
+        elif meaning := _meaning(OF_A_LENS, plain):
+            words = {word for part in parts for word in part}
+            (depth if words & DEPTH_WORDS and not words & COLOR_WORDS else color).add(meaning, name, value)
+        elif (MATTERS.search(whole) or MATTERS.search(parent)) and re.search(r"[1-9]|[tT]rue", _content(value)):
+            raise ValueError(
+                f"its field {name} looks as if it matters, but is not known. Rename it, as to "
+                "distortion_coefficients (in OpenCV's order) or depth_scale, or remove it"
+            )
+    return color, depth, pair
 
-    def numbers(*names: str) -> list[float]:
-        value: Any = next((fields[name] for name in names if name in fields), [])
-        return np.array(value["data"] if isinstance(value, dict) else value, float).ravel().tolist()
 
-    matrix, distortion = numbers(*MATRIX), numbers(*DISTORTION)
-    if not matrix:
-        raise ValueError("it needs intrinsic_matrix (Open3D), camera_matrix or K (ROS, OpenCV), or d_off (Kinect v1)")
-    if len(matrix) != 9 or any(matrix[at] for at in (3, 6, 7)):
-        raise ValueError("the camera matrix must go row by row: [fx, 0, cx, 0, fy, cy, 0, 0, 1]")
-    model = str(fields.get("distortionmodel", ""))
-    if model not in IS_FISHEYE:
-        raise ValueError(f"its distortion_model is {model!r}, not one of {', '.join(filter(None, IS_FISHEYE))}")
-    size = [int(side) for side in numbers(*WIDTH) + numbers(*HEIGHT)]
-    return Intrinsics(
-        Camera(*(matrix[at] for at in (0, 4, 2, 5))),
-        (size[0], size[1]) if len(size) == 2 else None,
-        origin,
-        distortion=tuple(distortion),
-        fisheye=IS_FISHEYE[model] or any(numbers("fisheyemodel")),
+def _content(value: Any) -> str:
+    return str(value["data"] if isinstance(value, dict) else value)
+
+
+def _meaning(spellings: dict[str, str], name: str) -> str | None:
+    return next((meaning for meaning, pattern in spellings.items() if re.fullmatch(pattern, name)), None)
+
+
+def _lens(fields: _Fields, origin: str) -> Intrinsics:
+    camera, is_fisheye = _camera(fields), _is_fisheye(fields)
+    distortion = fields.numbers("distortion")
+    if not distortion and fields.keys() & TERMS:
+        distortion = [fields.number(term) for term in (("k1", "k2", "k3", "k4") if is_fisheye else TERMS)]
+    if is_fisheye and not any(distortion[4:]):  # drivers fill the message's usual five
+        distortion = [*distortion, 0, 0, 0, 0][:4]
+    width, height = fields.numbers("size", 2) or (fields.number("width"), fields.number("height"))
+    # A ROS driver may crop the calibrated picture, and then bin it.
+    camera = replace(camera, cx=camera.cx - fields.number("roixoffset"), cy=camera.cy - fields.number("roiyoffset"))
+    width, height = fields.number("roiwidth") or width, fields.number("roiheight") or height
+    across, down = fields.number("binningx") or 1, fields.number("binningy") or 1
+    camera = camera if across == down == 1 else camera.resized(1 / across, 1 / down)
+    size = (int(width // across), int(height // down)) if width and height else None
+    return Intrinsics(camera, size, origin, distortion=tuple(distortion), fisheye=is_fisheye)
+
+
+def _camera(fields: _Fields) -> Camera:
+    values = fields.numbers("matrix", 4, 9, 12, 16)
+    if not values and fields.keys() >= {"fx", "fy", "cx", "cy"}:
+        values = [fields.number(name) for name in ("fx", "fy", "cx", "cy")]
+    if not values:
+        raise ValueError("it needs the colour camera's camera_matrix, K or intrinsic_matrix, or fx, fy, cx and cy")
+    if len(values) == 4:
+        return Camera(*values)
+    matrix = np.reshape(values, (-1, 3 if len(values) == 9 else 4))[:3, :3]
+    matrix = matrix.T if matrix[2, :2].any() else matrix  # Open3D, MATLAB and ARKit go column by column
+    camera = Camera(*matrix[[0, 1, 0, 1], [0, 1, 2, 2]].tolist())
+    if np.tril(matrix, -1).any() or matrix[2, 2] != 1:
+        raise ValueError(f"{fields.names['matrix']} must be the matrix [fx, 0, cx, 0, fy, cy, 0, 0, 1]")
+    if abs(matrix[0, 1]) > MOST_SKEW * camera.fx:
+        raise ValueError(
+            f"{fields.names['matrix']} has a skew of {matrix[0, 1]:g}. Calibrate without one, or make it 0"
+        )
+    return camera
+
+
+def _is_fisheye(fields: _Fields) -> bool:
+    model, kind = (
+        str(fields.get(name, "")).lower().removeprefix("distortion.").strip('" ') for name in ("model", "kind")
     )
+    # A field that is only called model or type may name the product.
+    if model not in IS_FISHEYE or re.fullmatch(r"omni|mei|ds|eucm|fov|ftheta|double_sphere", kind):
+        wrong = "model" if model not in IS_FISHEYE else "kind"
+        raise ValueError(
+            f"its {fields.names[wrong]} is {fields[wrong]!r}, not plumb_bob, rational_polynomial or equidistant"
+        )
+    is_flagged = str(fields.get("fisheye", "")).lower() in ("1", "true", "yes")
+    return IS_FISHEYE[model] or IS_FISHEYE.get(kind, False) or is_flagged
 
 
-@dataclass(frozen=True)
-class Overrides:
-    """What the user says of a source. It wins over what the source says of itself."""
-
-    calibration: Intrinsics | KinectCalibration | None = None
-    depth_scale: float | None = None
-    fps: float | None = None
-
-    def lens(self, source: str) -> Intrinsics | None:
-        """For a source whose depth, if it has any, is registered to colour."""
-        if isinstance(self.calibration, KinectCalibration):
-            raise InputError(
-                f"{self.calibration.origin} is for a Kinect v1's raw disparity, which {source} does not hold. "
-                "Leave the calibration out, or give the colour camera's intrinsics."
-            )
-        return self.calibration
-
-    def applied_to(self, own: Intrinsics) -> Intrinsics:
-        """The depth unit belongs to the pictures, so other intrinsics keep it unless they state one."""
-        lens = self.lens(own.origin) or own
-        return replace(lens, depth_scale=self.depth_scale or lens.depth_scale or own.depth_scale)
-
-    def color_lens(self, source: str) -> Intrinsics | None:
-        if self.depth_scale is not None:
-            raise InputError(f"{source} has no depth, so --depth-scale has no use. Leave it out.")
-        return self.lens(source)
-
-    def kinect(self, source: str) -> KinectCalibration | None:
-        if self.depth_scale is not None:
-            raise InputError(f"{source} gives raw disparity, which has no scale. Leave --depth-scale out.")
-        if isinstance(self.calibration, Intrinsics):
-            raise InputError(
-                f"{self.calibration.origin} is not a Kinect v1 calibration, which {source} needs for its raw "
-                "disparity: that has both cameras, d_off and the baseline."
-            )
-        return self.calibration
-
-    def keep_clock(self, source: str) -> None:
-        if self.fps is not None:
-            raise InputError(f"{source} has its own timestamps. Leave --fps out.")
+def _depth_camera(fields: _Fields, pair: _Fields, color: Intrinsics) -> DepthCamera | None:
+    if not fields.keys() & {"matrix", "fx"}:
+        return None
+    lens = _lens(fields, color.origin)
+    if whole := pair.numbers("depth_to_color", 12, 16) or pair.numbers("color_to_depth", 12, 16):
+        matrix = np.reshape(whole, (-1, 4))
+        matrix = matrix.T if matrix[3:, :3].any() else matrix
+        rotation, translation, is_reversed = matrix[:3, :3], matrix[:3, 3], "depth_to_color" not in pair
+    elif "translation" in pair:
+        turn = np.array(pair.numbers("rotation", 3, 9) or np.zeros(3))
+        rotation = turn.reshape(3, 3) if len(turn) == 9 else cv2.Rodrigues(turn)[0]
+        translation, is_reversed = np.array(pair.numbers("translation", 3)), pair["is_reversed"]
+    elif lens.camera == color.camera:
+        return None
+    else:
+        raise ValueError(
+            "it has a depth camera but no pose. Add the rotation and translation from depth to colour or, if depth "
+            "is already registered, remove the depth camera"
+        )
+    pose = (rotation.T, -rotation.T @ translation) if is_reversed else (rotation, translation)
+    return DepthCamera(lens, *pose)

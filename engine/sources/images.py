@@ -1,13 +1,17 @@
 """Colour and depth pictures in files."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
+from tokenize import TokenError
 
 import cv2
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageCms, ImageOps
 
 from engine.checks import check_image_size
@@ -15,7 +19,16 @@ from engine.errors import InputError
 from engine.files import read_bytes, reading
 from engine.ownership import without_results
 
+log = logging.getLogger(__name__)
+pillow_heif.register_heif_opener()
+
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm", ".pbm", ".gif"}
+SUFFIXES |= {".apng", ".heic", ".heif", ".hif", ".avif"}
+ARRAY_SUFFIX = ".npy"
+PHOTO_FORMATS = "HEIF", "AVIF"  # OpenCV lacks them, and FFmpeg would take a tile for the whole
+SERIES_FORMATS = "GIF", "PNG", "WEBP", "AVIF", "TIFF"  # the further pictures of a JPEG or HEIC are no part of its view
+DEPTH_MODES = "I", "F"  # how Pillow's modes of more than 8 bits begin
+SMALLEST_DEPTH = 24  # rows and columns; a smaller array is a pose or some landmarks
 
 
 def read_color(path: Path) -> np.ndarray:
@@ -23,17 +36,44 @@ def read_color(path: Path) -> np.ndarray:
     with opened(path) as (picture, content):
         if Image.getmodebase(picture.mode) == "L":
             raise greyscale(path)
-        if picture.mode == "RGB" and not (picture.has_transparency_data or _foreign_profile(picture)):
-            return _decode(content, cv2.IMREAD_COLOR_RGB)  # with no copy, and free of the GIL
-        ImageOps.exif_transpose(picture, in_place=True)
-        hidden = np.asarray(picture.convert("RGBA"))[..., 3] == 0 if picture.has_transparency_data else None
-        color = np.array(_as_srgb(picture))
+        if is_series(picture):
+            log.warning("%s is animated or has pages, and only its first picture is used. Run it on its own.", path)
+        elif (
+            picture.mode == "RGB"
+            and picture.format not in PHOTO_FORMATS
+            and not (picture.has_transparency_data or _foreign_profile(picture))
+        ):
+            return decode(content, cv2.IMREAD_COLOR_RGB)  # with no copy, and free of the GIL
+        return as_shown(picture)
+
+
+def is_series(picture: Image.Image) -> bool:
+    return picture.format in SERIES_FORMATS and getattr(picture, "is_animated", False)
+
+
+def is_picture(path: Path) -> bool:
+    """Also a photo whose name does not say so."""
+    with suppress(OSError, ValueError, Image.DecompressionBombError):
+        if path.suffix.lower() not in SUFFIXES:
+            Image.open(path, formats=(*PHOTO_FORMATS, "PNG", "GIF", "WEBP")).close()
+        return True
+    return False
+
+
+def as_shown(picture: Image.Image) -> np.ndarray:
+    picture = ImageOps.exif_transpose(picture)
+    hidden = np.asarray(picture.convert("RGBA"))[..., 3] == 0 if picture.has_transparency_data else None
+    color = np.array(_as_srgb(picture))
+    if (tags := picture.info.get("nclx_profile")) and not picture.info.get("icc_profile"):
+        from engine.sources.color_tags import mapped_to_srgb
+
+        color = mapped_to_srgb(color, tags["transfer_characteristics"], tags["color_primaries"])
     if hidden is not None and not hidden.all():  # cameras leave an unused alpha channel at 0
         color[hidden] = 0
     return color
 
 
-def _decode(content: bytes, flags: int) -> np.ndarray:
+def decode(content: bytes | np.ndarray, flags: int) -> np.ndarray:
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if pixels is None:
         raise ValueError("OpenCV cannot decode it")
@@ -60,16 +100,50 @@ def greyscale(path: Path) -> InputError:
     return InputError(f"{path} is greyscale, and skin is found by its colour. Give a colour picture.")
 
 
-def looks_grey(color: np.ndarray) -> bool:
-    """Palette, WebP and video files do not say that they are greyscale. A blank picture is not."""
-    some = color[::4, ::4]
-    return bool((some == some[..., :1]).all() and np.ptp(some) and (color == color[..., :1]).all())
+def check_not_grey(path: Path, first: np.ndarray, everything: Iterable[np.ndarray]) -> None:
+    """Palette, WebP and video files do not say that they are greyscale. A blank one is not, and a title may be."""
+    is_blank = True
+    for color in chain([first], everything):
+        if any((pixels != pixels[..., :1]).any() for pixels in (color[::4, ::4], color)):
+            return
+        is_blank = is_blank and not np.ptp(color)
+    if not is_blank:
+        raise greyscale(path)
+
+
+def holds_depth(path: Path) -> bool:
+    """By its header alone."""
+    with suppress(OSError, ValueError, EOFError, Image.DecompressionBombError):
+        if path.suffix.lower() == ARRAY_SUFFIX:
+            return min(_mapped_depth(path).shape) >= SMALLEST_DEPTH
+        with Image.open(path) as picture:
+            return picture.mode.startswith(DEPTH_MODES)
+    return False
+
+
+def _mapped_depth(path: Path) -> np.ndarray:
+    try:
+        with reading(path):
+            depth = np.lib.format.open_memmap(path, "r").squeeze()
+    except InputError:
+        raise
+    except (ValueError, TokenError) as error:
+        raise InputError(f"{path} is not a whole NumPy array of numbers. Copy or save it again.") from error
+    if depth.ndim != 2 or depth.dtype.kind not in "iuf" or depth.itemsize == 1:
+        raise InputError(
+            f"{path} holds {depth.shape} {depth.dtype}, which is no depth picture. Save each frame on its own, as "
+            "(H, W) floats or 16-bit numbers."
+        )
+    check_image_size(str(path), depth.shape[1], depth.shape[0])
+    return depth
 
 
 def read_depth(path: Path) -> np.ndarray:
     """(H, W) values as they are stored. Pillow would rescale those of a PGM."""
+    if path.suffix.lower() == ARRAY_SUFFIX:
+        return np.array(_mapped_depth(path), order="C")
     with opened(path) as (_, content):
-        depth = _decode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        depth = decode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if depth.ndim != 2 or depth.itemsize == 1:
         raise InputError(
             f"{path} is an 8-bit or colour picture, which cannot hold distances. Save depth as 16-bit greyscale."
@@ -83,10 +157,10 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.name
 
 
-def list_pictures(folder: Path, may_be_empty: bool = False) -> list[Path]:
+def list_pictures(folder: Path, may_be_empty: bool = False, suffixes: set[str] = SUFFIXES) -> list[Path]:
     """Not those that the engine has saved beside them."""
     with reading(folder):
-        found = sorted(path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
+        found = sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
         found = without_results(found)
     if not (found or may_be_empty):
         raise InputError(f"{folder} holds no pictures. Give the folder that has them; subfolders are not searched.")
@@ -97,15 +171,21 @@ def list_pictures(folder: Path, may_be_empty: bool = False) -> list[Path]:
 def opened(path: Path) -> Iterator[tuple[Image.Image, bytes]]:
     """A picture whose size has been checked but whose pixels are not yet decoded, and the file's bytes."""
     content = read_bytes(path)
+    with opened_bytes(content, str(path)) as picture:
+        yield picture, content
+
+
+@contextmanager
+def opened_bytes(content: bytes, name: str) -> Iterator[Image.Image]:
     try:
         picture = Image.open(BytesIO(content))
-        check_image_size(str(path), *picture.size)
-        yield picture, content
+        check_image_size(name, *picture.size)
+        yield picture
     except InputError:
         raise
     except Image.DecompressionBombError as error:
-        raise InputError(f"{path} is over the limit of 100 megapixels. Scale it down.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, cv2.error) as error:
+        raise InputError(f"{name} is over the limit of 100 megapixels. Scale it down.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, cv2.error) as error:
         raise InputError(
-            f"{path} is not a whole PNG, JPEG, TIFF, WebP, BMP or PNM picture. Copy or save it again."
+            f"{name} is not a whole PNG, JPEG, HEIC, AVIF, TIFF, WebP, GIF, BMP or PNM picture. Copy or save it again."
         ) from error

@@ -1,8 +1,8 @@
-"""The lens of a colour picture, and of depth that is registered to it."""
+"""The lens of a colour picture, and the way onto its grid for depth."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,19 +13,40 @@ from engine.camera import Camera
 from engine.checks import check_number
 from engine.errors import InputError
 from engine.frame import Frame
+from engine.registration import DEPTH_SCALE, Registration, checked_pose
 
 MILLIMETRES = 1000
 OFF_CENTRE = 0.2  # of the picture; a principal point farther off belongs to another size
+SAME_SHAPE = 0.005  # by which the proportions of two pictures of one view may differ
+RAY_STEP = 4  # depth pixels between the rays that are solved for; a lens is smooth enough to fill in the others
+OVERLAP = 0.7  # colour pixels by which readings overlap, so that parallax opens no cracks in a slanted surface
+BOTH_CAMERAS = "a --calibration with both cameras and the pose between them"
+
+Size = tuple[int, int]  # width and height
+
+
+@dataclass(frozen=True, eq=False)
+class DepthCamera:
+    """One beside the colour camera, for which its point p is at rotation @ p + translation."""
+
+    lens: Intrinsics
+    rotation: np.ndarray
+    translation: np.ndarray  # metres
+
+    def __post_init__(self) -> None:
+        for name, value in zip(("rotation", "translation"), checked_pose(self.rotation, self.translation), strict=True):
+            object.__setattr__(self, name, value)
 
 
 @dataclass(frozen=True)
 class Intrinsics:
     camera: Camera
-    size: tuple[int, int] | None  # width and height
+    size: Size | None
     origin: str
     depth_scale: float | None = None  # units to the metre
     distortion: tuple[float, ...] = ()  # in OpenCV's order
     fisheye: bool = False
+    depth_camera: DepthCamera | None = None  # without one, depth shows what the colour camera sees
 
     def __post_init__(self) -> None:
         check_depth_scale(self.depth_scale)
@@ -34,39 +55,74 @@ class Intrinsics:
         for coefficient in self.distortion:
             check_number("Each distortion coefficient", coefficient)
 
+    @property
+    def is_distorted(self) -> bool:
+        return self.fisheye or any(self.distortion)
+
+    @property
+    def exact_scale(self) -> float:
+        """Units to the metre in which the depth of its frames is whole."""
+        return DEPTH_SCALE if self.depth_camera else self.depth_scale or MILLIMETRES
+
     def frame(self, color: np.ndarray, depth: np.ndarray | None = None, time: float | None = None) -> Frame:
-        """Of pictures as they are stored: depth becomes metres, and the lens's distortion is undone."""
-        height, width = (color if depth is None else depth).shape[:2]
-        self._check_size(width, height)
+        """Of pictures as they are stored: depth becomes metres on the colour grid, and distortion is undone."""
+        size = size_of(color)
+        lens = self._for_color(size, None if depth is None else size_of(depth))
         if depth is not None:
             scale = self.depth_scale or (1 if depth.dtype.kind == "f" else MILLIMETRES)
-            depth = np.divide(depth, np.float32(scale), dtype=np.float32)
-        frame = Frame(color, depth, self.camera, time=time)
-        if self.fisheye or any(self.distortion):
-            places, fractions, nearest = _straightening(self, (width, height))
-            frame.color = cv2.remap(frame.color, places, fractions, cv2.INTER_LINEAR)
-            if frame.depth is not None:  # blending would put points between a hand and the wall
-                frame.depth = cv2.remap(frame.depth, nearest, None, cv2.INTER_NEAREST)
-        return frame
+            depth = lens._on_grid(np.divide(depth, np.float32(scale), dtype=np.float32), size)
+        if lens.is_distorted:
+            color = cv2.remap(color, *_straightening(lens, size)[:2], cv2.INTER_LINEAR)
+        return Frame(color, depth, lens.camera, time=time)
 
-    def _check_size(self, width: int, height: int) -> None:
-        if self.size is None:
-            if max(abs(self.camera.cx / width - 0.5), abs(self.camera.cy / height - 0.5)) < OFF_CENTRE:
-                return
-            meant = f"pictures whose centre is near ({self.camera.cx:.0f}, {self.camera.cy:.0f})"
-        elif self.size == (width, height):
-            return
-        else:
-            meant = f"{self.size[0]}x{self.size[1]}"
-        raise InputError(
-            f"the picture is {width}x{height}, but {self.origin} is for {meant}. Give the intrinsics of these pictures."
+    def _for_color(self, size: Size, depth_size: Size | None) -> Intrinsics:
+        """Where depth is the same view at another size, intrinsics may be those of either picture."""
+        if depth_size and depth_size != size and not self.depth_camera:
+            across, down = size[0] / depth_size[0], size[1] / depth_size[1]
+            if abs(across / down - 1) > SAME_SHAPE:
+                raise InputError(
+                    f"colour is {size[0]}x{size[1]} and depth is {depth_size[0]}x{depth_size[1]}, so they differ in "
+                    f"shape and are not on one pixel grid. Give {BOTH_CAMERAS}."
+                )
+            if self._misfit(depth_size) < min(self._misfit(size), OFF_CENTRE):
+                return replace(self, camera=self.camera.resized(across, down), size=size)
+        self._check_size("picture", size)
+        return self
+
+    def _on_grid(self, metres: np.ndarray, size: Size) -> np.ndarray:
+        """Readings are never blended, which would put points between a hand and the wall."""
+        if self.depth_camera:
+            self.depth_camera.lens._check_size("depth picture", size_of(metres))
+            return _registration(self.camera, size, self.depth_camera, size_of(metres)).draw(metres, size[::-1])
+        if size_of(metres) != size:
+            metres = cv2.resize(metres, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return (
+            cv2.remap(metres, _straightening(self, size)[2], None, cv2.INTER_NEAREST) if self.is_distorted else metres
         )
+
+    def _misfit(self, size: Size) -> float:
+        if self.size is None:
+            return max(abs(self.camera.cx / size[0] - 0.5), abs(self.camera.cy / size[1] - 0.5))
+        return 0 if self.size == size else np.inf
+
+    def _check_size(self, what: str, size: Size) -> None:
+        if self._misfit(size) >= OFF_CENTRE:
+            centred = f"pictures whose centre is near ({self.camera.cx:.0f}, {self.camera.cy:.0f})"
+            meant = f"{self.size[0]}x{self.size[1]}" if self.size else centred
+            raise InputError(
+                f"the {what} is {size[0]}x{size[1]}, but {self.origin} is for {meant}. "
+                "Give the intrinsics of these pictures."
+            )
 
     def open3d_fields(self) -> dict[str, Any]:
         camera, (width, height) = self.camera, self.size or (None, None)
         fields = {"width": width, "height": height}
         matrix = [camera.fx, 0, 0, 0, camera.fy, 0, camera.cx, camera.cy, 1]
         return fields | {"intrinsic_matrix": matrix, "depth_scale": self.depth_scale or 1}
+
+
+def size_of(picture: np.ndarray) -> Size:
+    return picture.shape[1], picture.shape[0]
 
 
 def check_depth_scale(scale: float | None) -> None:
@@ -79,11 +135,38 @@ def color_frame(color: np.ndarray, lens: Intrinsics | None, time: float | None) 
 
 
 @lru_cache(4)
-def _straightening(lens: Intrinsics, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _straightening(lens: Intrinsics, size: Size) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where each pixel of a pinhole camera with the same matrix lies in the lens's picture."""
-    camera = lens.camera
-    matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+    matrix = lens.camera.matrix
     build: Any = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
     columns, rows = build(matrix, np.array(lens.distortion), np.eye(3), matrix, size, cv2.CV_32FC1)
     places, fractions = cv2.convertMaps(columns, rows, cv2.CV_16SC2)
     return places, fractions, cv2.convertMaps(columns, rows, cv2.CV_16SC2, nninterpolation=True)[0]
+
+
+@lru_cache(2)
+def _registration(color: Camera, size: Size, depth: DepthCamera, depth_size: Size) -> Registration:
+    """Onto the straightened colour picture."""
+    rays = _rays(depth.lens, depth_size) @ (color.matrix @ depth.rotation).T.astype(np.float32)
+    places = rays[..., :2] / rays[..., 2:]
+    in_view = ((places >= 0) & (places < size)).all(axis=2)[1:, 1:]
+    spacing = np.abs(places[1:, 1:] - places[:-1, :-1])[in_view]
+    if not np.isfinite(spacing).any():
+        raise InputError(f"by {depth.lens.origin}, the two cameras share no view. Check its rotation and intrinsics.")
+    return Registration.of(rays, color, depth.translation, float(np.nanquantile(spacing, 0.95)) + OVERLAP)
+
+
+def _rays(lens: Intrinsics, size: Size) -> np.ndarray:
+    """(h, w, 3) float32: each pixel's point at a depth of 1. NaN where the lens's model has none, as in far corners."""
+    columns, rows = ((np.arange(side // RAY_STEP + 3) - 0.5) * RAY_STEP - 0.5 for side in size)
+    pixels = np.dstack(np.meshgrid(columns, rows)).reshape(-1, 1, 2)
+    matrix, distortion, still = lens.camera.matrix, np.array(lens.distortion or (0.0,) * 4), np.zeros(3)
+    model: Any = cv2.fisheye if lens.fisheye else cv2
+    if lens.fisheye:
+        straight = model.undistortPoints(pixels, matrix, distortion, P=matrix)
+    else:
+        straight = model.undistortImagePoints(pixels, matrix, distortion, None, (cv2.TERM_CRITERIA_COUNT, 60, 0))
+    rays = lens.camera.unproject(straight[..., 0], straight[..., 1], np.ones((len(pixels), 1)))
+    rays[~(np.abs(model.projectPoints(rays, still, still, matrix, distortion)[0] - pixels) < 0.1).all(axis=2)] = np.nan
+    fine = cv2.resize(rays.reshape(len(rows), -1, 3).astype(np.float32), None, fx=RAY_STEP, fy=RAY_STEP)
+    return fine[RAY_STEP:, RAY_STEP:][: size[1], : size[0]]

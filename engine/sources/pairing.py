@@ -1,10 +1,11 @@
 """Which depth picture belongs to which colour picture: by number or by time, never by position."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from engine.errors import InputError
 
@@ -13,7 +14,12 @@ SAME_MOMENT = 0.02  # seconds; streams that run free at 30 Hz are up to half a f
 STREAM_WORDS = re.compile(r"[-_.]c\d$|depth|colou?r|rgb|(^|[-_.])d($|[-_.])", re.IGNORECASE)
 # Seconds with a fraction, or milli-, micro- or nanoseconds since 1970.
 TIMESTAMP = re.compile(r"\D*?(?:(\d+\.\d{2,})|(1\d{9})(\d{3}|\d{6}|\d{9}))\D*")
+MOST_WAITING = 90  # pictures of one stream, while those of the other are late
+RESTART = 0.5  # seconds; stamps that go back by more belong to a clock that has started again
 
+Item = TypeVar("Item")
+Label = Callable[[Path], str]  # the part of a picture's path that tells its moment
+STEM: Label = attrgetter("stem")
 Timed = tuple[float, Path]
 Key = tuple[tuple[int, ...], str]
 
@@ -26,14 +32,68 @@ class Shot(NamedTuple):
     time: float | None = None
 
 
-def time_in(path: Path) -> float | None:
-    match = TIMESTAMP.fullmatch(STREAM_WORDS.sub(" ", path.stem))
+class Arrival(NamedTuple, Generic[Item]):
+    is_depth: bool
+    stamp: float  # seconds
+    picture: Item
+
+
+class StreamPairing(Generic[Item]):
+    """Pairs the pictures of a file that is read once, each with the nearest in time of the other stream."""
+
+    def __init__(self, tolerance: float) -> None:
+        self.unpaired, self._tolerance = 0, tolerance
+        self._queues: tuple[list[Arrival[Item]], ...] = [], []
+
+    def pairs(self, arrivals: Iterable[Arrival[Item]]) -> Iterator[tuple[float, Item, Item]]:
+        """The colour picture's stamp, that picture, and its depth."""
+        latest = [-float("inf")] * 2
+        try:
+            for arrival in arrivals:
+                if arrival.stamp < latest[arrival.is_depth] - RESTART:
+                    yield from self._finish()
+                    latest = [-float("inf")] * 2
+                latest[arrival.is_depth] = arrival.stamp
+                insort(queue := self._queues[arrival.is_depth], arrival, key=attrgetter("stamp"))
+                yield from self._settled(False)
+                if len(queue) > MOST_WAITING:
+                    yield from self._settled(True)
+                    self._drop(queue, len(queue) - MOST_WAITING)
+        except InputError:  # the pictures before the fault still count
+            yield from self._finish()
+            raise
+        yield from self._finish()
+
+    def _settled(self, is_final: bool) -> Iterator[tuple[float, Item, Item]]:
+        colors, depths = self._queues
+        while colors and depths:
+            earlier, later = sorted(self._queues, key=lambda queue: queue[0].stamp)
+            gap = later[0].stamp - earlier[0].stamp
+            if gap > self._tolerance or (len(earlier) > 1 and abs(earlier[1].stamp - later[0].stamp) < gap):
+                self._drop(earlier, 1)
+            elif len(earlier) > 1 or not gap or is_final:
+                yield colors[0].stamp, colors.pop(0).picture, depths.pop(0).picture
+            else:  # a nearer partner may still come
+                return
+
+    def _finish(self) -> Iterator[tuple[float, Item, Item]]:
+        yield from self._settled(True)
+        for queue in self._queues:
+            self._drop(queue, len(queue))
+
+    def _drop(self, queue: list[Arrival[Item]], count: int) -> None:
+        self.unpaired += max(count, 0)
+        del queue[: max(count, 0)]
+
+
+def time_in(name: str) -> float | None:
+    match = TIMESTAMP.fullmatch(STREAM_WORDS.sub(" ", name))
     return match and float(match[1] or f"{match[2]}.{match[3]}")
 
 
-def timed(paths: Sequence[Path]) -> list[Timed] | None:
+def timed(paths: Sequence[Path], label: Label = STEM) -> list[Timed] | None:
     """The pictures with the times in their names, if all have one."""
-    found = [(time, path) for path in paths if (time := time_in(path)) is not None]
+    found = [(time, path) for path in paths if (time := time_in(label(path))) is not None]
     return found if len(found) == len(paths) else None
 
 
@@ -55,8 +115,8 @@ def pair_by_time(colors: Sequence[Timed], depths: Sequence[Timed]) -> list[Shot]
     return [Shot(colors[color][1], depths[depth][1], colors[color][0]) for color, depth in sorted(partners.items())]
 
 
-def pair_by_number(colors: Sequence[Path], depths: Sequence[Path]) -> list[Shot]:
-    color_of, depth_of = _by_moment(colors, "colour"), _by_moment(depths, "depth")
+def pair_by_number(colors: Sequence[Path], depths: Sequence[Path], label: Label = STEM) -> list[Shot]:
+    color_of, depth_of = _by_moment(colors, "colour", label), _by_moment(depths, "depth", label)
     return [Shot(color_of[key], depth_of[key]) for key in sorted(color_of.keys() & depth_of.keys())]
 
 
@@ -70,13 +130,13 @@ def frame_numbers(paths: Sequence[Path]) -> list[int]:
     return list(range(len(paths)))
 
 
-def _by_moment(paths: Sequence[Path], stream: str) -> dict[Key, Path]:
+def _by_moment(paths: Sequence[Path], stream: str, label: Label) -> dict[Key, Path]:
     found: dict[Key, Path] = {}
     for path in paths:
-        if (other := found.setdefault(_moment(path.stem), path)) != path:
+        if (other := found.setdefault(_moment(label(path)), path)) != path:
             raise InputError(
                 f"{other} and {path} both look like the {stream} picture of one "
-                "frame. Move one away; if it is the depth picture, put 'depth' in its name."
+                "frame. Say which pictures are which, as with --color '*.jpg' --depth '*.png'."
             )
     return found
 

@@ -1,5 +1,6 @@
 """Pictures in files: a recording with depth, a folder of colour pictures, or one picture."""
 
+import glob
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,11 +10,13 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.files import blaming, read_text
 from engine.frame import Frame
-from engine.kinect_calibration import DEPTH_SCALE, KinectCalibration
-from engine.sources.calibration_files import Overrides, load_calibration
-from engine.sources.images import greyscale, looks_grey, read_color, read_depth
+from engine.kinect_calibration import KinectCalibration
+from engine.registration import DEPTH_SCALE
+from engine.sources.calibration_files import load_calibration
+from engine.sources.images import check_not_grey, read_color, read_depth
 from engine.sources.intrinsics import MILLIMETRES, Intrinsics, color_frame
-from engine.sources.layouts import find_shots
+from engine.sources.layouts import PATTERNS, calibrations_in, find_shots
+from engine.sources.overrides import Overrides
 from engine.sources.pairing import Shot, frame_numbers
 from engine.sources.source import PictureFiles
 from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, TUM_HEADER, TUM_SCALE
@@ -26,18 +29,18 @@ INTRINSICS = "intrinsic.json"
 class Recording(PictureFiles):
     def __init__(self, path: Path, given: Overrides) -> None:
         self.name = str(path)
-        shots, self.dropped = find_shots(path) if path.is_dir() else ([Shot(path, None)], 0)
+        shots, self.dropped = _shots_at(path, given)
         self._shots, self.length = _with_times(shots, given, self.name), len(shots)
+        self._folder, self._own_calibration = path if path.is_dir() else path.parent, None
         self._geometry: Intrinsics | KinectCalibration | None
         if shots[0].depth is not None:
-            self._geometry = geometry = _depth_geometry(path, given)
-            self.depth_scale = (
-                (geometry.depth_scale or MILLIMETRES) if isinstance(geometry, Intrinsics) else DEPTH_SCALE
-            )
+            self._own_calibration = _own_calibration(self._folder, given)
+            self._geometry = geometry = _depth_geometry(self._folder, self._own_calibration, given)
+            self.depth_scale = geometry.exact_scale if isinstance(geometry, Intrinsics) else DEPTH_SCALE
         elif (path / INTRINSICS).exists():
             raise InputError(
-                f"{path} has {INTRINSICS} but no depth pictures. Put them in a folder named depth, or put 'depth' "
-                "in their names. For colour alone, move that file away."
+                f"{path} has {INTRINSICS} but no depth pictures. Put them in a folder named depth, or name them "
+                f"with {PATTERNS}. For colour alone, move that file away."
             )
         else:
             self._geometry = given.color_lens(self.name)
@@ -45,23 +48,31 @@ class Recording(PictureFiles):
         self._only = None if path.is_dir() else self._read(self._shots[0])
 
     def own_files(self) -> list[Path]:
-        notes = (Path(self.name, name) for name in (INTRINSICS, COLOR_LIST, DEPTH_LIST))
+        notes = self._own_calibration, *(Path(self.name, name) for name in (COLOR_LIST, DEPTH_LIST))
         pictures = (file for shot in self._shots for file in (shot.color, shot.depth) if file)
-        return [*filter(Path.is_file, notes), *dict.fromkeys(pictures)]
+        return [*(note for note in notes if note and note.is_file()), *dict.fromkeys(pictures)]
 
     def _jobs(self) -> Iterator[Callable[[], Frame]]:
         return (partial(self._read, shot) if self._only is None else self._only.snapshot for shot in self._shots)
 
     def _read(self, shot: Shot) -> Frame:
         color, geometry = read_color(shot.color), self._geometry
-        if shot is self._shots[0] and looks_grey(color):
-            raise greyscale(shot.color)
+        if shot is self._shots[0]:
+            check_not_grey(shot.color, color, (read_color(later.color) for later in self._shots[1:]))
         depth = read_depth(shot.depth) if shot.depth else None
         with blaming(f"{shot.color} and {shot.depth.name}" if shot.depth else shot.color):
             if isinstance(geometry, KinectCalibration):
                 assert depth is not None
                 return Frame.from_disparity(color, depth, geometry, time=shot.time)
             return geometry.frame(color, depth, shot.time) if geometry else color_frame(color, None, shot.time)
+
+
+def _shots_at(path: Path, given: Overrides) -> tuple[list[Shot], int]:
+    if path.is_dir():
+        return find_shots(path, given.color, given.depth)
+    if not given.depth:
+        return [Shot(path, None)], 0
+    return find_shots(path.parent, glob.escape(path.name), given.depth)
 
 
 def _with_times(shots: list[Shot], given: Overrides, name: str) -> list[Shot]:
@@ -75,15 +86,26 @@ def _with_times(shots: list[Shot], given: Overrides, name: str) -> list[Shot]:
     return [shot._replace(time=(number - numbers[0]) / given.fps) for shot, number in zip(shots, numbers, strict=True)]
 
 
-def _depth_geometry(folder: Path, given: Overrides) -> Intrinsics | KinectCalibration:
-    own = load_calibration(folder / INTRINSICS) if (folder / INTRINSICS).exists() else None
+def _own_calibration(folder: Path, given: Overrides) -> Path | None:
+    if (folder / INTRINSICS).exists():
+        return folder / INTRINSICS
+    found = [] if given.calibration else calibrations_in(folder)
+    if len(found) > 1:
+        raise InputError(
+            f"{found[0]} and {found[1].name} may both hold the intrinsics. Name the colour camera's with --calibration."
+        )
+    return found[0] if found else None
+
+
+def _depth_geometry(folder: Path, file: Path | None, given: Overrides) -> Intrinsics | KinectCalibration:
+    own = load_calibration(file) if file else None
     if isinstance(own, Intrinsics):
         return _with_unit(given.applied_to(own), folder)
     geometry = given.calibration or own
     if geometry is None:
         raise InputError(
             f"{folder / INTRINSICS} is missing, and geometry needs the camera's intrinsics. "
-            "Add that file, or give --calibration."
+            "Give --intrinsics FX,FY,CX,CY or --calibration FILE."
         )
     if isinstance(geometry, Intrinsics):
         return _with_unit(given.applied_to(geometry), folder)

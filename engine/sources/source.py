@@ -5,10 +5,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from engine.frame import Frame
 from engine.overlap import ahead, prefetched
+
+Item = TypeVar("Item")
 
 
 class Source(ABC):
@@ -40,9 +42,14 @@ class Source(ABC):
     def _held(self) -> ExitStack:
         return ExitStack()
 
-    def _closing(self, frames: Generator[Frame, None, None]) -> Iterator[Frame]:
-        self._held.callback(frames.close)
-        return frames
+    def _closing(self, items: Generator[Item, None, None]) -> Iterator[Item]:
+        self._held.callback(items.close)
+        return items
+
+    def _results(self, jobs: Iterator[Callable[[], Frame]]) -> Iterator[Frame]:
+        if self.threads == 1 or self.length == 1:
+            return (job() for job in jobs)
+        return self._closing(ahead(jobs, self.threads - 1, lambda frame: 7 * frame.color.size // 3))
 
     def close(self) -> None:
         """Release the device, files and threads."""
@@ -72,9 +79,7 @@ class PictureFiles(Source):
     def _jobs(self) -> Iterator[Callable[[], Frame]]: ...
 
     def __iter__(self) -> Iterator[Frame]:
-        if self.threads == 1 or self.length == 1:
-            return (job() for job in self._jobs())
-        return self._closing(ahead(self._jobs(), self.threads - 1, lambda frame: 7 * frame.color.size // 3))
+        return self._results(self._jobs())
 
 
 class StreamFile(Source):
@@ -86,3 +91,14 @@ class StreamFile(Source):
     def __iter__(self) -> Iterator[Frame]:
         frames = self._closing(self._frames())
         return frames if self.threads == 1 else self._closing(prefetched(frames))
+
+
+class PacketFile(Source):
+    """Frames whose bytes are read one after the other, and can then be decoded in any order."""
+
+    @abstractmethod
+    def _jobs(self) -> Generator[Callable[[], Frame], None, None]: ...
+
+    def __iter__(self) -> Iterator[Frame]:
+        jobs = self._closing(self._jobs())
+        return self._results(jobs if self.threads == 1 else self._closing(prefetched(jobs)))

@@ -1,30 +1,32 @@
-"""A video file, through PyAV."""
+"""A video file, as a player shows it."""
 
+import heapq
+from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
 
-from engine.checks import MAX_PIXELS, check_image_size
+from engine.checks import check_image_size
 from engine.errors import InputError
 from engine.files import blaming
 from engine.frame import Frame
-from engine.sources.calibration_files import Overrides
-from engine.sources.images import greyscale, looks_grey
+from engine.sources.clock import RisingClock
+from engine.sources.color_tags import as_srgb
+from engine.sources.containers import damaged, main_stream, opened_container, packets_of
+from engine.sources.images import check_not_grey
 from engine.sources.intrinsics import color_frame
+from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
 
-# A playlist can name addresses, and the engine uses no network.
-OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
-STILL_FORMATS = ("image2", "_pipe", "tty")  # FFmpeg also plays pictures and text files
-# Before version 19, PyAV refuses a file whose tags are not UTF-8.
-TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
-MISSING_END = 0.25  # seconds
+MOST_REORDERED, REORDER_PIXELS = 16, 40_000_000  # pictures that H.264 may move, and the room that they may take
+SAME_SHAPE = 0.02  # by which rounding changes a picture's proportions when a stream changes its resolution
+USUAL_RATE = 25  # FFmpeg's, for a stream that states none
 
 
 class Video(StreamFile):
@@ -33,67 +35,90 @@ class Video(StreamFile):
         given.keep_clock(self.name)
         self._lens = given.color_lens(self.name)
         self.calibration = self._lens.origin if self._lens else None
-        with self._opened() as container:
-            stream = container.streams.video[0]
-            if (codec := stream.codec_context) is None:
-                raise self._unreadable("FFmpeg has no decoder for it")
-            check_image_size(self.name, codec.width, codec.height)
+        with opened_container(path) as container:
+            stream = main_stream(container, path)
+            check_image_size(self.name, stream.codec_context.width, stream.codec_context.height)
             self.length = stream.frames or None
 
-    @contextmanager
-    def _opened(self) -> Iterator[InputContainer]:
-        try:
-            with av.open(f"file:{self._path}", options=OPTIONS, **TAGS) as container:
-                if not container.streams.video or container.format.name.endswith(STILL_FORMATS):
-                    raise self._unreadable("it has no video in it")
-                yield container
-        except av.FFmpegError as error:
-            raise self._unreadable(str(error.strerror).lower()) from error
-
-    def _unreadable(self, cause: str) -> InputError:
-        return InputError(f"{self._path} is not a whole video, picture or cloud ({cause}). Copy or save it again.")
-
     def _frames(self) -> Generator[Frame, None, None]:
-        first, reformatter = None, VideoReformatter()
-        with self._opened() as container:
-            rate = float(container.streams.video[0].guessed_rate or 0)
-            for count, picture in enumerate(self._decoded(container)):
-                color = _upright(picture, reformatter, container)
-                first = first or (picture.pts, color.shape)
-                if color.shape != first[1]:
-                    raise InputError(f"{self._path} changes its size at frame {count}. Cut it in two there.")
-                if count == 0 and looks_grey(color):
-                    raise greyscale(self._path)
-                if picture.pts is None or first[0] is None or picture.time_base is None:
-                    time = count / rate if rate else None
-                else:
-                    time = float((picture.pts - first[0]) * picture.time_base)
+        count = 0
+        with closing(self._pictures()) as pictures:
+            for count, (color, time) in enumerate(pictures, 1):
+                if count == 1:
+                    check_not_grey(self._path, color, (later for later, _ in self._pictures()))
                 with blaming(self._path):
                     frame = color_frame(color, self._lens, time)
                 yield frame
-        if first is None:
-            raise self._unreadable("it has no frames")
+        if not count:
+            raise damaged(self._path, "it has no frames")
 
-    def _decoded(self, container: InputContainer) -> Iterator[av.VideoFrame]:
-        """FFmpeg ends a file that is cut short as it ends a whole one, so its stated length is checked."""
-        stream, end = container.streams.video[0], 0.0
+    def _pictures(self) -> Generator[tuple[np.ndarray, float], None, None]:
+        with opened_container(self._path) as container:
+            stream = main_stream(container, self._path)
+            screen, clock = _Screen(stream, self.name), RisingClock(1 / float(stream.guessed_rate or USUAL_RATE))
+            codec = stream.codec_context
+            window = min(MOST_REORDERED, REORDER_PIXELS // (codec.width * codec.height)) if codec.has_b_frames else 0
+            for picture, stamp in _in_order(self._decoded(container, stream), window):
+                yield screen.show(picture), clock.time(stamp)
+
+    def _decoded(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
         stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", self.threads
-        for packet in container.demux():
-            if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
-                end = max(end, float((stamp + (packet.duration or 0)) * packet.time_base))
-            if packet.stream is stream:
-                if packet.is_corrupt:
-                    yield from stream.decode(None)
-                    raise self._unreadable(f"it is damaged at {end:.1f} s")
-                yield from stream.decode(packet)
-        stated = (container.duration or 0) / av.time_base
-        if 0 < end < stated - max(MISSING_END, 2 / float(stream.guessed_rate or 1)):
-            raise self._unreadable(f"it stops after {end:.1f} of its {stated:.1f} s")
+        packets = packets_of(container, [stream], self._path)
+        for packet in packets:
+            # Joined or broadcast streams have flawed packets on the way, which the decoder conceals.
+            if packet.is_corrupt and container.format.name != "mpegts":
+                yield from stream.decode(None)
+                raise damaged(
+                    self._path, f"it is damaged at {float((packet.dts or 0) * (stream.time_base or 0)):.1f} s"
+                )
+            yield from stream.decode(packet)
 
 
-def _upright(picture: av.VideoFrame, reformatter: VideoReformatter, container: InputContainer) -> np.ndarray:
-    """As a player shows it: with square pixels, and turned."""
-    width = round(picture.width * (container.streams.video[0].sample_aspect_ratio or 1))
-    check_image_size(container.name, width, picture.height)
-    rgb = reformatter.reformat(picture, width, format="rgb24", src_color_range=picture.color_range, threads=1)
-    return np.rot90(rgb.to_ndarray(), round(picture.rotation / 90))
+def _in_order(pictures: Iterator[av.VideoFrame], window: int) -> Iterator[tuple[av.VideoFrame, float | None]]:
+    """Pictures come in the order of showing. AVI stamps them in the order of decoding, so stamps are sorted."""
+    waiting: deque[av.VideoFrame] = deque()
+    stamps: list[float] = []
+    latest = -np.inf
+
+    def release(keep: int) -> Iterator[tuple[av.VideoFrame, float | None]]:
+        nonlocal latest
+        while len(waiting) > keep:
+            if (picture := waiting.popleft()).time is None:
+                yield picture, None
+            else:
+                yield picture, (latest := heapq.heappop(stamps))
+
+    try:
+        for picture in pictures:
+            if (stamp := picture.time) is not None:
+                if stamp < latest or (picture.key_frame and stamps and stamp <= stamps[0]):  # the clock starts again
+                    yield from release(0)
+                    latest = -np.inf
+                heapq.heappush(stamps, stamp)
+            waiting.append(picture)
+            yield from release(window)
+    except (InputError, av.FFmpegError):
+        yield from release(0)
+        raise
+    yield from release(0)
+
+
+class _Screen:
+    """With square pixels, turned and in sRGB. The same view at another resolution keeps its size."""
+
+    def __init__(self, stream: VideoStream, name: str) -> None:
+        self._aspect, self._name, self._reformatter = stream.sample_aspect_ratio or 1, name, VideoReformatter()
+        self._size: tuple[int, int] | None = None
+
+    def show(self, picture: av.VideoFrame) -> np.ndarray:
+        width, height = round(picture.width * self._aspect), picture.height
+        if not self._size or abs(width / height * self._size[1] / self._size[0] - 1) > SAME_SHAPE:
+            check_image_size(self._name, width, height)
+            self._size = width, height
+        color = as_srgb(picture, self._reformatter, self._size)
+        if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+            return color
+        a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x, y is shown at ax + cy, bx + dy
+        if abs(b) > abs(a):
+            color, a, d = color.transpose(1, 0, 2), c, b
+        return color[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from engine.errors import DeviceError, InputError
-from engine.sources.calibration_files import Overrides
 from engine.sources.cameras.kinect import KinectCamera
 from engine.sources.cameras.kinect2 import Kinect2Camera
 from engine.sources.cameras.live import LiveCamera, driving
 from engine.sources.cameras.realsense import RealSenseCamera
 from engine.sources.cameras.webcam import Webcam
+from engine.sources.overrides import Overrides
 from engine_bindings.errors import DriverError, MissingDriverError, NoCameraError
 
 LONGEST_INDEX = 2  # digits; a RealSense's serial is digits too

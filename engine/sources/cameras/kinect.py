@@ -9,11 +9,12 @@ import numpy as np
 from engine.errors import InputError
 from engine.files import read_bytes
 from engine.frame import Frame
-from engine.kinect_calibration import DEPTH_SCALE, as_calibration
-from engine.sources.calibration_files import Overrides
+from engine.kinect_calibration import as_calibration
+from engine.registration import DEPTH_SCALE
 from engine.sources.cameras.live import LiveCamera
 from engine.sources.factory import factory_calibration
 from engine.sources.fakenect import INDEX, check_picture, read_index, ticks_between
+from engine.sources.overrides import Overrides
 from engine.sources.pairing import SAME_MOMENT
 from engine_bindings.freenect import TICKS_PER_SECOND, Kinect
 

@@ -8,9 +8,9 @@ from engine.camera import Camera
 from engine.errors import InputError
 from engine.frame import Frame
 from engine.jit import kernel
-from engine.sources.calibration_files import Overrides
 from engine.sources.cameras.live import LiveCamera
 from engine.sources.intrinsics import MILLIMETRES, Intrinsics
+from engine.sources.overrides import Overrides
 from engine_bindings.kinect2 import DEPTH_SHAPE, Kinect2, Shot
 
 CELL = 4  # colour pixels; a little more than one depth pixel covers
@@ -23,9 +23,10 @@ class Kinect2Camera(LiveCamera):
         if which != 0:
             raise InputError("The Kinect v2 SDK drives only one camera. Use kinect2 with no index or serial.")
         self._given, self.depth_scale = given, given.depth_scale or MILLIMETRES
+        lens = given.aligned_lens("a Kinect v2")
         self._kinect = Kinect2()
         self._held.callback(self._kinect.close)
-        self.calibration = given.calibration.origin if given.calibration else "factory"
+        self.calibration = lens.origin if lens else "factory"
 
     def _poll(self) -> bool:
         if shot := self._kinect.poll():

@@ -11,9 +11,9 @@ from engine.camera import Camera
 from engine.errors import InputError
 from engine.files import blaming
 from engine.frame import Frame
-from engine.sources.calibration_files import Overrides
 from engine.sources.cameras.live import LiveCamera, driving
 from engine.sources.intrinsics import Intrinsics
+from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
 from engine_bindings import realsense
 from engine_bindings.errors import DriverError
@@ -40,7 +40,7 @@ def _frame(shot: realsense.Shot, scale: float, given: Overrides, time: float) ->
 class RealSenseCamera(LiveCamera):
     def __init__(self, name: str, which: int | str, given: Overrides) -> None:
         super().__init__(name)
-        self._given, lens = given, given.lens("a RealSense")
+        self._given, lens = given, given.aligned_lens("a RealSense")
         self.calibration = lens.origin if lens else "factory"
         self._stream = realsense.open_camera(which, lens.size if lens else None)
         self._held.callback(self._stream.close)
@@ -54,8 +54,7 @@ class RealSenseCamera(LiveCamera):
 
 class RealSenseFile(StreamFile):
     def __init__(self, path: Path, given: Overrides) -> None:
-        self.name, self._given, lens = str(path), given, given.lens(str(path))
-        given.keep_clock(self.name)
+        self.name, self._given, lens = str(path), given, given.aligned_lens(str(path))
         self.calibration = lens.origin if lens else "factory"
         with driving():
             realsense.load_sdk()

@@ -8,9 +8,9 @@ import numpy as np
 
 from engine.errors import DeviceError
 from engine.frame import Frame
-from engine.sources.calibration_files import Overrides
 from engine.sources.cameras.live import LiveCamera
 from engine.sources.intrinsics import color_frame
+from engine.sources.overrides import Overrides
 
 BY_SERIAL = Path("/dev/v4l/by-id")
 NAP = 0.02  # seconds
