@@ -18,7 +18,7 @@ OPEN3D_REMEDY = "Install it with: pip install '.[view]'. On Linux it also needs 
 class Mesh:
     """An open, edge-manifold triangle mesh that faces the camera. Every vertex belongs to a face."""
 
-    vertices: np.ndarray  # (V, 3) float32 metres; without depth, pixels with z = 0
+    vertices: np.ndarray  # (V, 3) float32 metres; without depth, pixels with z = 0. See `Graph.nodes`
     faces: np.ndarray  # (F, 3) int32, anticlockwise as the camera sees them
     edges: np.ndarray  # (E, 2) int32, each once, the lower index first
     colors: np.ndarray  # (V, 3) uint8 RGB
@@ -71,6 +71,6 @@ class Mesh:
 class Graph:
     """A gas itself. Unlike a mesh, it also follows wires and fills volumes."""
 
-    nodes: np.ndarray  # (N, 3) float32
+    nodes: np.ndarray  # (N, 3) float32, or float64 for a cloud far from the origin, as in map coordinates
     edges: np.ndarray  # (E, 2) int32
     colors: np.ndarray  # (N, 3) uint8 RGB

@@ -12,6 +12,7 @@ import numpy as np
 from engine.backends import select_backend
 from engine.backends.protocol import Pixels
 from engine.config import Config
+from engine.data_check import DataCheck
 from engine.errors import InputError
 from engine.files import StrPath
 from engine.frame import Frame, as_stack
@@ -52,6 +53,7 @@ class Engine:
         self._skin = SkinAdapter(config.threshold, self._fitters)
         self._mesher = Mesher(config.nodes, config.seed)
         self._tracker = Tracker(config.mirrored, config.joints)
+        self._check = DataCheck(config.depth_range)
 
     @property
     def backend(self) -> str:
@@ -62,6 +64,11 @@ class Engine:
     def weights(self) -> dict[str, str] | None:
         """The SHA-256 of each landmark model, once they have been loaded."""
         return hashes() if "_networks" in vars(self) else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """What most of this take so far shows to be wrong with its depth, intrinsics or range."""
+        return self._check.warnings
 
     @cached_property
     def _networks(self) -> Networks:
@@ -79,6 +86,9 @@ class Engine:
         thumbnail = Thumbnail(frame)
         laps.note("mask")
         people = self._find_people(thumbnail) if adapts or config.tracks else None
+        if frame.mask is None:
+            self._check.look(thumbnail, people, None if adapts else self._is_skin_colored)
+            people = people and within_range(people, thumbnail, config.depth_range)
         await_joints = self._people.begin_joints() if self._people and config.joints else lambda: None
         laps.note("people")
         pixels, model = self._segment(thumbnail, people if adapts else None)
@@ -98,8 +108,10 @@ class Engine:
 
     def _find_people(self, thumbnail: Thumbnail) -> People:
         self._people = self._people or PeopleFollower(self._networks, self._lookers)
-        people = self._people.update(thumbnail)
-        return within_range(people, thumbnail, self.config.depth_range) if thumbnail.frame.mask is None else people
+        return self._people.update(thumbnail)
+
+    def _is_skin_colored(self, color: np.ndarray) -> np.ndarray:
+        return self.model.classify(color, self.config.threshold)
 
     def _segment(self, thumbnail: Thumbnail, people: People | None) -> tuple[Pixels, SkinModel]:
         frame, config, model = thumbnail.frame, self.config, self.model

@@ -11,6 +11,7 @@ from engine.frame import Frame
 SIDE = 480  # pixels of the cloud's picture
 SHOWN = 60_000  # points in it, at most
 GREY = 190
+FAR_OFF = 64  # times its own size, from the origin; there float32 has lost six of its bits
 
 
 class PointCloud(Frame):
@@ -39,6 +40,9 @@ class PointCloud(Frame):
         x, y, z = self.points[shown].T.copy()
         low, high = np.array([x.min(), y.min()]), np.array([x.max(), y.max()])
         self._centre, self._zoom = (low + high) / 2, 0.95 * SIDE / ((high - low).max() or 1)
+        bulk = np.quantile(self.points[:: len(self.points) // 1024 + 1], [0.05, 0.95], axis=0)
+        is_far_off = np.abs(bulk).max() > FAR_OFF * np.ptp(bulk, axis=0).max()
+        self.precision = np.float64 if is_far_off else np.float32  # of the results' coordinates
         color, mask = self._picture(shown, np.argsort(-z))
         super().__init__(color, mask=mask)
 

@@ -60,7 +60,7 @@ class Result:
     def points(self) -> np.ndarray:
         """(P, 3) float32: the mask's pixels that have a depth, as measured, in reading order."""
         if isinstance(self.frame, PointCloud):
-            return self.frame.points.astype(np.float32)
+            return self.frame.points.astype(self.frame.precision)
         rows, columns = np.nonzero(self.mask)
         if self.frame.depth is None or self.frame.camera is None:
             return np.stack([columns, rows, np.zeros_like(rows)], axis=1).astype(np.float32)

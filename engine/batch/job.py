@@ -52,6 +52,7 @@ class Outcome(NamedTuple):
     frames_dropped: int | None = None
     seconds: float | None = None
     error: str = ""
+    warnings: tuple[str, ...] = ()
 
 
 def run_job(job: Job) -> Outcome:
@@ -89,7 +90,8 @@ def _difference(earlier: dict[str, Any], fingerprint: str, content: str) -> str 
 
 
 def _outcome(status: str, run: dict[str, Any]) -> Outcome:
-    return Outcome(status, run["frames"], run["frames_empty"], run["frames_dropped"], run["seconds"])
+    counts = run["frames"], run["frames_empty"], run["frames_dropped"]
+    return Outcome(status, *counts, run["seconds"], warnings=tuple(run.get("warnings", ())))
 
 
 @contextmanager

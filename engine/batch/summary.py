@@ -9,7 +9,8 @@ from engine.files import read_text, write_whole, writing
 from engine.output.tables import csv_line
 from engine.ownership import BATCH_LOCKS, BATCH_SUMMARY
 
-HEADER = csv_line(("name", "source", *Outcome._fields))
+COLUMNS = len(Outcome._fields) - 1  # the warnings are in each run.json
+HEADER = csv_line(("name", "source", *Outcome._fields[:COLUMNS]))
 
 
 class Summary:
@@ -28,5 +29,5 @@ class Summary:
         self.outcomes[job.folder.name, str(job.source)] = outcome
 
     def write(self) -> None:
-        lines = [csv_line((*names, *outcome)) for names, outcome in self.outcomes.items()]
+        lines = [csv_line((*names, *outcome[:COLUMNS])) for names, outcome in self.outcomes.items()]
         write_whole(self.path, ["".join([HEADER, *lines]).encode(errors="replace")])

@@ -32,8 +32,13 @@ def batch(
     joints: options.Joints = Config.joints,
     weights: options.Weights = None,
     calibration: options.Calibration = None,
+    intrinsics: options.Intrinsics = None,
     depth_scale: options.DepthScale = None,
     fps: options.Fps = None,
+    color: options.Color = None,
+    depth: options.Depth = None,
+    color_topic: options.ColorTopic = None,
+    depth_topic: options.DepthTopic = None,
     mirrored: options.Mirrored = False,
     near: options.Near = Config.depth_range[0],
     far: options.Far = Config.depth_range[1],
@@ -53,7 +58,6 @@ def batch(
     from engine.output.exports import chosen_formats
     from engine.overlap import core_count, thread_count
     from engine.pipeline import Engine
-    from engine.sources.opening import CLOUD_SUFFIXES
 
     logging.getLogger("distributed").addHandler(logging.NullHandler())
     logging.getLogger("distributed").propagate = False
@@ -67,11 +71,11 @@ def batch(
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
     model, calibration, weights = (path.absolute() if path else None for path in (model, calibration, weights))
     config = options.config_of(locals())
-    reading = {"calibration": calibration, "depth_scale": depth_scale, "fps": fps}
+    reading = options.reading_of(locals())
     folders = name_folders(paths, out.absolute())
     jobs = [Job(path, folders[path], config, reading, frames, exports, overlay, overwrite) for path in paths]
     if not scheduler:
-        has_pictures = any(path.exists() and path.suffix.lower() not in CLOUD_SUFFIXES for path in paths)
+        has_pictures = any(path.exists() and path.suffix.lower() != ".ply" for path in paths)
         warm_up(Engine(config), has_pictures)  # compile and fetch once, and not in every worker
     summary, interrupted = Summary(out, jobs), False
     executor = (
@@ -83,6 +87,8 @@ def batch(
         def report(job: Job, outcome: Outcome) -> None:
             summary.add(job, outcome)
             progress.advance(task)
+            for warning in outcome.warnings:
+                echo(f"{job.source}: {warning}", err=True)
             if outcome.status == FAILED:
                 echo(f"Failed: {job.source}: {outcome.error}", err=True)
             elif progress.disable:

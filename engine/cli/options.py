@@ -10,14 +10,21 @@ from engine.checks import MAX_NODES
 from engine.config import Config
 
 Source = Annotated[
-    Path | None, Argument(help="A recording or picture folder, video, picture, .bag, .db3, PLY or PCD file.")
+    Path | None, Argument(help="A folder of pictures, a video, a picture, a ROS or RealSense bag, or a cloud.")
 ]
 Device = Annotated[
     str | None,
     Option(metavar="kinect|kinect2|realsense|webcam", help="A camera, in place of SOURCE. Add :INDEX or :SERIAL."),
 ]
 Frames = Annotated[int | None, Option(min=1, help="Stop after this many frames.")]
-Calibration = Annotated[Path | None, Option(help="Open3D JSON, ROS or OpenCV YAML, or a Kinect v1 calibration.")]
+Calibration = Annotated[
+    Path | None, Option(help="A file with one camera's intrinsics, or both cameras and their pose.")
+]
+Intrinsics = Annotated[str | None, Option(metavar="FX,FY,CX,CY", help="The colour camera's intrinsics, in pixels.")]
+Color = Annotated[str | None, Option(metavar="PATTERN", help="The folder's colour pictures, such as 'left/*.jpg'.")]
+Depth = Annotated[str | None, Option(metavar="PATTERN", help="The folder's depth pictures, such as 'range/*.npy'.")]
+ColorTopic = Annotated[str | None, Option(metavar="TOPIC", help="A ROS bag's colour topic, if it has several.")]
+DepthTopic = Annotated[str | None, Option(metavar="TOPIC|none", help="A ROS bag's depth topic, if it has several.")]
 DepthScale = Annotated[float | None, Option(help="Depth units to the metre: 1000 for millimetres, 5000 for TUM.")]
 Fps = Annotated[float | None, Option(help="Frames a second, for pictures that have no times.")]
 Mirrored = Annotated[bool, Option("--mirrored", help="The pictures are mirror images, as a selfie camera's may be.")]
@@ -45,6 +52,14 @@ Model = Annotated[Path | None, Option(help="A skin model, in place of the defaul
 Images = Annotated[Path, Argument(help="A folder of pictures, or one picture.")]
 Masks = Annotated[Path, Argument(help="Their masks.")]
 Skin = Annotated[str | None, Option(metavar="white|black", help="The masks' colour for skin; white if left out.")]
+
+
+def reading_of(given: dict[str, Any]) -> dict[str, Any]:
+    """What `open_source` takes of a command's arguments."""
+    chosen = {
+        name: given[name] for name in ("intrinsics", "color", "depth", "color_topic", "depth_topic") if given[name]
+    }
+    return {name: given[name] for name in ("calibration", "depth_scale", "fps")} | chosen
 
 
 def config_of(given: dict[str, Any]) -> Config:

@@ -15,8 +15,13 @@ def record(
     device: options.Device = None,
     frames: options.Frames = None,
     calibration: options.Calibration = None,
+    intrinsics: options.Intrinsics = None,
     depth_scale: options.DepthScale = None,
     fps: options.Fps = None,
+    color: options.Color = None,
+    depth: options.Depth = None,
+    color_topic: options.ColorTopic = None,
+    depth_topic: options.DepthTopic = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Save a camera's frames without loss, until Ctrl-C. `engine run` then gives what it would have given live."""
@@ -24,9 +29,9 @@ def record(
     from engine.output.recorder import Recorder
     from engine.sources.opening import open_source
 
-    recorder = Recorder(out, overwrite)
+    recorder, reading = Recorder(out, overwrite), options.reading_of(locals())
     with (
-        open_source(source, device=device, calibration=calibration, depth_scale=depth_scale, fps=fps) as opened,
+        open_source(source, device=device, **reading) as opened,
         counting_frames(opened.length, frames) as count_frame,
     ):
         recorder.record(opened, frames, count_frame)

@@ -1,7 +1,5 @@
 """engine run"""
 
-from typing import Any
-
 from engine.cli import options
 from engine.config import Config
 
@@ -22,8 +20,13 @@ def run(
     joints: options.Joints = Config.joints,
     weights: options.Weights = None,
     calibration: options.Calibration = None,
+    intrinsics: options.Intrinsics = None,
     depth_scale: options.DepthScale = None,
     fps: options.Fps = None,
+    color: options.Color = None,
+    depth: options.Depth = None,
+    color_topic: options.ColorTopic = None,
+    depth_topic: options.DepthTopic = None,
     mirrored: options.Mirrored = False,
     near: options.Near = Config.depth_range[0],
     far: options.Far = Config.depth_range[1],
@@ -32,13 +35,13 @@ def run(
     stream: options.Stream = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Turn a camera, recording, video, picture or point cloud into meshes. Ctrl-C ends the run cleanly."""
+    """Turn a camera, recording, bag, video, picture or point cloud into meshes. Ctrl-C ends the run cleanly."""
     from engine.cli.session import output_folder, run_session
     from engine.cli.streaming import json_lines
     from engine.sources.opening import open_source
 
     config = options.config_of(locals())
     folder = output_folder(config, out, overwrite, export, overlay)
-    reading: dict[str, Any] = {"calibration": calibration, "depth_scale": depth_scale, "fps": fps}
+    reading = options.reading_of(locals())
     with json_lines(stream) as send, open_source(source, device=device, **reading) as opened:
         run_session(config, opened, folder, view, send, frames)

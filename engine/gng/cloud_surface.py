@@ -29,7 +29,7 @@ def mesh_cloud(cloud: PointCloud, most_nodes: int, seed: int, backend: str, thre
     gas = GrowingNeuralGas(budget, seed, backend=backend, threads=threads).fit(points)
     centres, cells, count = gas.nodes_, gas.labels_, len(gas.nodes_)
     colors = np.rint(_means(cells, cloud.colors[rows], count)).astype(np.uint8)
-    graph = Graph(centres.astype(np.float32), gas.edges_.astype(np.int32), colors)
+    graph = Graph(centres.astype(cloud.precision), gas.edges_.astype(np.int32), colors)
     if count < 3:
         return Mesh.empty(), graph
     given = None if cloud.normals is None else _means(cells, cloud.normals[rows], count)
@@ -47,7 +47,8 @@ def mesh_cloud(cloud: PointCloud, most_nodes: int, seed: int, backend: str, thre
     lift(vertices, faces, kept, centres)
     nodes, faces, edges = compact(faces, kept, edges, count_uses(sides, kept, len(edges)), count)
     vertices = vertices[nodes]
-    return Mesh(vertices.astype(np.float32), faces, edges, colors[nodes], vertex_normals(vertices, faces), nodes), graph
+    normals = vertex_normals(vertices, faces)
+    return Mesh(vertices.astype(cloud.precision), faces, edges, colors[nodes], normals, nodes), graph
 
 
 def _means(cells: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

@@ -20,7 +20,10 @@ def encode_glb(mesh: Mesh) -> bytes:
     tree: dict[str, Any] = {"asset": {"version": "2.0", "generator": "gng-engine"}, "scene": 0, "scenes": [{}]}
     content = b""
     if len(mesh.faces):
-        places = (mesh.vertices * TO_GLTF).astype(np.float32, copy=False)
+        # glTF has no doubles in its buffers, so a mesh that needs them is moved into place by its node.
+        centre = mesh.vertices.mean(axis=0) if mesh.vertices.dtype == np.float64 else np.zeros(3, np.float32)
+        places = ((mesh.vertices - centre) * TO_GLTF).astype(np.float32, copy=False)
+        placing = {"translation": (centre * TO_GLTF).tolist()} if centre.any() else {}
         arrays = places, mesh.normals * TO_GLTF, _LINEAR.take(mesh.colors), mesh.faces.astype(np.uint32)
         content, size = b"".join(array.tobytes() for array in arrays), places.nbytes
         accessors: list[dict[str, Any]] = [
@@ -34,7 +37,7 @@ def encode_glb(mesh: Mesh) -> bytes:
         primitive = {"attributes": {"POSITION": 0, "NORMAL": 1, "COLOR_0": 2}, "indices": 3, "material": 0}
         tree |= {
             "scenes": [{"nodes": [0]}],
-            "nodes": [{"name": "skin", "mesh": 0}],
+            "nodes": [{"name": "skin", "mesh": 0, **placing}],
             "meshes": [{"primitives": [primitive]}],
             "materials": [MATERIAL],
             "accessors": accessors,

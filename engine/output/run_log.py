@@ -70,6 +70,7 @@ class RunLog:
             "version": VERSION,
             "ended": self.ended,
             "error": self.error or None,
+            "warnings": self._engine.warnings,
             "source": self._source.name,
             "source_arguments": self._source.arguments,
             "calibration": self._source.calibration,

@@ -13,7 +13,7 @@ from pympi import Elan
 
 from engine.output.drawn_tracks import COLORS
 from engine.output.report_folder import ReportFolder
-from engine.sources.video import OPTIONS, TAGS
+from engine.sources.containers import OPTIONS, TAGS
 from engine.tracks.motion import HOLD, MOVEMENT, Motion
 
 # ELAN finds the last two by these endings. Without the preferences its panel of time series starts empty.
