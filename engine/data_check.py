@@ -31,7 +31,6 @@ class DataCheck:
         self._looks: Counter[str] = Counter()
         self._faults: Counter[str] = Counter()
         self._messages: dict[str, str] = {}
-        self._logged: set[str] = set()
 
     @property
     def warnings(self) -> list[str]:
@@ -61,9 +60,8 @@ class DataCheck:
         self._looks[kind] += 1
         if message:
             self._faults[kind] += 1
-            self._messages[kind] = message
-            if self._stands(kind) and kind not in self._logged:
-                self._logged.add(kind)
+            if self._stands(kind) and kind not in self._messages:
+                self._messages[kind] = message
                 log.warning(message)
         return bool(message)
 
@@ -75,8 +73,6 @@ class DataCheck:
             depths = thumbnail.depth[skin]
         elif not parts:
             what, depths = "Everything in view", thumbnail.depth.ravel()
-        elif not depths.any():
-            return f"{what} has no depth readings to mesh. It may be too near the sensor, or out of its view."
         (near, far), depths = self._range, depths[depths > 0]
         if not len(depths):
             return None
@@ -125,6 +121,6 @@ def _wrong_size(sizes: list[float], is_face: bool) -> str | None:
     size, (part, way) = float(np.median(sizes)), ("face", "wide") if is_face else ("palm", "long")
     return (
         f"A {part} measures {100 * size:.1f} cm {way}, where about {100 * usual:.0f} cm is usual, so the depth's unit "
-        f"or the intrinsics are wrong. If it is the unit, --depth-scale is about {size / usual:.3g} times "
+        f"or the intrinsics are wrong. If it is the unit, --depth-scale is about {size / usual:.2f} times "
         "its present value (1000 for 16-bit depth, unless stated). Else check --intrinsics or --calibration."
     )

@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from support import CAMERA, SHAPE, write_dump, write_image, write_recording
 
 MATRIX = np.array([[300, 0, 159.5], [0, 300, 119.5], [0, 0, 1]])
 BARREL = [-0.3, 0.1, 1e-05, -0.002, 0.0]
+NAMES, NUMBERS = ["fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3"], [300, 300, 159.5, 119.5, *BARREL]
 ROS_FILE = """image_width: 320
 image_height: 240
 camera_name: narrow
@@ -58,6 +61,23 @@ WRITERS = {
     "opencv.yml": write_opencv,
     "opencv.json": write_opencv,
     "old.yml": write_old_opencv,
+    "opencv.xml": write_opencv,
+    "columns.yaml": lambda path: path.write_text(ros_text(matrix=MATRIX.T)),
+    "remarks.json": lambda path: path.write_text(f'{{ // see http://a\n"K": {MATRIX.tolist()}, /* */ "D": {BARREL}}}'),
+    "pupil.json": lambda path: path.write_text(json.dumps({"camera_matrix": MATRIX.tolist(), "dist_coefs": [BARREL]})),
+    "realsense.json": lambda path: path.write_text(
+        json.dumps({"fx": 300, "fy": 300, "ppx": 159.5, "ppy": 119.5, "model": "brown_conrady", "coeffs": BARREL})
+    ),
+    "kalibr.yaml": lambda path: path.write_text(
+        f"cam0:\n  camera_model: pinhole\n  intrinsics: [300, 300, 159.5, 119.5]\n  distortion_model: radtan\n"
+        f"  distortion_coeffs: {BARREL}\n  resolution: [320, 240]\n"
+    ),
+    "slam.yaml": lambda path: path.write_text(
+        "".join(f"Camera.{name}: {value}\n" for name, value in zip(NAMES, NUMBERS, strict=True)) + "Camera.RGB: 1"
+    ),
+    "typed.txt": lambda path: path.write_text("".join(f"{n} = {x}\n" for n, x in zip(NAMES, NUMBERS, strict=True))),
+    "sheet.csv": lambda path: path.write_text(f"{','.join(NAMES)}\n{','.join(map(str, NUMBERS))}\n"),
+    "saved.npz": lambda path: np.savez(path, mtx=MATRIX, dist=[BARREL], rvecs=np.ones((4, 3)), ret=0.2),
 }
 
 
@@ -65,7 +85,31 @@ WRITERS = {
 def test_each_format_gives_the_same_lens(tmp_path, name):
     WRITERS[name](tmp_path / name)
     lens = load_calibration(tmp_path / name)
-    assert (lens.camera, lens.distortion) == (CAMERA, pytest.approx(BARREL))
+    assert (lens.camera, lens.distortion[:5], any(lens.distortion[5:])) == (CAMERA, pytest.approx(BARREL), False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "300 0 159.5\n0 300 119.5\n0 0 1\n",
+        "# K\r\n3e2,0,159.5\r\n\r\n0,3e2,119.5\r\n0,0,1",
+        str(MATRIX),
+        "300\t0\t159.5\t0\n0 300 119.5 0\n0 0 1 0\n0 0 0 1",
+        "300; 300; 159.5; 119.5",
+        "cx fx cy fy\n159.5 300 119.5 300",
+        "K: [600, 600, 339.5, 259.5]\nbinning_x: 2\nbinning_y: 2\nroi: {x_offset: 20, y_offset: 20}",
+    ],
+)
+def test_plain_numbers_are_a_camera(tmp_path, text):
+    (tmp_path / "K.txt").write_text(text)
+    assert load_calibration(tmp_path / "K.txt").camera == CAMERA
+
+
+def test_what_a_calibration_says_of_its_own_making_is_passed_over(tmp_path):
+    extras = "board_width: 9\nboard: {width: 9}\nfix_k3: 1\nflags: 6\nrotation: [1, 2]\nstd_dev_dist: [0.1]\nkc2: 0\n"
+    (tmp_path / "lens.yml").write_text(ros_text(distortion=[0.1, 0, 0, 0, 0], model="equidistant") + extras)
+    lens = load_calibration(tmp_path / "lens.yml")
+    assert (lens.size, lens.fisheye, lens.distortion) == ((320, 240), True, (0.1, 0, 0, 0))
 
 
 @pytest.mark.parametrize("fisheye", [False, True])
@@ -93,7 +137,13 @@ def test_a_distorted_point_comes_back_where_it_is(tmp_path, fisheye):
         ("", "named fields"),
         ("a: [1,\nb: }", "line 2"),
         ("focal: 300", "camera_matrix"),
-        (ros_text(matrix=MATRIX.T), "row by row"),
+        (ros_text(matrix=MATRIX + 1), "must be the matrix"),
+        (ros_text(matrix=MATRIX + 9 * np.diag([1, 0], 1)), "skew"),
+        (ros_text() + "lens_warp_coefs: [0.2, 0.1]", "lens_warp_coefs looks as if it matters"),
+        (ros_text() + "depth_unit_in_mm: 0.25", "depth_unit_in_mm looks as if it matters"),
+        ("300 300 159,5 119,5", "not a comma"),
+        ("left: {K: [300, 300, 160, 120]}\nright: {K: [310, 310, 160, 120]}", "left.K and right.K differ"),
+        ("rgb_K: [300, 300, 160, 120]\ndepth_K: [200, 200, 160, 120]", "no pose"),
         (ros_text(matrix=0 * MATRIX), "fx"),
         (ros_text(distortion=[0.1, 0.2, 0.3]), "3 distortion coefficients"),
         (ros_text(model="double_sphere"), "double_sphere"),

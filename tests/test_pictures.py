@@ -2,11 +2,14 @@
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
 from engine import EngineError, open_source
 from support import disc, painted, write_image
+
+pillow_heif.register_heif_opener()
 
 CLEAN = painted(disc(100, 80, 50))
 PICTURE = Image.fromarray(CLEAN)
@@ -54,6 +57,12 @@ LOSSY = {
     "cmyk.jpg": PICTURE.convert("CMYK").save,
     "turned cmyk.jpg": lambda path: turned(path, PICTURE.convert("CMYK")),
     "lossy.webp": PICTURE.save,
+    "photo.HEIC": lambda path: PICTURE.save(path, quality=95),
+    "photo.avif": lambda path: PICTURE.save(path, quality=95),
+    "photo without suffix": lambda path: PICTURE.save(path, "HEIF", quality=95),
+    "with a second picture.jpg": lambda path: PICTURE.save(
+        path, "MPO", save_all=True, append_images=[PICTURE.rotate(9)]
+    ),
 }
 
 
@@ -92,3 +101,20 @@ def test_a_picture_that_is_cut_short_is_refused(tmp_path, truth, kind, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(EngineError, match="not a whole"):
         open_source(path)
+
+
+def test_a_tiled_photo_is_whole(tmp_path):
+    PICTURE.save(tmp_path / "a.heic", quality=95, tile_size=128)
+    assert b"grid" in (tmp_path / "a.heic").read_bytes()
+    assert cv2.absdiff(color_of(tmp_path / "a.heic"), CLEAN).mean() < 2
+
+
+@pytest.mark.parametrize("kind", ["gif", "webp", "png", "avif", "tif"])
+def test_an_animation_gives_every_picture_at_its_time_whatever_its_title(tmp_path, kind):
+    title = np.repeat(disc(100, 80, 30)[..., None], 3, axis=2) * np.uint8(255)
+    shown = [title, *(painted(disc(100 + 30 * number, 80, 50)) for number in range(3))]
+    first, *rest = map(Image.fromarray, shown)
+    first.save(tmp_path / f"a.{kind}", save_all=True, append_images=rest, duration=[40, 40, 200, 40], lossless=True)
+    frames = list(open_source(tmp_path / f"a.{kind}"))
+    assert [frame.time for frame in frames] == ([None] * 4 if kind == "tif" else pytest.approx([0, 0.04, 0.08, 0.28]))
+    assert max(cv2.absdiff(frame.color, color).mean() for frame, color in zip(frames, shown, strict=True)) < 2

@@ -172,7 +172,7 @@ def test_a_real_bag_whose_sensors_have_their_own_clocks(data):
 @pytest.mark.parametrize("damage", [cut_short, lambda path: path.write_bytes(b"")])
 def test_a_damaged_file_gives_one_message(take, tmp_path, damage):
     damage(shutil.copy(take, tmp_path / "cut.db3"))
-    assert_refused(run_engine("run", tmp_path / "cut.db3"), "cut.db3 is not a whole RealSense recording")
+    assert_refused(run_engine("run", tmp_path / "cut.db3"), "cut.db3 is not a whole ROS bag or RealSense recording")
 
 
 @pytest.mark.usefixtures("rs")

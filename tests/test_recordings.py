@@ -100,7 +100,7 @@ def claim_size(path, side):
         (lambda folder: shutil.rmtree(folder / "depth"), "no depth pictures"),
         (lambda folder: (folder / "intrinsic.json").unlink(), "intrinsic.json is missing"),
         (lambda folder: cut_short(folder / "intrinsic.json"), "intrinsic.json is not"),
-        (edit_intrinsics(intrinsic_matrix=[300, 0, 160, 0, 300, 120, 0, 0, 1]), "column by column"),
+        (edit_intrinsics(intrinsic_matrix=[300, 1, 160, 0, 300, 120, 1, 0, 1]), "must be the matrix"),
         (edit_intrinsics(depth_scale=0.001), "units in a metre"),
         (edit_intrinsics(width=640), "is for 640x240"),
         (lambda folder: cut_short(folder / "color/1.png"), "1.png is not a whole"),

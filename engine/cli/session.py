@@ -73,11 +73,14 @@ def _summary(log: RunLog, out: Path | None) -> str:
     processing = sum(ms for stage, ms in facts["stage_ms"].items() if stage not in ("read", "write"))
     lines = [
         f"{log.ended.capitalize()}: {log.frames} frame{'s' * (log.frames != 1)} in {log.elapsed:.1f} s, "
-        f"{facts['frames_dropped']} dropped, {log.empty_frames} with no skin to mesh.",
+        f"{facts['frames_dropped']} dropped, {log.empty_frames - log.unmeasured_frames} with no skin to mesh.",
         f"Engine ({facts['backend']}): {processing:.1f} ms and "
         f"{log.vertices // max(log.frames, 1)} vertices a frame, on average.",
         f"Results are in {out}; see preview.png." if out else "Nothing was saved. Add --out DIR to keep the meshes.",
     ]
+    if log.unmeasured_frames:
+        cause = "the skin has no depth readings: it may be too near the sensor, or out of its view"
+        lines.insert(1, f"In {log.unmeasured_frames} frame(s) {cause}.")
     if facts["calibration"] == "typical values":
         lines.insert(2, "Depth rests on a typical Kinect's calibration. Give yours with --calibration FILE.")
     return "\n".join(lines)

@@ -26,7 +26,7 @@ SPOOL_BYTES = 1 << 20  # beyond this the frames' entries wait on disk, so that m
 
 class RunLog:
     def __init__(self, engine: Engine, source: Source, notes: dict[str, Any] | None = None) -> None:
-        self.frames = self.empty_frames = self.vertices = 0
+        self.frames = self.empty_frames = self.unmeasured_frames = self.vertices = 0
         self.seconds: Counter[str] = Counter()
         self.ended, self.error = "running", ""
         self._engine, self._source, self._notes = engine, source, notes or {}
@@ -53,6 +53,8 @@ class RunLog:
         self.frames += 1
         self.vertices += vertices
         self.empty_frames += vertices == 0 if self.config.mesh else not result.mask.any()
+        if self.config.mesh and not vertices and result.frame.depth is not None:
+            self.unmeasured_frames += result.mask.any() and not len(result.points)
         self.seconds.update({**result.timings, **seconds})
         self._latest = perf_counter()
 

@@ -6,18 +6,22 @@ from typing import IO, Any
 
 import numpy as np
 
+REMARKS = b"comment", b"obj_info"  # which may be in any language, where plyfile takes only ASCII
+
 
 def read_ply(file: IO[bytes]) -> np.ndarray:
     """(P,) rows with named fields."""
     from plyfile import PlyData, PlyListProperty
 
-    header = PlyData._parse_header(BytesIO(b"".join(_header_lines(file, b"end_header"))))
+    lines = [line for line in _header_lines(file, b"end_header") if not line.startswith(REMARKS)]
+    text = b"".join(line.replace(b" _\n", b" _%d\n" % at) for at, line in enumerate(lines))  # PCL names all padding _
+    header, start = PlyData._parse_header(BytesIO(text)), file.tell()
     vertex = header["vertex"]
     # plyfile goes through text and faces value by value in Python, so a plain table is left to NumPy.
     for element in header.elements:
         if any(isinstance(column, PlyListProperty) for column in element.properties) and element.count:
-            file.seek(0)
-            return np.array(PlyData.read(file)["vertex"].data)
+            file.seek(start)
+            return np.array(PlyData.read(BytesIO(text + file.read()))["vertex"].data)
         if element is vertex or element.count:
             rows = _table(file, element.dtype(header.byte_order), element.count, header.text)
         if element is vertex:
@@ -50,8 +54,7 @@ def _header_lines(file: IO[bytes], last: bytes) -> list[bytes]:
     lines = []
     for line in file:
         if line := line.removeprefix(b"\xef\xbb\xbf").strip():
-            is_remark = line.startswith((b"comment", b"obj_info"))  # which may be in any language
-            lines.append(b"" if is_remark and last == b"end_header" else line + b"\n")
+            lines.append(line + b"\n")
             if line.upper().startswith(last.upper()):
                 return lines
     raise EOFError

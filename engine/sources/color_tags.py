@@ -22,7 +22,9 @@ def mapped_to_srgb(color: np.ndarray, transfer: int, primaries: int) -> np.ndarr
     return as_srgb(picture, VideoReformatter())
 
 
-def as_srgb(picture: av.VideoFrame, reformatter: VideoReformatter, size: tuple[int, int] | None = None) -> np.ndarray:
+def as_srgb(
+    picture: av.VideoFrame, reformatter: VideoReformatter, size: tuple[int, int] | None = None, threads: int = 1
+) -> np.ndarray:
     """(H, W, 3) uint8, at this width and height. HDR's reference white becomes white."""
     transfer = primaries = None
     if needs_mapping(picture.color_trc, picture.color_primaries):
@@ -38,5 +40,5 @@ def as_srgb(picture: av.VideoFrame, reformatter: VideoReformatter, size: tuple[i
         src_color_range=picture.color_range,
         dst_color_trc=transfer,
         dst_color_primaries=primaries,
-        threads=1,
+        threads=threads if transfer else 1,  # only the mapping is slow enough to gain from them
     ).to_ndarray()

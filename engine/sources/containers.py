@@ -1,5 +1,6 @@
 """Opening and reading what FFmpeg reads, through PyAV."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from av.video.stream import VideoStream
 
 from engine.checks import MAX_PIXELS
 from engine.errors import InputError
+from engine.sources.images import MOTION_JPEG
 
 # A playlist can name addresses, and the engine uses no network.
 OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
@@ -44,6 +46,8 @@ def opened_container(path: Path) -> Iterator[InputContainer]:
         with container:
             yield container
     except av.FFmpegError as error:
+        if error.errno in (errno.ENOTSUP, errno.ENOSYS):
+            raise InputError(f"FFmpeg cannot convert the pictures in {path}. Save it again as plain H.264.") from error
         raise damaged(path, str(error.strerror).lower()) from error
 
 
@@ -52,7 +56,7 @@ def main_stream(container: InputContainer, path: Path) -> VideoStream:
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams and container.streams.audio:
         raise InputError(f"{path} holds sound but no video. Give a file with pictures in it.")
-    if not streams or container.format.name.endswith(STILL_FORMATS):
+    if not streams or (container.format.name.endswith(STILL_FORMATS) and path.suffix.lower() not in MOTION_JPEG):
         raise damaged(path, "it has no video in it") if path.suffix.lower() in VIDEO_SUFFIXES else _unknown(path)
     if not (streams := [stream for stream in streams if stream.codec_context]):
         raise InputError(f"FFmpeg has no decoder for the video in {path}. Save it again as H.264.")

@@ -24,7 +24,7 @@ pillow_heif.register_heif_opener()
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm", ".pbm", ".gif"}
 SUFFIXES |= {".apng", ".heic", ".heif", ".hif", ".avif"}
-ARRAY_SUFFIX = ".npy"
+ARRAY_SUFFIX, MOTION_JPEG = ".npy", (".mjpeg", ".mjpg")
 PHOTO_FORMATS = "HEIF", "AVIF"  # OpenCV lacks them, and FFmpeg would take a tile for the whole
 SERIES_FORMATS = "GIF", "PNG", "WEBP", "AVIF", "TIFF"  # the further pictures of a JPEG or HEIC are no part of its view
 DEPTH_MODES = "I", "F"  # how Pillow's modes of more than 8 bits begin
@@ -55,8 +55,8 @@ def is_picture(path: Path) -> bool:
     """Also a photo whose name does not say so."""
     with suppress(OSError, ValueError, Image.DecompressionBombError):
         if path.suffix.lower() not in SUFFIXES:
-            Image.open(path, formats=(*PHOTO_FORMATS, "PNG", "GIF", "WEBP")).close()
-        return True
+            Image.open(path, formats=(*PHOTO_FORMATS, "PNG", "GIF", "WEBP", "JPEG")).close()
+        return path.suffix.lower() not in MOTION_JPEG
     return False
 
 

@@ -55,7 +55,10 @@ class Video(StreamFile):
     def _pictures(self) -> Generator[tuple[np.ndarray, float], None, None]:
         with opened_container(self._path) as container:
             stream = main_stream(container, self._path)
-            screen, clock = _Screen(stream, self.name), RisingClock(1 / float(stream.guessed_rate or USUAL_RATE))
+            screen, clock = (
+                _Screen(stream, self.name, self.threads),
+                RisingClock(1 / float(stream.guessed_rate or USUAL_RATE)),
+            )
             codec = stream.codec_context
             window = min(MOST_REORDERED, REORDER_PIXELS // (codec.width * codec.height)) if codec.has_b_frames else 0
             for picture, stamp in _in_order(self._decoded(container, stream), window):
@@ -106,8 +109,9 @@ def _in_order(pictures: Iterator[av.VideoFrame], window: int) -> Iterator[tuple[
 class _Screen:
     """With square pixels, turned and in sRGB. The same view at another resolution keeps its size."""
 
-    def __init__(self, stream: VideoStream, name: str) -> None:
+    def __init__(self, stream: VideoStream, name: str, threads: int) -> None:
         self._aspect, self._name, self._reformatter = stream.sample_aspect_ratio or 1, name, VideoReformatter()
+        self._threads = threads
         self._size: tuple[int, int] | None = None
 
     def show(self, picture: av.VideoFrame) -> np.ndarray:
@@ -115,7 +119,7 @@ class _Screen:
         if not self._size or abs(width / height * self._size[1] / self._size[0] - 1) > SAME_SHAPE:
             check_image_size(self._name, width, height)
             self._size = width, height
-        color = as_srgb(picture, self._reformatter, self._size)
+        color = as_srgb(picture, self._reformatter, self._size, self._threads)
         if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
             return color
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x, y is shown at ax + cy, bx + dy

@@ -11,9 +11,10 @@ import av
 import numpy as np
 from pympi import Elan
 
+from engine.errors import InputError
 from engine.output.drawn_tracks import COLORS
 from engine.output.report_folder import ReportFolder
-from engine.sources.containers import OPTIONS, TAGS
+from engine.sources.containers import main_stream, opened_container
 from engine.tracks.motion import HOLD, MOVEMENT, Motion
 
 # ELAN finds the last two by these endings. Without the preferences its panel of time series starts empty.
@@ -58,8 +59,8 @@ def _links(file: Path, home: Path) -> tuple[str, str | None]:
 
 def _lead_of(video: Path) -> float:
     """The seconds that a player counts before the first picture, as when the sound starts sooner."""
-    with suppress(av.FFmpegError, IndexError), av.open(f"file:{video}", options=OPTIONS, **TAGS) as container:
-        stream = container.streams.video[0]
+    with suppress(InputError, OSError), opened_container(video) as container:
+        stream = main_stream(container, video)
         if stream.start_time is not None and stream.time_base and container.start_time is not None:
             return float(stream.start_time * stream.time_base) - container.start_time / av.time_base
     return 0.0

@@ -7,14 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from engine.errors import EngineError, InputError
 
 PART_SUFFIXES = {".db3", ".mcap", ".zstd", ".yaml"}  # of the files in a bag's folder
-RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+RENAMED = {"tf/msg/tfMessage": TRANSFORMS}
 
-_typestore = cache(get_typestore)
+
+@cache
+def standard_types(is_ros1: bool) -> Any:
+    if not is_ros1:
+        return get_typestore(Stores.ROS2_HUMBLE)
+    store = get_typestore(Stores.ROS1_NOETIC)  # which leaves tf out
+    store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TRANSFORMS))
+    return store
 
 
 class Bag:
@@ -43,7 +51,7 @@ class Bag:
         if not (links := [link for link in self._connections if link.topic in topics]):
             return  # to the reader, none means all
         is_ros1 = isinstance(self._reader, rosbag1.Reader)
-        store = _typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+        store = standard_types(is_ros1)
         unpack = store.deserialize_ros1 if is_ros1 else store.deserialize_cdr
         stop = None if until is None else int((self.start + until) * 1e9)
         with _explained(self.path), closing(self._reader.messages(links, stop=stop)) as stored:
