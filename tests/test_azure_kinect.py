@@ -37,19 +37,20 @@ def write_mkv(path, shape=(288, 320), colors=range(3), depths=range(3), delay=0,
     distortion = [*WIDE[:2], WIDE[9], WIDE[8], *WIDE[2:6]]
     depth = millimetres(depth_seen(DEPTH[shape], shape, distortion=distortion))
     jpeg = cv2.imencode(".jpg", color_seen(COLOR, (720, 1280))[..., ::-1])[1].tobytes()
-    with av.open(str(path), "w", options={"allow_raw_vfw": "1"}) as file:
+    with av.open(str(path), "w") as file:
         file.metadata["K4A_DEPTH_DELAY_NS"] = str(delay * 10**6)
         tracks = {
             "COLOR": file.add_stream("mjpeg", 30, width=1280, height=720, pix_fmt="yuvj420p"),
-            "DEPTH": file.add_stream("rawvideo", 30, width=shape[1], height=shape[0], pix_fmt="gray16be"),
+            "DEPTH": file.add_stream("ffv1", 30, width=shape[1], height=shape[0], pix_fmt="gray16le"),
         }
-        tracks["DEPTH"].codec_context.codec_tag = "b16g"
         for name, track in tracks.items():
             track.metadata["title"] = name
         if attached:
             content = json.dumps({"CalibrationInformation": {"Cameras": CAMERAS}}).encode()
             file.add_attachment("calibration.json", "application/octet-stream", content)
-        streams = (colors, jpeg, 0), (depths, depth.astype(">u2").tobytes(), delay)
+        # PyAV cannot write the camera's raw big-endian depth, so only the real capture tests that.
+        (coded,) = [*tracks["DEPTH"].encode(av.VideoFrame.from_ndarray(depth, "gray16le")), *tracks["DEPTH"].encode()]
+        streams = (colors, jpeg, 0), (depths, bytes(coded), delay)
         for number in range(max(*colors, *depths) + 1):
             for track, (numbers, content, lag) in zip(tracks.values(), streams, strict=True):
                 if number in numbers:

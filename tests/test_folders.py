@@ -116,7 +116,7 @@ def test_depth_that_is_only_smaller_is_scaled(tmp_path, camera):
 
 BARREL = [-0.2, 0.05, 0.001, 0.002, 0]
 POSE = np.vstack([np.column_stack([ROTATION, TRANSLATION]), (0, 0, 0, 1)])
-NESTED = {"color": vars(CAMERA), "depth": vars(DEPTH_CAMERA) | {"distortion": BARREL}}
+NESTED = {"color": vars(CAMERA) | {"R": np.eye(3).tolist()}, "depth": vars(DEPTH_CAMERA) | {"distortion": BARREL}}
 FLAT = {"rgb_K": CAMERA.matrix.tolist(), "depthIntrinsics": DEPTH_CAMERA.matrix.tolist(), "ir_dist": BARREL}
 
 

@@ -42,17 +42,18 @@ OF_THE_PAIR = {
     "color_to_depth": r"(extrinsics?)?(colou?r|rgb)(to|2)depth(extrinsics?)?",
 }
 TERMS = "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"
-IS_FISHEYE = {
-    **dict.fromkeys(("", "none", "pinhole", "opencv", "full_opencv", "plumb_bob", "rational_polynomial"), False),
-    **dict.fromkeys(("radtan", "radial-tangential", "brown_conrady"), False),
-    **dict.fromkeys(("modified_brown_conrady", "inverse_brown_conrady"), False),
-    **dict.fromkeys(("equidistant", "fisheye", "opencv_fisheye", "kannala_brandt4", "kannalabrandt8"), True),
-}
+PLAIN_MODELS = ["", "none", "pinhole", "opencv", "plumb_bob", "rational_polynomial", "radtan", "radial-tangential"]
+PLAIN_MODELS += "brown_conrady", "modified_brown_conrady", "inverse_brown_conrady"
+FISHEYES = "equidistant", "fisheye", "opencv_fisheye", "kannala_brandt4", "kannalabrandt8"
+OTHER_MODELS = "omni", "mei", "ds", "eucm", "fov", "ftheta", "double_sphere"
+NO_MOVE = [0] * 3, [1, 0, 0, 0, 1, 0, 0, 0, 1]
 WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+")
 COLOR_WORDS, DEPTH_WORDS = {"color", "colour", "rgb"}, {"depth", "ir"}
 MATTERS = re.compile(r"dist(?!ance)|coef|radial|tangential|fisheye|skew|^xi$|^[kds]\d$|depth.*(scale|unit|factor)")
 ABOUT_THE_FIT = re.compile(r"board|pattern|target|grid|header|flag|fix|zero|std|deviation|err|uncertain")
 MOST_SKEW = 0.002  # of the focal length: about half a pixel at the edge
+
+PoseField = tuple[str, str, Any]  # its meaning, name and value
 
 
 class _Fields(dict[str, Any]):
@@ -62,9 +63,9 @@ class _Fields(dict[str, Any]):
         self.names: dict[str, str] = {}  # as the file spells them
 
     def add(self, meaning: str, name: str, value: Any) -> None:
-        if self.setdefault(meaning, value) != value and meaning != "kind":
+        if meaning in self and _plain(self[meaning]) != _plain(value):
             raise ValueError(f"{self.names[meaning]} and {name} differ. Keep the one that is for these pictures")
-        self.names[meaning] = name
+        self[meaning], self.names[meaning] = value, name
 
     def numbers(self, meaning: str, *counts: int) -> list[float]:
         try:
@@ -105,16 +106,16 @@ def typed_intrinsics(given: Camera | Sequence[float] | str) -> Intrinsics:
 
 def intrinsics_in(named: dict[str, Any], origin: str) -> Intrinsics:
     """Raises ValueError with the cause."""
-    color, depth, pair = _sorted(named)
-    lens = _lens(color, origin)
-    unit = pair.number("depth_unit")
-    scale = pair.number("depth_scale") if "depth_scale" in pair else float(f"{1 / unit:.6g}") if unit else None
-    return replace(lens, depth_scale=scale, depth_camera=_depth_camera(depth, pair, lens))
+    color, depth, unit, poses = _sorted(named)
+    lens, metres = _lens(color, origin), unit.number("depth_unit")
+    scale = unit.number("depth_scale") if "depth_scale" in unit else float(f"{1 / metres:.6g}") if metres else None
+    return replace(lens, depth_scale=scale, depth_camera=_depth_camera(depth, poses, lens))
 
 
-def _sorted(named: dict[str, Any]) -> tuple[_Fields, _Fields, _Fields]:
-    """The fields of the colour camera, of the depth camera, and of both."""
-    color, depth, pair = _Fields(), _Fields(), _Fields()
+def _sorted(named: dict[str, Any]) -> tuple[_Fields, _Fields, _Fields, list[PoseField]]:
+    """The fields of the colour camera, of the depth camera and of the depth's unit, and those that may be a pose."""
+    color, depth, unit = _Fields(), _Fields(), _Fields()
+    poses: list[PoseField] = []
     for path, value in leaves(named):
         name, parts = ".".join(path), [[word.lower() for word in WORD.findall(part)] for part in path]
         own, parent = parts[-1], "".join(parts[-2]) if len(parts) > 1 else ""
@@ -124,22 +125,28 @@ def _sorted(named: dict[str, Any]) -> tuple[_Fields, _Fields, _Fields]:
         plain = "roi" + plain if parent == "roi" else re.sub(r"^(camera1?|cam)(?=.)", "", plain)
         whole = re.sub(r"^rgbd", "", "".join(own))
         if meaning := _meaning(OF_THE_PAIR, whole) or _meaning(OF_THE_PAIR, parent + whole):
-            is_reversed = meaning in ("rotation", "translation") and _meaning(OF_THE_PAIR, parent) == "color_to_depth"
-            pair.setdefault(meaning, value)
-            pair.names[meaning], pair["is_reversed"] = name, pair.get("is_reversed") or is_reversed
+            if meaning in ("depth_scale", "depth_unit"):
+                unit.add(meaning, name, value)
+            else:
+                poses.append((meaning, name, value))
         elif meaning := _meaning(OF_A_LENS, plain):
+            if meaning == "kind" and _model(value) not in (*FISHEYES, *OTHER_MODELS):
+                continue  # a field that is only called model or type may name the product
             words = {word for part in parts for word in part}
             (depth if words & DEPTH_WORDS and not words & COLOR_WORDS else color).add(meaning, name, value)
-        elif (MATTERS.search(whole) or MATTERS.search(parent)) and re.search(r"[1-9]|[tT]rue", _content(value)):
+        elif (MATTERS.search(whole) or MATTERS.search(parent)) and re.search(r"[1-9]|[tT]rue", str(_plain(value))):
             raise ValueError(
                 f"its field {name} looks as if it matters, but is not known. Rename it, as to "
                 "distortion_coefficients (in OpenCV's order) or depth_scale, or remove it"
             )
-    return color, depth, pair
+    return color, depth, unit, poses
 
 
-def _content(value: Any) -> str:
-    return str(value["data"] if isinstance(value, dict) else value)
+def _plain(value: Any) -> list[float] | str:
+    try:
+        return numbers(value)
+    except (ValueError, TypeError, KeyError):
+        return str(value)
 
 
 def _meaning(spellings: dict[str, str], name: str) -> str | None:
@@ -183,32 +190,40 @@ def _camera(fields: _Fields) -> Camera:
     return camera
 
 
+def _model(value: Any) -> str:
+    return str(value).lower().strip('" \n').removeprefix("distortion.")
+
+
 def _is_fisheye(fields: _Fields) -> bool:
-    model, kind = (
-        str(fields.get(name, "")).lower().removeprefix("distortion.").strip('" ') for name in ("model", "kind")
+    models = {name: _model(fields[name]) for name in ("model", "kind") if name in fields}
+    for name, model in models.items():
+        if model not in (*PLAIN_MODELS, *FISHEYES):
+            raise ValueError(
+                f"its {fields.names[name]} is {model!r}, not plumb_bob, rational_polynomial or equidistant"
+            )
+    return _model(fields.get("fisheye")) in ("1", "1.", "1.0", "true", "yes") or any(
+        map(FISHEYES.count, models.values())
     )
-    # A field that is only called model or type may name the product.
-    if model not in IS_FISHEYE or re.fullmatch(r"omni|mei|ds|eucm|fov|ftheta|double_sphere", kind):
-        wrong = "model" if model not in IS_FISHEYE else "kind"
-        raise ValueError(
-            f"its {fields.names[wrong]} is {fields[wrong]!r}, not plumb_bob, rational_polynomial or equidistant"
-        )
-    is_flagged = str(fields.get("fisheye", "")).lower() in ("1", "true", "yes")
-    return IS_FISHEYE[model] or IS_FISHEYE.get(kind, False) or is_flagged
 
 
-def _depth_camera(fields: _Fields, pair: _Fields, color: Intrinsics) -> DepthCamera | None:
+def _depth_camera(fields: _Fields, poses: list[PoseField], color: Intrinsics) -> DepthCamera | None:
+    """Without one, a pose in the file is of something else, such as the checkerboard."""
     if not fields.keys() & {"matrix", "fx"}:
         return None
-    lens = _lens(fields, color.origin)
+    lens, pair = _lens(fields, color.origin), _Fields()
+    for meaning, name, value in sorted(poses, key=lambda field: _plain(field[2]) in NO_MOVE):
+        if meaning not in pair or _plain(value) not in NO_MOVE:  # each camera_info has an R of its own, which is none
+            pair.add(meaning, name, value)
     if whole := pair.numbers("depth_to_color", 12, 16) or pair.numbers("color_to_depth", 12, 16):
         matrix = np.reshape(whole, (-1, 4))
         matrix = matrix.T if matrix[3:, :3].any() else matrix
         rotation, translation, is_reversed = matrix[:3, :3], matrix[:3, 3], "depth_to_color" not in pair
-    elif "translation" in pair:
-        turn = np.array(pair.numbers("rotation", 3, 9) or np.zeros(3))
+    elif "translation" in pair and "rotation" in pair:
+        turn = np.array(pair.numbers("rotation", 3, 9))
         rotation = turn.reshape(3, 3) if len(turn) == 9 else cv2.Rodrigues(turn)[0]
-        translation, is_reversed = np.array(pair.numbers("translation", 3)), pair["is_reversed"]
+        translation = np.array(pair.numbers("translation", 3))
+        # Kept under color or color_to_depth, it is that camera's pose for the depth camera.
+        is_reversed = bool(re.search(r"(^|\.)(colou?r|rgb)[^.]*\.", pair.names["translation"].lower()))
     elif lens.camera == color.camera:
         return None
     else:

@@ -16,6 +16,7 @@ from engine.files import read_bytes, read_text
 
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//.*|/\*[\s\S]*?\*/')
 GAP = re.compile(r"""[\s,;\[\]()"']+""")
+NUMBERS, FIELD = re.compile(r"""[-+\d.eE\s,;\[\]()"']*"""), re.compile(r"[:=][\s\[]*-?\d")
 BARE = "intrinsics"  # the name under which numbers without one are given
 
 
@@ -23,7 +24,9 @@ def read_fields(path: Path) -> dict[str, Any]:
     """Raises ValueError with the cause."""
     if path.suffix.lower() in (".npy", ".npz"):
         return _from_numpy(read_bytes(path))
-    text = read_text(path).strip()
+    text = "\n".join(read_text(path).replace("\xa0", " ").strip().splitlines())
+    if not text:
+        raise ValueError("it is empty")
     if text.startswith("<"):
         fields = _from_xml(text)
     elif text.startswith(("{", "//", "/*")):
@@ -78,19 +81,26 @@ def _from_xml(text: str) -> Any:
 
 
 def _from_table(text: str) -> dict[str, Any] | None:
-    """Bare numbers, or a row of them under a row of names."""
-    rows = [words for line in text.splitlines() if (words := _words(line.partition("#")[0]))]
-    if len(rows) == 2 and len(rows[0]) == len(rows[1]) and all(map(str.isidentifier, rows[0])):
-        return dict(zip(*rows, strict=True))
-    try:
-        return {BARE: numbers(rows)} if rows else None
-    except ValueError:
+    """Rows of numbers under any headings, one of which may name the columns."""
+    lines = [line.partition("#")[0].strip() for line in text.splitlines()]
+    start = next((at for at, line in enumerate(lines) if NUMBERS.fullmatch(line) and re.search(r"\d", line)), None)
+    if start is None or any(FIELD.search(line) for line in lines[:start]):
         return None
+    body = "\n".join(lines[start:])
+    if not NUMBERS.fullmatch(body) or body.startswith("- "):  # the latter is a list in YAML
+        return None
+    if re.search(r"\d[ \t;]+-?\d", body) and not re.search(r"\.|,\d*,|,\D|,$", body):  # so these are decimal commas
+        body = body.replace(",", ".")
+    values = numbers(body)
+    names = next((words for words in map(_words, lines[:start]) if "fx" in map(str.lower, words)), None)
+    if names and len(names) != len(values):
+        raise ValueError(f"it names {len(names)} columns, but has {len(values)} numbers")
+    return dict(zip(names, values, strict=True)) if names else {BARE: values}
 
 
 def _from_yaml(text: str) -> Any:
     # OpenCV's first line is not YAML, and people type fx = 525 as often as fx: 525.
-    text = re.sub(r"(?m)^([\w.]+)[ \t]*=[ \t]*", r"\1: ", re.sub(r"^%YAML.*", "", text)).expandtabs(2)
+    text = re.sub(r"(?m)^([\w.]+)[ \t]*=[ \t]*", r"\1: ", re.sub(r"^%YAML.*", "", text)).expandtabs(4)
     try:
         return next(yaml.load_all(text, yaml.BaseLoader), None)  # which keeps values as text, and passes over tags
     except yaml.YAMLError as error:
