@@ -62,6 +62,10 @@ def test_arrays_that_are_not_depth_do_not_make_a_recording(tmp_path):
     assert [frame.depth for frame in open_source(tmp_path)] == [None]
 
 
+def test_depth_may_be_left_out(tmp_path):
+    assert [frame.depth for frame in open_source(write_recording(tmp_path, 2), depth="none")] == [None, None]
+
+
 def test_one_picture_may_be_given_its_depth(tmp_path):
     assert depths(bare(tmp_path, ("photo.jpg", "z.png"), 1) / "photo.jpg", depth="z.png") == [0.5]
 

@@ -22,7 +22,9 @@ Calibration = Annotated[
 ]
 Intrinsics = Annotated[str | None, Option(metavar="FX,FY,CX,CY", help="The colour camera's intrinsics, in pixels.")]
 Color = Annotated[str | None, Option(metavar="PATTERN", help="The folder's colour pictures, such as 'left/*.jpg'.")]
-Depth = Annotated[str | None, Option(metavar="PATTERN", help="The folder's depth pictures, such as 'range/*.npy'.")]
+Depth = Annotated[
+    str | None, Option(metavar="PATTERN|none", help="The folder's depth pictures, such as 'range/*.npy'.")
+]
 ColorTopic = Annotated[str | None, Option(metavar="TOPIC", help="A ROS bag's colour topic, if it has several.")]
 DepthTopic = Annotated[str | None, Option(metavar="TOPIC|none", help="A ROS bag's depth topic, if it has several.")]
 DepthScale = Annotated[float | None, Option(help="Depth units to the metre: 1000 for millimetres, 5000 for TUM.")]

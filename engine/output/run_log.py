@@ -54,7 +54,7 @@ class RunLog:
         self.vertices += vertices
         self.empty_frames += vertices == 0 if self.config.mesh else not result.mask.any()
         if self.config.mesh and not vertices and result.frame.depth is not None:
-            self.unmeasured_frames += result.mask.any() and not len(result.points)
+            self.unmeasured_frames += bool(result.mask.any()) and not len(result.points)
         self.seconds.update({**result.timings, **seconds})
         self._latest = perf_counter()
 

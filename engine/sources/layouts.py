@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engine.errors import InputError
 from engine.sources.images import ARRAY_SUFFIX, holds_depth, list_pictures, natural_order
+from engine.sources.overrides import NO_DEPTH
 from engine.sources.pairing import STEM, Label, Shot, Timed, pair_by_number, pair_by_time, timed
 from engine.sources.patterns import matching
 from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, read_time_list
@@ -68,6 +69,8 @@ def _listed(path: Path) -> list[Timed]:
 
 def _named_pictures(folder: Path, color: str | None, depth: str | None) -> tuple[list[Path], list[Path], Label]:
     """A stream without a pattern is looked for as usual."""
+    if depth == NO_DEPTH:
+        return [*matching(folder, color, "--color")] if color else _find_pictures(folder)[0], [], STEM
     colors, depths = _find_pictures(folder) if not (color and depth) else ([], [])
     color_labels = matching(folder, color, "--color") if color else {}
     depth_labels = matching(folder, depth, "--depth") if depth else {}

@@ -6,6 +6,7 @@ from engine.errors import InputError
 from engine.kinect_calibration import KinectCalibration
 from engine.sources.intrinsics import Intrinsics
 
+NO_DEPTH = "none"  # in place of a pattern or a topic
 CHOICES = {
     "color": "a folder of pictures",
     "depth": "a picture or a folder of them",

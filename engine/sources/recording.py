@@ -16,7 +16,7 @@ from engine.sources.calibration_files import load_calibration
 from engine.sources.images import check_not_grey, read_color, read_depth
 from engine.sources.intrinsics import MILLIMETRES, Intrinsics, color_frame
 from engine.sources.layouts import PATTERNS, calibrations_in, find_shots
-from engine.sources.overrides import Overrides
+from engine.sources.overrides import NO_DEPTH, Overrides
 from engine.sources.pairing import Shot, frame_numbers
 from engine.sources.source import PictureFiles
 from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, TUM_HEADER, TUM_SCALE
@@ -37,10 +37,10 @@ class Recording(PictureFiles):
             self._own_calibration = _own_calibration(self._folder, given)
             self._geometry = geometry = _depth_geometry(self._folder, self._own_calibration, given)
             self.depth_scale = geometry.exact_scale if isinstance(geometry, Intrinsics) else DEPTH_SCALE
-        elif (path / INTRINSICS).exists():
+        elif (path / INTRINSICS).exists() and given.depth != NO_DEPTH:
             raise InputError(
                 f"{path} has {INTRINSICS} but no depth pictures. Put them in a folder named depth, or name them "
-                f"with {PATTERNS}. For colour alone, move that file away."
+                f"with {PATTERNS}. For colour alone, add --depth {NO_DEPTH}."
             )
         else:
             self._geometry = given.color_lens(self.name)
@@ -105,7 +105,7 @@ def _depth_geometry(folder: Path, file: Path | None, given: Overrides) -> Intrin
     if geometry is None:
         raise InputError(
             f"{folder / INTRINSICS} is missing, and geometry needs the camera's intrinsics. "
-            "Give --intrinsics FX,FY,CX,CY or --calibration FILE."
+            f"Give --intrinsics FX,FY,CX,CY or --calibration FILE, or --depth {NO_DEPTH} to read colour alone."
         )
     if isinstance(geometry, Intrinsics):
         return _with_unit(given.applied_to(geometry), folder)

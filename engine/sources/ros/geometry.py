@@ -9,9 +9,9 @@ from engine.errors import InputError
 from engine.files import understood_as
 from engine.sources.calibration_files import intrinsics_in
 from engine.sources.intrinsics import BOTH_CAMERAS, DepthCamera, Intrinsics
-from engine.sources.overrides import Overrides
+from engine.sources.overrides import NO_DEPTH, Overrides
 from engine.sources.ros.bag import TRANSFORMS, Bag
-from engine.sources.ros.topics import ALIGNED, NO_DEPTH, Topic, frame_of
+from engine.sources.ros.topics import ALIGNED, Topic, frame_of
 
 INFO = "sensor_msgs/msg/CameraInfo"
 TF_WAIT = 5  # seconds within which a driver that repeats its transforms has sent them

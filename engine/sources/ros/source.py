@@ -11,12 +11,12 @@ from engine.files import blaming
 from engine.frame import Frame
 from engine.sources.clock import RisingClock
 from engine.sources.images import list_pictures
-from engine.sources.overrides import Overrides
+from engine.sources.overrides import NO_DEPTH, Overrides
 from engine.sources.pairing import SAME_MOMENT, Arrival, StreamPairing
 from engine.sources.ros.bag import PART_SUFFIXES, Bag, opened_bag
 from engine.sources.ros.geometry import bag_geometry
 from engine.sources.ros.pictures import color_of, depth_of
-from engine.sources.ros.topics import NO_DEPTH, choose_topics
+from engine.sources.ros.topics import choose_topics
 from engine.sources.source import PacketFile
 
 LONGEST_LAG = 0.05  # seconds between partners, however slow the streams are

@@ -4,13 +4,13 @@ import re
 from typing import Any, NamedTuple
 
 from engine.errors import InputError
+from engine.sources.overrides import NO_DEPTH
 from engine.sources.ros.bag import Bag
 from engine.sources.ros.pictures import COLOR, COMPRESSED, DEPTH, IMAGE, encoding_of
 
 TRANSPORT = re.compile(r"/compressed(Depth)?$")
 NOT_DEPTH = re.compile(r"(^|[/_])(ir|infra(red)?|confidence|amplitude|intensity|disparity|thermal)\d?($|[/_])")
 ALIGNED = re.compile(r"aligned|registered|depth_to_(rgb|color)")
-NO_DEPTH = "none"
 
 
 class Topic(NamedTuple):
