@@ -101,7 +101,7 @@ def write_video(path, frames, is_hdr=False):
         file.mux(stream.encode())
 
 
-def decode_video(path, **mapping):
+def decode_video(path):
     with av.open(str(path)) as file:
         tracks = [stream for stream in file.streams.video if stream.metadata.get("title") != "IR"]
         reformatter = av.video.reformatter.VideoReformatter()
@@ -109,7 +109,7 @@ def decode_video(path, **mapping):
             track.codec_context.thread_count = 1
         for picture in file.decode(*tracks):
             is_depth = "gray" in picture.format.name
-            (picture if is_depth else reformatter.reformat(picture, format="rgb24", threads=1, **mapping)).to_ndarray()
+            (picture if is_depth else reformatter.reformat(picture, format="rgb24", threads=1)).to_ndarray()
 
 
 def repeat_capture(azure, path, frames):
@@ -163,7 +163,7 @@ def main(recording: Path, azure: Annotated[Path | None, typer.Argument()] = None
         "jpg-npy": (write_arrays, decode_arrays),
         "animated.webp": (write_animation, decode_animation),
         "h264.avi": (write_video, decode_video),
-        "hlg.mp4": (partial(write_video, is_hdr=True), partial(decode_video, dst_color_trc=1, dst_color_primaries=1)),
+        "hlg.mp4": (partial(write_video, is_hdr=True), decode_video),
     } | ({"azure.mkv": (partial(repeat_capture, azure), decode_video)} if azure else {})
     rows = []
     for name, (write, decode) in readers.items():

@@ -82,6 +82,13 @@ def test_a_colour_profile_is_applied(tmp_path):
     assert cv2.absdiff(color_of(tmp_path / "bgr.png"), CLEAN).max() <= 1
 
 
+def test_a_photo_s_wide_gamut_is_converted(tmp_path):
+    Image.new("RGB", (64, 64), (196, 152, 125)).save(
+        tmp_path / "p3.heic", quality=100, save_nclx_profile=True, color_primaries=12, transfer_characteristics=13
+    )
+    np.testing.assert_allclose(color_of(tmp_path / "p3.heic")[9, 9], (205, 150, 120), atol=3)
+
+
 def test_what_a_cut_out_hides_is_not_seen(tmp_path):
     Image.fromarray(np.dstack([painted(disc(0, 0, 999)), disc(100, 80, 50) * np.uint8(255)])).save(tmp_path / "cut.png")
     np.testing.assert_array_equal(color_of(tmp_path / "cut.png").any(axis=2), disc(100, 80, 50))

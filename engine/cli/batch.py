@@ -58,6 +58,7 @@ def batch(
     from engine.output.exports import chosen_formats
     from engine.overlap import core_count, thread_count
     from engine.pipeline import Engine
+    from engine.sources.opening import CLOUD_SUFFIXES
 
     logging.getLogger("distributed").addHandler(logging.NullHandler())
     logging.getLogger("distributed").propagate = False
@@ -75,7 +76,7 @@ def batch(
     folders = name_folders(paths, out.absolute())
     jobs = [Job(path, folders[path], config, reading, frames, exports, overlay, overwrite) for path in paths]
     if not scheduler:
-        has_pictures = any(path.exists() and path.suffix.lower() != ".ply" for path in paths)
+        has_pictures = any(path.exists() and path.suffix.lower() not in CLOUD_SUFFIXES for path in paths)
         warm_up(Engine(config), has_pictures)  # compile and fetch once, and not in every worker
     summary, interrupted = Summary(out, jobs), False
     executor = (

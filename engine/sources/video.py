@@ -56,7 +56,7 @@ class Video(StreamFile):
         with opened_container(self._path) as container:
             stream = main_stream(container, self._path)
             screen, clock = (
-                _Screen(stream, self.name, self.threads),
+                _Screen(stream, self.name),
                 RisingClock(1 / float(stream.guessed_rate or USUAL_RATE)),
             )
             codec = stream.codec_context
@@ -109,9 +109,8 @@ def _in_order(pictures: Iterator[av.VideoFrame], window: int) -> Iterator[tuple[
 class _Screen:
     """With square pixels, turned and in sRGB. The same view at another resolution keeps its size."""
 
-    def __init__(self, stream: VideoStream, name: str, threads: int) -> None:
+    def __init__(self, stream: VideoStream, name: str) -> None:
         self._aspect, self._name, self._reformatter = stream.sample_aspect_ratio or 1, name, VideoReformatter()
-        self._threads = threads
         self._size: tuple[int, int] | None = None
 
     def show(self, picture: av.VideoFrame) -> np.ndarray:
@@ -119,7 +118,7 @@ class _Screen:
         if not self._size or abs(width / height * self._size[1] / self._size[0] - 1) > SAME_SHAPE:
             check_image_size(self._name, width, height)
             self._size = width, height
-        color = as_srgb(picture, self._reformatter, self._size, self._threads)
+        color = as_srgb(picture, self._reformatter, self._size)
         if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
             return color
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()  # x, y is shown at ax + cy, bx + dy
