@@ -2,9 +2,11 @@
 
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import BadZipFile
@@ -66,7 +68,7 @@ def _from_numpy(content: bytes) -> dict[str, Any]:
     try:
         stored = np.load(BytesIO(content))
         return {BARE: stored.tolist()} if isinstance(stored, np.ndarray) else {n: stored[n].tolist() for n in stored}
-    except (BadZipFile, EOFError, ValueError) as error:
+    except (BadZipFile, EOFError, TokenError, ValueError, zlib.error) as error:
         raise ValueError("it is not a whole NumPy file of plain numbers") from error
 
 

@@ -98,7 +98,12 @@ def _own_calibration(folder: Path, given: Overrides) -> Path | None:
 
 
 def _depth_geometry(folder: Path, file: Path | None, given: Overrides) -> Intrinsics | KinectCalibration:
-    own = load_calibration(file) if file else None
+    try:
+        own = load_calibration(file) if file else None
+    except InputError as error:
+        if file == folder / INTRINSICS:
+            raise
+        raise InputError(f"{error} Or give --intrinsics FX,FY,CX,CY or another --calibration.") from error
     if isinstance(own, Intrinsics):
         return _with_unit(given.applied_to(own), folder)
     geometry = given.calibration or own
