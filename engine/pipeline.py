@@ -138,6 +138,8 @@ class Engine:
         assert cloud.mask is not None
         if not self.config.mesh:
             raise InputError("A point cloud gives nothing but a mesh. Leave --no-mesh out.")
+        if self.config.joints:
+            raise InputError("A point cloud has no picture to find joints in. Leave out --joints and --export pose.")
         started = perf_counter()
         mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.backend, self.config.threads)
         result = Result(cloud, cloud.mask, mesh, None, self.model, self._backend, {"mesh": perf_counter() - started})

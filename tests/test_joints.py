@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from engine import Config, Engine, EngineError, Frame, SyntheticScene, open_source
+from engine import Config, Engine, EngineError, Frame, PointCloud, SyntheticScene, open_source
 from engine.gng.faces import label_parts
 from engine.sources.synthetic.body import SKIN_PARTS, Part
 from engine.tracks.skeleton import HAND_BONES
@@ -76,6 +76,8 @@ def test_without_depth_there_are_pixels_and_without_the_setting_nothing(truth):
     )
     with pytest.raises(EngineError, match="--no-tracks"):
         Config(joints=True, tracks=False)
+    with pytest.raises(EngineError, match="no picture"):
+        Engine(Config(joints=True)).process(PointCloud(truth.points))
 
 
 def test_arms_hang_from_the_shoulders_and_end_at_the_hands(result):
