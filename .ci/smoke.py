@@ -20,7 +20,7 @@ def engine(*arguments: str) -> str:
         [sys.executable, "-P", "-m", "engine", *arguments], cwd=folder, capture_output=True, text=True
     )
     usual = "Compiling kernels", "Fetching the", *(["Warning:"] if "report" in arguments else [])  # of so few frames
-    noise = [line for line in done.stderr.splitlines() if not line.startswith(usual)]
+    noise = [line for line in done.stderr.splitlines() if not line.startswith(usual) and "--stream" not in arguments]
     assert not (done.returncode or noise), f"engine {' '.join(arguments)} gave {done.returncode}:\n{done.stderr}"
     return done.stdout
 
@@ -71,8 +71,12 @@ with tempfile.TemporaryDirectory(prefix="smöke é ") as scratch:
     folder = Path(scratch)
     assert "--device" in engine("run", "--help")
     assert "report" in engine("--help")
-    engine("demo", "--frames", "12", "--out", "démo", "--overlay", "--export", "glb", "--export", "obj")
+    engine(
+        "demo", "--frames", "12", "--out", "démo", "--overlay", "--export", "glb", "--export", "obj", "--export", "pose"
+    )
     assert_meshed("démo", 12)
+    assert (folder / "démo/joints.pose").stat().st_size
+    assert json.loads(engine("demo", "--frames", "1", "--stream"))["tracks"]
     engine("run", "démo/overlay.mp4", "--out", "video")
     assert json.loads((folder / "video/run.json").read_text())["frames"] == 12
     engine("run", "démo/meshes/000011.ply", "--out", "cloud")

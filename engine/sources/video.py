@@ -25,6 +25,7 @@ from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
 
 MOST_REORDERED, REORDER_PIXELS = 16, 40_000_000  # pictures that H.264 may move, and the room that they may take
+USUALLY_REORDERED = 4  # other containers have wrong stamps only if they were copied from an AVI
 SAME_SHAPE = 0.02  # by which rounding changes a picture's proportions when a stream changes its resolution
 USUAL_RATE = 25  # FFmpeg's, for a stream that states none
 
@@ -60,7 +61,8 @@ class Video(StreamFile):
                 RisingClock(1 / float(stream.guessed_rate or USUAL_RATE)),
             )
             codec = stream.codec_context
-            window = min(MOST_REORDERED, REORDER_PIXELS // (codec.width * codec.height)) if codec.has_b_frames else 0
+            most = MOST_REORDERED if container.format.name == "avi" else USUALLY_REORDERED
+            window = min(most, REORDER_PIXELS // (codec.width * codec.height)) if codec.has_b_frames else 0
             for picture, stamp in _in_order(self._decoded(container, stream), window):
                 yield screen.show(picture), clock.time(stamp)
 
