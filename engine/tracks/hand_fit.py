@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.spatial.distance import cdist
 
 from engine.backends.protocol import has_reading
 from engine.camera import Camera
@@ -61,8 +60,8 @@ class HandFit:
         """(21, 3) from the network's (21, 2) pixels and (21, 3) shape. None if too little of the hand has a depth."""
         rays = lens.unproject(pixels[:, 0], pixels[:, 1], np.ones(21))
         wanted = _readings(_PLACES @ pixels, lens.fx / palm_depth, palm_depth, depth, mask) + _PLACE_RADII
-        flat = _PLACES @ rays[:, :2] * palm_depth
-        is_read = _of_one_hand(wanted, gaps := cdist(flat, flat))
+        flat = _PLACES @ (rays[:, 0] + 1j * rays[:, 1]) * palm_depth
+        is_read = _of_one_hand(wanted, gaps := abs(flat[:, None] - flat))
         if np.count_nonzero(is_read) < FEWEST:
             return None
         covered, covering = np.nonzero(gaps < _PLACE_RADII)

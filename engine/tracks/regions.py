@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from engine.gng.faces import label_parts
 from engine.mesh import Mesh
@@ -49,6 +48,8 @@ def find_regions(mesh: Mesh, pixels: np.ndarray, sighting: Sighting | None, is_f
 
 def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.ndarray, float] | None) -> Mesh:
     """The region's faces within the part's circle: its largest patch, and those large enough that all but touch it."""
+    from scipy.spatial import KDTree  # slow to load, and most runs never ask
+
     is_own = np.isin(np.arange(len(pixels)), region.nodes)
     if circle:
         is_own &= np.linalg.norm(pixels - circle[0], axis=1) <= circle[1]
