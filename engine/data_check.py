@@ -43,6 +43,8 @@ class DataCheck:
         self._frames += 1
         if thumbnail.frame.depth is None or self._frames % EVERY != 1:
             return
+        if people is None and thumbnail.frame.is_on_device:  # nothing else would bring it to the host
+            return
         faces, hands = _parts(thumbnail, people) if people else ([], [])
         is_missized = False
         if sizes := [size for _, size in faces if size] or [size for _, size in hands if size]:

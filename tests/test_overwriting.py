@@ -126,9 +126,9 @@ def test_a_sign_that_is_enrolled_meanwhile_is_kept(tmp_path, monkeypatch):
     book, module = tmp_path / "signs.npz", sys.modules["engine.cli.signs.enroll"]
     find_hands = module._hands_in
 
-    def slowly(pictures):
+    def slowly(*arguments):
         SignBook().add([draw(FINGERS[0])[0]], ["A"]).save(book)
-        return find_hands(pictures)
+        return find_hands(*arguments)
 
     write_image(tmp_path / "b.png", draw(FINGERS[1])[0])
     monkeypatch.setattr(module, "_hands_in", slowly)
