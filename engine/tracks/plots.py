@@ -19,7 +19,8 @@ People = dict[int | None, list[Motion]]
 
 def _shown(motions: list[Motion]) -> list[tuple[Motion, str]]:
     longest = sorted(motions, key=lambda motion: -np.isfinite(motion.speeds).sum())[:MOST_HANDS]
-    return [(motion, COLORS.get(motion.name, f"C{at + 2}")) for at, motion in enumerate(motions) if motion in longest]
+    shown, colors = [motion for motion in motions if motion in longest], COLORS.copy()
+    return [(motion, colors.pop(motion.track.label, f"C{at + 2}")) for at, motion in enumerate(shown)]
 
 
 def _views(people: People, origin: str) -> tuple[Figure, list[tuple[list[Motion], list[tuple[Axes, list[int]]]]]]:
