@@ -122,8 +122,8 @@ def _wrong_size(sizes: list[float], is_face: bool) -> str | None:
         return None
     size, (part, way) = float(np.median(sizes)), ("face", "wide") if is_face else ("palm", "long")
     return (
-        f"A {part} measures {100 * size:.1f} cm {way}, where about {100 * usual:.0f} cm is usual. Unless it is a picture "
-        f"or a toy, the depth's unit or the intrinsics are wrong. "
+        f"A {part} measures {100 * size:.1f} cm {way}, where about {100 * usual:.0f} cm is usual. "
+        "Unless it is a picture or a toy, the depth's unit or the intrinsics are wrong. "
         f"If it is the unit, --depth-scale is about {size / usual:.2f} times "
         "its present value (1000 for 16-bit depth, unless stated). Else check --intrinsics or --calibration."
     )
