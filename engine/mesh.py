@@ -40,8 +40,7 @@ class Mesh:
         """Only the faces that an (F,) bool array chooses, and their vertices."""
         kept, faces = np.unique(self.faces[chosen], return_inverse=True)
         faces = faces.reshape(-1, 3).astype(np.int32)
-        edges = np.unique(np.sort(faces[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)), axis=0)
-        return Mesh(self.vertices[kept], faces, edges, self.colors[kept], self.normals[kept], self.ids[kept])
+        return Mesh(self.vertices[kept], faces, edges_of(faces), self.colors[kept], self.normals[kept], self.ids[kept])
 
     def save(self, path: StrPath) -> None:
         """As .ply, .obj or .glb. Only PLY holds the ids."""
@@ -65,6 +64,11 @@ class Mesh:
         from trimesh import Trimesh
 
         return Trimesh(self.vertices, self.faces, vertex_normals=self.normals, vertex_colors=self.colors, process=False)
+
+
+def edges_of(faces: np.ndarray) -> np.ndarray:
+    """(E, 2), as a mesh holds them."""
+    return np.unique(np.sort(faces[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)), axis=0)
 
 
 @dataclass(frozen=True, eq=False)

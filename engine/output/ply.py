@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from engine.mesh import Graph, Mesh
+from engine.mesh import Graph, Mesh, edges_of
 
 FACE = np.dtype([("corners", "u1"), ("vertices", "<i4", 3)])
 PRECISIONS = {"float": "<f4", "double": "<f8"}
@@ -54,9 +54,8 @@ def decode_ply(content: bytes) -> Mesh:
     faces = np.frombuffer(content, FACE, offset=header.end() + vertices.nbytes)["vertices"].copy()
     if ((faces < 0) | (faces >= len(vertices))).any() or not np.isfinite(vertices["position"]).all():
         raise ValueError("it is damaged")
-    edges = np.unique(np.sort(faces[:, [[0, 1], [1, 2], [2, 0]]].reshape(-1, 2)), axis=0)
     position, color, normal = (vertices[name].copy() for name in ("position", "color", "normal"))
-    return Mesh(position, faces, edges, color, normal, vertices["id"].astype(np.int64))
+    return Mesh(position, faces, edges_of(faces), color, normal, vertices["id"].astype(np.int64))
 
 
 def encode_graph(graph: Graph) -> bytes:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.tracks.motion import Motion
+from engine.tracks.track import OUT_OF_VIEW
 
 ENOUGH_OF_THE_TAKE, ENOUGH_TIME = 0.5, 0.5  # a share, and seconds
 MOST_UNMEASURED, MOST_INFERRED = 0.1, 0.25  # shares of the frames in which the hand was in the picture
@@ -13,7 +14,7 @@ def doubts_of(motion: Motion, frames: int) -> list[str]:
     """Each ends without a full stop. `frames` are those of the whole take."""
     track, is_measured, has_speed = motion.track, np.isfinite(motion.places[:, 0]), np.isfinite(motion.speeds)
     measured, seconds = int(is_measured.sum()), float(np.diff(motion.times)[has_speed[1:]].sum())
-    in_view = sum(state != "out_of_view" for state in track.states)
+    in_view = sum(state != OUT_OF_VIEW for state in track.states)
     doubts = []
     if measured < ENOUGH_OF_THE_TAKE * frames:
         doubts.append(f"measured in only {measured} of {frames} frames, so its totals cover a part of the take")
