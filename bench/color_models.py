@@ -11,14 +11,14 @@ import typer
 from sklearn.mixture import GaussianMixture
 
 from engine import Recipe, SkinModel
-from engine.evaluation.compare import all_recipes
-from engine.evaluation.evaluate import evaluate
-from engine.labelled.patches import read_patches
-from engine.labelled.pictures import MaskedPictures
+from engine.core.lab import rgb_to_lab
 from engine.skin.classifiers.gaussians import fit_colors
 from engine.skin.examples import ColorCounts, colors_of
-from engine.skin.lab import rgb_to_lab
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
+from engine.training.compare import all_recipes
+from engine.training.evaluate import evaluate
+from engine.training.patches import read_patches
+from engine.training.pictures import MaskedPictures
 from report import show, timed, verdict
 
 
@@ -49,7 +49,7 @@ def fitting(pictures):
         pixels = np.concatenate([rgb[skin == (name == "skin")] for _, rgb, skin in pictures])
         pixels = np.random.default_rng(0).choice(pixels, 500_000, replace=False)
         chroma = rgb_to_lab(pixels)[:, 1:].astype(float)
-        runs = [timed(lambda p: fit_colors(ColorCounts(p), Space("lab"), 8), pixels) for _ in range(5)]
+        runs = [timed(lambda p: fit_colors(ColorCounts(p), ColorSpace("lab"), 8), pixels) for _ in range(5)]
         ours, likelihood = np.median([ms for _, ms in runs]), runs[0][0].log_density(chroma.T).mean()
         peers = [timed(GaussianMixture(8, random_state=seed).fit, chroma) for seed in range(3)]
         theirs, reference = np.median([ms for _, ms in peers]), np.mean([peer.score(chroma) for peer, _ in peers])

@@ -6,8 +6,8 @@ import numpy as np
 import typer
 
 from engine import Recipe, SyntheticScene
-from engine.evaluation.compare import NETWORKS, compare, split
-from engine.labelled.pictures import Labelled, MaskedPictures
+from engine.training.compare import NETWORKS, compare, split
+from engine.training.pictures import Labelled, MaskedPictures
 
 SPACES = {"lab": "Lab", "xyz": "XYZ", "hsv": "HSV", "nrgb": "nRGB"}
 NETWORK_SPACES = ("rgb", "hsv", "yiq", "ycbcr")

@@ -11,8 +11,8 @@ from scipy.spatial import cKDTree
 
 from engine import Config, Engine, EngineError, Frame, SkinModel, SyntheticScene
 from engine.backends import select_backend
-from engine.gng.cloud import near_order
-from engine.skin.lab import LINEAR, STANDARD
+from engine.core.lab import LINEAR, STANDARD
+from engine.gng.features import near_order
 from engine_cuda.buffers import Buffers
 from engine_cuda.device import Device
 from report import show, timed, verdict

@@ -7,8 +7,8 @@ import numpy as np
 
 from engine import Config, Engine, SyntheticScene
 from engine.backends.cpu.backend import CpuBackend, CpuPixels
+from engine.backends.cpu.point_grid import CpuPointGrid
 from engine.backends.cpu.signals import CpuSignals
-from engine.backends.cpu.surface import CpuSurface
 from report import show, timed
 
 in_backend = []
@@ -25,7 +25,7 @@ def clocked(method):
 
 engine, times = Engine(Config(nodes=10_000, backend="cpu", threads=2, adapt=False, tracks=False)), []
 with ExitStack() as patches:
-    for owner in (CpuBackend, CpuPixels, CpuSignals, CpuSurface):
+    for owner in (CpuBackend, CpuPixels, CpuSignals, CpuPointGrid):
         for name, method in list(vars(owner).items()):
             if callable(method) and not name.startswith("_"):
                 patches.enter_context(patch.object(owner, name, clocked(method)))

@@ -12,10 +12,10 @@ import numpy as np
 import typer
 
 from engine import Config, Engine, SyntheticScene, open_source
+from engine.motion.measures import Motion, Units
+from engine.output.tracks_table import Trajectory
 from engine.sources.synthetic.body import Part
-from engine.tracks.motion import Motion, Units
 from engine.tracks.skeleton import HAND_BONES
-from engine.tracks.table import Trajectory
 from engine.tracks.track import Track
 from people import PALM, ask_peer, speed
 from report import show, verdict

@@ -13,7 +13,7 @@ import typer
 from engine import Engine, open_source
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
-from engine.runner import run_source
+from engine.output.runner import run_source
 from engine.sources.layouts import find_shots
 from report import show, timed, verdict
 

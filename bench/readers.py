@@ -24,7 +24,7 @@ from rosbags.highlevel import AnyReader
 from engine import Engine, open_source
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
-from engine.runner import run_source
+from engine.output.runner import run_source
 from report import show, verdict
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -13,10 +13,10 @@ import numpy as np
 import typer
 
 from engine import Config, Engine, Frame, SyntheticScene, open_source
-from engine.labelled.pictures import MaskedPictures
 from engine.people import follower, landmarks, search
 from engine.skin import adaptation, fitting, spread, zones
 from engine.sources.synthetic.scene import LIGHTS
+from engine.training.pictures import MaskedPictures
 from people import covered, mean_scores, score_clip
 from report import show
 

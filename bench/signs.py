@@ -12,13 +12,13 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.svm import SVC
 
 from engine import SignBook, open_source
-from engine.labelled.masks import read_mask
 from engine.signs.examples import examples_in
 from engine.signs.finding import hand_in_mask, hand_in_picture
-from engine.signs.hand import SIDE, Hand
+from engine.signs.hand import SIDE, HandPatch
 from engine.signs.lessons import Practice
-from engine.signs.sitting import watch
+from engine.signs.observations import watch
 from engine.sources.images import read_color
+from engine.sources.masks import read_mask
 from people import ask_peer
 from report import show, timed, verdict
 
@@ -26,7 +26,7 @@ from report import show, timed, verdict
 NEVER_TUNED_ON = {"hand4", "id04", "id05", "id06", "3", "4"}
 TWINS = {"0": "o", "2": "v", "6": "w"}  # nearly one handshape each
 BOOK_SIZES = 3, 8, 24
-NOTHING = Hand(np.ones((SIDE, SIDE), np.uint8))  # where no hand is found, so that it counts as an error
+NOTHING = HandPatch(np.ones((SIDE, SIDE), np.uint8))  # where no hand is found, so that it counts as an error
 
 
 def landmark_row(hand):

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from engine.background.model import BackgroundModel as BackgroundModel
-    from engine.camera import Camera as Camera
     from engine.config import Config as Config
+    from engine.core.camera import Camera as Camera
+    from engine.core.frame import Frame as Frame
+    from engine.core.kinect_calibration import KinectCalibration as KinectCalibration
+    from engine.core.mesh import Mesh as Mesh
+    from engine.core.point_cloud import PointCloud as PointCloud
     from engine.errors import DeviceError as DeviceError
     from engine.errors import EngineError as EngineError
     from engine.errors import InputError as InputError
     from engine.errors import OutputError as OutputError
     from engine.errors import WeightsError as WeightsError
-    from engine.frame import Frame as Frame
     from engine.gng.estimator import GrowingNeuralGas as GrowingNeuralGas
-    from engine.kinect_calibration import KinectCalibration as KinectCalibration
-    from engine.mesh import Mesh as Mesh
     from engine.pipeline import Engine as Engine
-    from engine.point_cloud import PointCloud as PointCloud
     from engine.result import Result as Result
     from engine.signs.book import SignBook as SignBook
     from engine.skin.examples import Examples as Examples
@@ -30,19 +30,19 @@ if TYPE_CHECKING:
 # Imported on first use, so that `engine --help` does not wait for Numba.
 _HOMES = {
     "BackgroundModel": "background.model",
-    "Camera": "camera",
+    "Camera": "core.camera",
     "Config": "config",
     "DeviceError": "errors",
     "Engine": "pipeline",
     "EngineError": "errors",
     "Examples": "skin.examples",
-    "Frame": "frame",
+    "Frame": "core.frame",
     "GrowingNeuralGas": "gng.estimator",
     "InputError": "errors",
-    "KinectCalibration": "kinect_calibration",
-    "Mesh": "mesh",
+    "KinectCalibration": "core.kinect_calibration",
+    "Mesh": "core.mesh",
     "OutputError": "errors",
-    "PointCloud": "point_cloud",
+    "PointCloud": "core.point_cloud",
     "Recipe": "skin.recipe",
     "Result": "result",
     "SignBook": "signs.book",

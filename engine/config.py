@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from engine.checks import MAX_NODES, check_integer, check_number
+from engine.core.checks import MAX_NODES, check_integer, check_number
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
     import numpy as np
 
-    from engine.files import StrPath
-    from engine.frame import Frame
+    from engine.core.files import StrPath
+    from engine.core.frame import Frame
     from engine.skin.model import SkinModel
 
 

@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import on_host
-from engine.backends.protocol import Backend, has_reading
-from engine.frame import Frame
-from engine.mesh import Graph, Mesh
-from engine.point_cloud import PointCloud
+from engine.backends.protocol import Backend
+from engine.core.arrays import on_host
+from engine.core.cloud_view import CloudView
+from engine.core.depth import has_reading
+from engine.core.frame import Frame
+from engine.core.mesh import Mesh
+from engine.core.mesh_formats.fields import Graph
+from engine.core.point_cloud import PointCloud
 from engine.skin.model import SkinModel
-from engine.tracks.measuring import Sighting
 from engine.tracks.regions import Region, find_regions, own_mesh
+from engine.tracks.tracker import TrackMap
 
 
 class Result:
@@ -28,20 +31,20 @@ class Result:
         frame: Frame,
         mask: np.ndarray,
         mesh: Mesh,
-        sighting: Sighting | None,
+        track_map: TrackMap | None,
         model: SkinModel,
-        backend: Backend,
+        backend: Backend | None,
         timings: dict[str, float],
     ) -> None:
         self.frame = frame  # the engine's own copy
         self.mask = mask  # (H, W) bool
         self.mesh = mesh
-        self.tracks = sighting.tracks if sighting else []  # also those that are hidden or out of view
-        self._sighting = sighting
+        self.tracks = track_map.tracks if track_map else []  # also those that are hidden or out of view
+        self._track_map = track_map
         self.time = frame.time
         self.timings = timings  # seconds, by stage
         self._model = model
-        self._backend: Backend | None = backend
+        self._backend = backend
 
     def __getstate__(self) -> dict[str, object]:
         """A result can go to another process; its backend and device memory cannot."""
@@ -59,8 +62,6 @@ class Result:
     @cached_property
     def points(self) -> np.ndarray:
         """(P, 3) float32: the mask's pixels that have a depth, as measured, in reading order."""
-        if isinstance(self.frame, PointCloud):
-            return self.frame.points.astype(self.frame.precision)
         rows, columns = np.nonzero(self.mask)
         if self.frame.depth is None or self.frame.camera is None:
             return np.stack([columns, rows, np.zeros_like(rows)], axis=1).astype(np.float32)
@@ -76,19 +77,44 @@ class Result:
 
     def mask_of(self, track: int) -> np.ndarray:
         """(H, W) bool: the part of the mask that is the track's with this id."""
-        if self._sighting is None or track not in self._sighting.ids:
+        if self._track_map is None or track not in self._track_map.ids:
             return np.zeros_like(self.mask)
-        return self.mask & self._sighting.pixels_of(track, self.mask.shape)
+        return self.mask & self._track_map.pixels_of(track, self.mask.shape)
 
     def mesh_of(self, track: int) -> Mesh:
         """The surface of the track with this id: a hand without its arm, a face without its chest. It may be empty."""
         region = next((region for region in self.regions if region.track == track), None)
-        if region is None or self._sighting is None:
+        if region is None or self._track_map is None:
             return Mesh.empty()
         pixels = self.frame.project(self.mesh.vertices)
-        return own_mesh(self.mesh, region, pixels, self._sighting.circles.get(track))
+        return own_mesh(self.mesh, region, pixels, self._track_map.circles.get(track))
 
     @cached_property
     def regions(self) -> list[Region]:
         """The mesh's faces, hands and other pieces, largest first."""
-        return find_regions(self.mesh, self.frame.project(self.mesh.vertices), self._sighting, self.frame.depth is None)
+        return find_regions(
+            self.mesh, self.frame.project(self.mesh.vertices), self._track_map, self.frame.depth is None
+        )
+
+
+class CloudResult(Result):
+    """A cloud has no picture. `frame` and `mask` show it along z, and are drawn only if somebody looks."""
+
+    def __init__(
+        self, cloud: PointCloud, mesh: Mesh, graph: Graph, model: SkinModel, timings: dict[str, float]
+    ) -> None:
+        self.cloud, self.mesh, self.graph, self.timings, self._model = cloud, mesh, graph, timings, model
+        self.tracks, self.time, self._track_map, self._backend = [], None, None, None
+
+    @cached_property
+    def frame(self) -> Frame:  # type: ignore[override]
+        return CloudView(self.cloud)
+
+    @cached_property
+    def mask(self) -> np.ndarray:  # type: ignore[override]
+        assert self.frame.mask is not None
+        return self.frame.mask
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        return self.cloud.points.astype(self.cloud.precision)

@@ -21,8 +21,11 @@ settings.load_profile("repeatable")
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(os.environ.get("ENGINE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    need(folder.is_dir(), "needs the public recordings; set ENGINE_TEST_DATA to their folder")
+    """The public data cannot be installed, so only a folder that was named must be there."""
+    named = os.environ.get("ENGINE_TEST_DATA")
+    folder = Path(named or Path(__file__).parents[2] / "shared" / "data")
+    if not folder.is_dir():
+        (pytest.fail if named else pytest.skip)("needs the public recordings; set ENGINE_TEST_DATA to their folder")
     return folder
 
 

@@ -19,7 +19,7 @@ import pytest
 import engine
 from engine import Config, Engine, EngineError, Frame, SyntheticScene
 from support import assert_same_mesh, disc, frame_of, need, needed, painted, run_json, write_recording
-from test_video import write_video
+from video_fixture import write_video
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -83,7 +83,9 @@ def test_a_read_only_install_starts(tmp_path):
     for folder in list((tmp_path / "engine").glob("**/")):
         (folder / "__pycache__").touch()
     (home := tmp_path / "home").touch()
-    program = "import engine.arrays as a, engine.pipeline, numpy; print(a.__file__, a.thinned(numpy.eye(4), 2).sum())"
+    program = (
+        "import engine.core.arrays as a, engine.pipeline, numpy; print(a.__file__, a.subsample(numpy.eye(4), 2).sum())"
+    )
     env = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
     assert python("-c", program, env=env, cwd=tmp_path).stdout == f"{tmp_path / 'engine/arrays.py'} 2.0\n"
 
@@ -92,7 +94,7 @@ def test_damaged_or_stale_compiled_kernels_are_rebuilt(tmp_path):
     def answer():
         return python("-B", "-c", "import outer; print(outer.answer())", cwd=tmp_path, env=env).stdout.strip()
 
-    env, start = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, "from engine.jit import kernel, subroutine\n"
+    env, start = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, "from engine.core.jit import kernel, subroutine\n"
     (tmp_path / "outer.py").write_text(f"{start}from inner import helper\n@kernel\ndef answer(): return helper()")
     for value in "12":
         (tmp_path / "inner.py").write_text(f"{start}VALUE = {value}\n@subroutine\ndef helper(): return VALUE")

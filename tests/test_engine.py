@@ -8,7 +8,7 @@ import pytest
 from scipy import ndimage
 
 from engine import Camera, Config, EngineError, Frame, SkinModel, SyntheticScene
-from engine.gng.mesher import _shift_parts
+from engine.meshing.mesher import _shift_parts
 from engine.sources.synthetic.body import Part
 from support import CAMERA, SHAPE, assert_same_mesh, assert_sound, by_color, disc, frame_of, gaps_to, mesh_of, painted
 

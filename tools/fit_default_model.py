@@ -10,7 +10,7 @@ import numpy as np
 import typer
 
 from engine import SkinModel
-from engine.skin.lab import LINEAR
+from engine.core.lab import LINEAR
 
 CREDIT = (
     "Fitted to the Skin Segmentation data of R. Bhatt and A. Dhall (UCI Machine Learning Repository, "

@@ -1,7 +1,7 @@
 """Record what MediaPipe 0.10.14 itself finds in a picture, for the tests of the decoding.
 
 python -c "from engine import *; import numpy; numpy.save('scene.npy', SyntheticScene().truth(0).frame.color)"
-PEER/bin/python tools/record_mediapipe.py scene.npy > tests/mediapipe_reference.json
+PEER/bin/python tools/record_mediapipe.py scene.npy > tests/people/mediapipe_reference.json
 """
 
 import json

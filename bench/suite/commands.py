@@ -12,9 +12,9 @@ import numpy as np
 from engine import Engine, Mesh, SignBook
 from engine.output.png import encode_mask, encode_png
 from engine.output.recorder import Recorder
+from engine.output.tracks_table import HEADER, TrackRows
 from engine.sources.source import OwnFrames
 from engine.sources.synthetic.paths import signing_paths
-from engine.tracks.table import HEADER, TrackRows
 from engine.tracks.track import Track
 from suite import inputs
 from suite.timing import SEED, figures

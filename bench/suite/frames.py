@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from engine import Config, Engine, Frame, open_source
-from engine.throughput import to_and_fro
+from engine.diagnostics.throughput import to_and_fro
 from report import timed
 from suite import inputs
 from suite.timing import figures

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from engine import BackgroundModel, Config, Engine, Examples, GrowingNeuralGas, PointCloud, Recipe, SignBook, SkinModel
-from engine.throughput import to_and_fro
+from engine.diagnostics.throughput import to_and_fro
 from report import timed
 from suite import inputs
 from suite.timing import figures, peer_median, repeated

@@ -9,7 +9,14 @@ from engine_cuda.device import Array, Device
 SPAN = 16  # pixels that a thread of the fused kernels takes
 
 
-class LabMixtures:
+def to_lab(device: Device, rgb: Array, space: Array) -> Array:
+    """(..., 3) float32 Lab of uint8 RGB."""
+    lab, pixels = device.empty(rgb.shape, np.float32), rgb.size // 3
+    device.launch("lab.rgb_to_lab", pixels, rgb, pixels, space, lab)
+    return lab
+
+
+class DeviceMixtures:
     """A colour space and two mixtures on the device; color.cuh describes `space` and the (K, 10) mixtures."""
 
     def __init__(
@@ -23,10 +30,7 @@ class LabMixtures:
         self._mixtures = components, len(skin), len(background), _log_odds(prior)
 
     def lab(self, rgb: Array) -> Array:
-        """(..., 3) float32 Lab of uint8 RGB."""
-        lab, pixels = self._device.empty(rgb.shape, np.float32), rgb.size // 3
-        self._device.launch("lab.rgb_to_lab", pixels, rgb, pixels, self._space, lab)
-        return lab
+        return to_lab(self._device, rgb, self._space)
 
     def likelihoods(self, lab: Array) -> list[Array]:
         """The log-likelihoods of skin and of background, and the posterior of skin."""

@@ -8,9 +8,9 @@ from engine_cuda.device import Array
 TALLY_ROWS_WITH_DEPTH = 5
 
 
-def vote(buffers: Buffers, mask: Array, needed: int, result: Array) -> None:
+def rank_filter(buffers: Buffers, mask: Array, needed: int, result: Array) -> None:
     height, width = mask.shape[-2:]
-    buffers.device.launch("morphology.vote", mask.size, mask, mask.size, width, height, needed, result)
+    buffers.device.launch("morphology.rank_filter", mask.size, mask, mask.size, width, height, needed, result)
 
 
 def count_measured(buffers: Buffers, mask: Array, depth: Array) -> Array:

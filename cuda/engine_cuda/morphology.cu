@@ -1,7 +1,7 @@
 // Votes and counts on masks of 0 and 1. Pictures of `height` rows may be stacked.
 #include "common.cuh"
 
-extern "C" __global__ void vote(
+extern "C" __global__ void rank_filter(
     const unsigned char* mask, int pixels, int width, int height, int needed, unsigned char* result) {
     int pixel = thread_index();
     if (pixel >= pixels) return;

@@ -1,5 +1,5 @@
-// Projection and compaction: from the relief to a list of weighted points. A block has one tile of the grid.
-#include "relief.cuh"
+// Projection and compaction: from the filtered depth to a list of weighted points. A block has one tile of the grid.
+#include "depth_filter.cuh"
 
 #ifndef TILE
 #define TILE 8
@@ -35,11 +35,11 @@ __device__ __forceinline__ float bend_of(float z, float a, float b, float limit)
 }
 
 #define DEPTH(column, row) \
-    ((column) >= 0 && (column) < width && (row) >= 0 && (row) < height ? relief[(row) * width + (column)] : 0.0f)
+    ((column) >= 0 && (column) < width && (row) >= 0 && (row) < height ? filtered[(row) * width + (column)] : 0.0f)
 
 // Gives each pixel its links and weight, each tile its packed weight and count, and the bits of the extent.
 extern "C" __global__ void link_points(
-    const float* relief, int width, int height, const int* tiles, float step0, float step1, float step2, float bend,
+    const float* filtered, int width, int height, const int* tiles, float step0, float step1, float step2, float bend,
     float per_column, float per_row, float cx, float cy, unsigned char* links, unsigned char* weights,
     long long* tile_counts, int* extent) {
     int x, y, joined = 0, weight = 0;
@@ -64,7 +64,7 @@ extern "C" __global__ void link_points(
 }
 
 extern "C" __global__ void list_points(
-    const float* relief, const unsigned char* weight_grid, int width, int height, const int* tiles,
+    const float* filtered, const unsigned char* weight_grid, int width, int height, const int* tiles,
     const long long* tile_starts, float per_column, float per_row, float cx, float cy, int count, float* points,
     int* places, unsigned char* weights, long long* running_weights) {
     int x, y;
@@ -74,7 +74,7 @@ extern "C" __global__ void list_points(
     long long through = tile_starts[blockIdx.x] + running_sum(pack(weight, weight > 0), &in_tile);
     if (!weight) return;
     int point = low_count(through) - 1;
-    float z = relief[y * width + x];
+    float z = filtered[y * width + x];
     points[point] = unproject(x, cx, per_column, z);
     points[count + point] = unproject(y, cy, per_row, z);
     points[2 * count + point] = z;

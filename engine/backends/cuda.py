@@ -6,28 +6,37 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.arrays import on_device, on_host
 from engine.backends import protocol
-from engine.backends.protocol import TILE, Cells, CleanUp, Guide, Sampling, Sums, Survey, extent_of
+from engine.backends.protocol import (
+    TILE,
+    CellGrid,
+    CellStatistics,
+    CleanUp,
+    ColorModel,
+    Guide,
+    Sampling,
+    Sums,
+    extent_of,
+)
 from engine.backends.zorder import grid_in_z_order
+from engine.core.arrays import on_device, on_host
+from engine.core.depth import FARTHEST_DEPTH, NEAREST_DEPTH
+from engine.core.lab import STANDARD, LabRecipe
 from engine.errors import DeviceError
-from engine.skin.classifiers.gaussians import Mixtures
-from engine.skin.lab import PAPER, STANDARD
 from engine_cuda import background, masks
 from engine_cuda.buffers import Buffers
-from engine_cuda.color import ColorTable, LabMixtures
+from engine_cuda.color import ColorTable, DeviceMixtures, to_lab
 from engine_cuda.device import Array, Device
+from engine_cuda.point_grid import GridLayout, PointGrid
 from engine_cuda.points import Points
-from engine_cuda.surface import Grid, Surface
 
 if TYPE_CHECKING:
-    from engine.frame import Frame
-    from engine.skin.model import SkinModel
+    from engine.core.frame import Frame
 
-_SHARED = """DEPTH_UNITS NEAREST_DEPTH FARTHEST_DEPTH TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
-    WEIGHT ERROR UTILITY RIVAL OFFSETS COUNT RIM_COUNT RED RISE_U RISE_V SURVEY_COLUMNS"""
+_SHARED = """DEPTH_UNITS TILE BEND_REACH BEND_STEP BENT_WEIGHT RIM_WEIGHT
+    WEIGHT ERROR UTILITY RIVAL OFFSETS COUNT RIM_COUNT RED RISE_U RISE_V STATISTICS_COLUMNS"""
 DEFINES = {name: getattr(protocol, name) for name in _SHARED.split()}
-LAB_RECIPES = {"lab": STANDARD, "lab-paper": PAPER}
+DEFINES |= {"NEAREST_DEPTH": NEAREST_DEPTH, "FARTHEST_DEPTH": FARTHEST_DEPTH}
 GRIDS_KEPT = 16
 
 
@@ -37,7 +46,7 @@ class CudaBackend:
     def __init__(self) -> None:
         self.device = Device(DEFINES, DeviceError)
         self.buffers = Buffers(self.device)
-        self._mixtures: tuple[SkinModel, LabMixtures] | None = None
+        self._mixtures: tuple[ColorModel, DeviceMixtures] | None = None
         self._table: tuple[np.ndarray, ColorTable] | None = None
         self._tiles: dict[tuple[int, int], Array] = {}
         # A GPU counts as working only once it has compiled and run something.
@@ -59,29 +68,46 @@ class CudaBackend:
     def upload_stack(self, pictures: np.ndarray) -> CudaPixels:
         return CudaPixels(self, self._send(pictures)[0], self.no_depth, stays=on_device(pictures))
 
-    def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
+    def probability(self, model: ColorModel, pictures: np.ndarray) -> np.ndarray:
         """With memory of its own, since a result may ask from another thread."""
-        mixtures = self.lab_mixtures(model)
-        if mixtures is None:  # other models have only their decisions on the device
-            posterior = model.probability_of(on_host(pictures).reshape(-1, 3)).reshape(pictures.shape[:-1])
-            return self.device.put(posterior) if on_device(pictures) else posterior
-        if on_device(pictures):
-            return mixtures.posterior(self.device.adopt(pictures))
-        return self.device.fetch(mixtures.posterior(self.device.put(pictures)))
+        if mixtures := self.lab_mixtures(model):
+            return self._beside(pictures, mixtures.posterior(self._taken(pictures)))
+        # Other models have only their decisions on the device.
+        return self._beside(
+            pictures, model.probability_of(on_host(pictures).reshape(-1, 3)).reshape(pictures.shape[:-1])
+        )
+
+    def lab(self, pictures: np.ndarray) -> np.ndarray:
+        return self._beside(
+            pictures, to_lab(self.device, self._taken(pictures), self.device.put(_numbers_of(STANDARD)))
+        )
+
+    def likelihoods(self, model: ColorModel, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if mixtures := self.lab_mixtures(model):
+            skin, background, _ = mixtures.likelihoods(mixtures.lab(self._taken(pictures)))
+        else:
+            skin, background = model.likelihoods_of(on_host(pictures).reshape(-1, 3)).reshape(2, *pictures.shape[:-1])
+        return self._beside(pictures, skin), self._beside(pictures, background)
+
+    def _taken(self, pictures: np.ndarray) -> Array:
+        return self.device.adopt(pictures) if on_device(pictures) else self.device.put(pictures)
+
+    def _beside(self, pictures: np.ndarray, values: Array) -> np.ndarray:
+        """On the host or on the device, as the pictures are."""
+        if on_device(values) == on_device(pictures):
+            return values
+        return self.device.put(values) if on_device(pictures) else self.device.fetch(values)
 
     def signals(self, points: np.ndarray) -> CudaSignals:
         return CudaSignals(Points(Buffers(self.device), self.device.put(points), extent_of(points)))
 
-    def lab_mixtures(self, model: SkinModel) -> LabMixtures | None:
+    def lab_mixtures(self, model: ColorModel) -> DeviceMixtures | None:
         """The model as the fused kernel takes it, if it is a mixture in Lab."""
-        classifier, held = model.classifier, self._mixtures
-        recipe = LAB_RECIPES.get(classifier.space.name)
-        if recipe is None or not isinstance(classifier, Mixtures):
+        mixtures, held = model.lab_mixtures, self._mixtures
+        if mixtures is None:
             return None
         if held is None or held[0] is not model:
-            space = np.concatenate([recipe.levels, recipe.matrix.ravel(), [recipe.slope]])
-            skin, background = classifier.skin.rows, classifier.background.rows
-            held = self._mixtures = model, LabMixtures(self.device, space, skin, background, float(classifier.prior))
+            held = self._mixtures = model, DeviceMixtures(self.device, _numbers_of(mixtures.recipe), *mixtures[1:])
         return held[1]
 
     def color_table(self, words: np.ndarray) -> ColorTable:
@@ -103,6 +129,10 @@ class CudaBackend:
         return [self.device.adopt(array) if on_device(array) else next(uploaded) for array in arrays]
 
 
+def _numbers_of(recipe: LabRecipe) -> np.ndarray:
+    return np.concatenate([recipe.levels, recipe.matrix.ravel(), [recipe.slope]], dtype=np.float32)
+
+
 class CudaPixels:
     def __init__(self, backend: CudaBackend, rgb: Array, depth: Array, mask: Array = None, stays: bool = False) -> None:
         self._backend, self._buffers, self._rgb, self._depth, self._stays = backend, backend.buffers, rgb, depth, stays
@@ -113,15 +143,15 @@ class CudaPixels:
             self._mask = mask.view(np.uint8)
         self._measured = 0
 
-    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+    def classify(self, model: ColorModel, threshold: float, depth_range: tuple[float, float]) -> None:
         if mixtures := self._backend.lab_mixtures(model):
             mixtures.classify(self._rgb, threshold, self._depth, depth_range, self._mask)
         else:
             self._backend.color_table(model.table(threshold)).classify(self._rgb, self._depth, depth_range, self._mask)
 
-    def vote(self, *needed: int) -> None:
+    def rank_filter(self, *needed: int) -> None:
         for count in needed:
-            masks.vote(self._buffers, self._mask, count, self._spare)
+            masks.rank_filter(self._buffers, self._mask, count, self._spare)
             self._mask, self._spare = self._spare, self._mask
 
     def clean(self, rules: CleanUp) -> None:
@@ -144,34 +174,34 @@ class CudaPixels:
             self._rgb, prior, deepest, guide.step, self._depth, depth_range, self._mask
         )
 
-    def cell_means(self, cells: Cells) -> np.ndarray:
+    def cell_means(self, cells: CellGrid) -> np.ndarray:
         return self._buffers.download(background.cell_means(self._buffers, self._rgb, cells))[0]
 
-    def subtract(self, cells: Cells, colors: np.ndarray, limits: np.ndarray) -> None:
+    def subtract(self, cells: CellGrid, colors: np.ndarray, limits: np.ndarray) -> None:
         colors, limits = self._buffers.upload("background", colors, limits)
         background.subtract(self._buffers, self._rgb, cells, colors, limits, self._mask)
 
     def measured(self) -> int:
         return self._measured
 
-    def surface(self, sampling: Sampling) -> CudaSurface:
+    def point_grid(self, sampling: Sampling) -> CudaPointGrid:
         camera, stride, (height, width) = sampling.camera, sampling.stride, self._mask.shape
         shape = -(-height // stride), -(-width // stride)
         lens = 1 / camera.fx, 1 / camera.fy, camera.cx, camera.cy
-        grid = Grid(shape, stride, self._backend.tiles(shape), lens, sampling.step, sampling.bend)
-        return CudaSurface(Surface(self._buffers, self._rgb, self._depth, self._mask, grid))
+        grid = GridLayout(shape, stride, self._backend.tiles(shape), lens, sampling.step, sampling.bend)
+        return CudaPointGrid(PointGrid(self._buffers, self._rgb, self._depth, self._mask, grid))
 
 
-class CudaSurface:
-    def __init__(self, surface: Surface) -> None:
-        self._surface = surface
-        self.signals = CudaSignals(surface.points)
+class CudaPointGrid:
+    def __init__(self, cloud: PointGrid) -> None:
+        self._cloud = cloud
+        self.signals = CudaSignals(cloud.points)
 
-    def survey(self, nodes: int) -> Survey:
-        return Survey(*self._surface.survey(nodes))
+    def cell_statistics(self, nodes: int) -> CellStatistics:
+        return CellStatistics(*self._cloud.cell_statistics(nodes))
 
     def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self._surface.depth_at(rows, columns)
+        return self._cloud.depth_at(rows, columns)
 
 
 class CudaSignals:

@@ -12,24 +12,50 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 if TYPE_CHECKING:
-    from engine.camera import Camera
-    from engine.frame import Frame
-    from engine.skin.model import SkinModel
+    from engine.core.camera import Camera
+    from engine.core.depth import Continuity
+    from engine.core.frame import Frame
+    from engine.core.lab import LabRecipe
 
 # Columns of Signals.compete. OFFSETS is the first of D.
 WEIGHT, ERROR, UTILITY, RIVAL, OFFSETS = range(5)
 
-# Columns of Surface.survey: sums over a node's pixels, and over those of them on the outline.
+# Columns of PointGrid.cell_statistics: sums over a node's pixels, and over those of them on the outline.
 # U and V count grid steps. RISE_U sums depth's change to the right over RUN_U links; V is downward.
 COUNT, U, V, Z, RIM_COUNT, RIM_U, RIM_V, RIM_Z, RED, GREEN, BLUE, RISE_U, RUN_U, RISE_V, RUN_V = range(15)
-SURVEY_COLUMNS = 15
-DEPTH_UNITS = 65536  # to the metre, in a survey
-NEAREST_DEPTH, FARTHEST_DEPTH = 0.001, 1000.0  # metres; a reading outside them counts as unknown
+STATISTICS_COLUMNS = 15
+DEPTH_UNITS = 65536  # to the metre, in a cell's sums
 BEND_REACH, BEND_STEP, BENT_WEIGHT = 4, 2, 15
 RIM_WEIGHT = 24  # of a point that lacks a link to one of its four neighbours; nothing is heavier
 MAJORITY, ERODE, DILATE = 5, 9, 1  # votes out of a 3x3 square
 ODDS_LEVELS, ODDS_UNITS = 64, 8  # of each channel in a guide's table; its steps to one unit of log-odds
 TILE = 8  # a surface's points are listed by tiles of this side; tiles and their pixels in Z order
+
+
+class LabMixtures(NamedTuple):
+    """Two Gaussian mixtures over Lab. A row holds a mean, the six entries of its whitening and its constant."""
+
+    recipe: LabRecipe
+    skin: np.ndarray  # (K, 10) float32
+    background: np.ndarray
+    prior: float
+
+
+class ColorModel(Protocol):
+    """What a backend needs of a skin model. Colours are (P, 3) uint8 RGB."""
+
+    @property
+    def lab_mixtures(self) -> LabMixtures | None:
+        """If that is what the model is."""
+
+    def table(self, threshold: float) -> np.ndarray:
+        """One bit for each 24-bit colour."""
+
+    def probability_of(self, colors: np.ndarray) -> np.ndarray:
+        """(P,) float32 posteriors."""
+
+    def likelihoods_of(self, colors: np.ndarray) -> np.ndarray:
+        """(2, P) float32 log-likelihoods of skin and of background."""
 
 
 class CleanUp(NamedTuple):
@@ -41,7 +67,7 @@ class CleanUp(NamedTuple):
     deepest_hole: float  # metres between the mean depths of a hole and of its left and right edges
 
 
-class Cells(NamedTuple):
+class CellGrid(NamedTuple):
     """A grid of squares that is laid over a picture, and may overhang it."""
 
     rows: int
@@ -65,7 +91,7 @@ class Sampling(NamedTuple):
 
     camera: Camera  # of the grid
     stride: int  # the grid takes every n-th row and column, starting at 0
-    step: tuple[float, float, float]  # neighbours are linked when depths differ by < a + b z + c z^2
+    step: Continuity  # neighbours are linked when their depths differ by less than its tolerance
     # A point weighs 1 + (b / (bend z^2))^2, up to BENT_WEIGHT. b adds up the magnitudes of the second
     # differences of depth at BEND_REACH, across and down, where both ends are within BEND_STEP links.
     bend: float
@@ -79,10 +105,10 @@ class Sums:
     farthest: np.ndarray  # (N, D) float32: the farthest point, and the last of equally far ones
 
 
-class Survey(NamedTuple):
+class CellStatistics(NamedTuple):
     """Triples and pairs repeat, and come in reading order."""
 
-    sums: np.ndarray  # (N, SURVEY_COLUMNS) int64
+    sums: np.ndarray  # (N, STATISTICS_COLUMNS) int64
     triples: np.ndarray  # (T, 3) int32: three winners of linked pixels, anticlockwise as the camera sees them
     pairs: np.ndarray  # (R, 2) int32: two winners of linked pixels, one of which is on the outline
 
@@ -105,7 +131,7 @@ class Signals(Protocol):
         """
 
     def assign(self, nodes: np.ndarray) -> None:
-        """Find only each point's nearest node, for `nearest` or a survey."""
+        """Find only each point's nearest node, for `nearest` or cell statistics."""
 
     def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
         """Find each point's two nearest (N, D) nodes, with ties to the lower index, and sum by winner.
@@ -120,13 +146,13 @@ class Signals(Protocol):
         """(E, 2) distinct winner pairs of the last competition, sorted, the lower index first."""
 
 
-class Surface(Protocol):
+class PointGrid(Protocol):
     """The points of a mask, which remember their neighbours in the picture."""
 
     @property
     def signals(self) -> Signals: ...
 
-    def survey(self, nodes: int) -> Survey:
+    def cell_statistics(self, nodes: int) -> CellStatistics:
         """Describe the cells that the last assignment of `signals` has made."""
 
     def depth_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -136,10 +162,10 @@ class Surface(Protocol):
 class Masking(Protocol):
     """Pictures of one size and their masks. Valid until the backend's next upload."""
 
-    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+    def classify(self, model: ColorModel, threshold: float, depth_range: tuple[float, float]) -> None:
         """Mask the pixels whose posterior is over the threshold and whose depth is in range or unknown."""
 
-    def vote(self, *needed: int) -> None:
+    def rank_filter(self, *needed: int) -> None:
         """For each number in turn, keep the pixels with that many of their 3x3 square in the mask. Borders repeat."""
 
     def clean(self, rules: CleanUp) -> None:
@@ -155,10 +181,10 @@ class Pixels(Masking, Protocol):
     def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
         """Mask the pixels that the guide takes for skin, and whose depth is in range or unknown."""
 
-    def cell_means(self, cells: Cells) -> np.ndarray:
+    def cell_means(self, cells: CellGrid) -> np.ndarray:
         """The (rows, columns, 3) uint8 mean colours, rounded half up, on the host. The picture's borders repeat."""
 
-    def subtract(self, cells: Cells, colors: np.ndarray, limits: np.ndarray) -> None:
+    def subtract(self, cells: CellGrid, colors: np.ndarray, limits: np.ndarray) -> None:
         """Mask the pixels whose squared distance from their nearest cell's colour is over that cell's limit.
 
         `colors` is (3, rows, columns) float32, and `limits` (rows, columns) float32.
@@ -167,7 +193,7 @@ class Pixels(Masking, Protocol):
     def measured(self) -> int:
         """How many pixels of the mask have a depth; without a depth image, all. Ask for the mask first."""
 
-    def surface(self, sampling: Sampling) -> Surface:
+    def point_grid(self, sampling: Sampling) -> PointGrid:
         """The mask's points, with depth smoothed and spikes mended. Without a depth image, z is 1."""
 
 
@@ -181,15 +207,17 @@ class Backend(Protocol):
     def upload_stack(self, pictures: np.ndarray) -> Masking:
         """Take (B, H, W, 3) pictures. If they are in the backend's device memory, their masks stay there."""
 
-    def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
+    def probability(self, model: ColorModel, pictures: np.ndarray) -> np.ndarray:
         """The float32 posterior of (..., W, 3) pictures, on the side where a stack's masks would be."""
+
+    def lab(self, pictures: np.ndarray) -> np.ndarray:
+        """Their (..., W, 3) float32 standard Lab, on the same side."""
+
+    def likelihoods(self, model: ColorModel, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Their float32 log-likelihoods of skin and of background, on the same side."""
 
     def signals(self, points: np.ndarray) -> Signals:
         """Take (D, P) float32 points, each of weight 1."""
-
-
-def has_reading(depth: np.ndarray) -> np.ndarray:
-    return (depth > NEAREST_DEPTH) & (depth <= FARTHEST_DEPTH)
 
 
 def extent_of(points: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.jit import inlined, kernel
+from engine.core.jit import inlined, kernel
 
 REACH = 7  # cells that the search goes to each side
 SPAN = 2 * REACH + 1

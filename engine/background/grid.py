@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.backends.protocol import Cells, Pixels
-from engine.jit import kernel
+from engine.backends.protocol import CellGrid, Pixels
+from engine.core.jit import kernel
 
 SMALL_FRAME = 320 * 240  # its cells are 2 pixels wide; a larger frame gets larger cells, and more of them
 LEAST_CELLS, LEAST_PIXELS = 0.15, 0.6  # the grid stays where it is for a shift below either
@@ -24,7 +24,7 @@ class View(NamedTuple):
 class Grid:
     def __init__(self, height: int, width: int) -> None:
         side = min(round(2 * (height * width / SMALL_FRAME) ** 0.25), height, width) or 1
-        self.cells = Cells(height // side, width // side, side, 0, 0)
+        self.cells = CellGrid(height // side, width // side, side, 0, 0)
         self._places: list[tuple[int, int]] = []
 
     def view(self, pixels: Pixels) -> View:
@@ -38,14 +38,14 @@ class Grid:
         self._places.append((top, left))
         if max(abs(down), abs(across)) < max(LEAST_CELLS, LEAST_PIXELS / side):
             return False
-        self.cells = Cells(rows, columns, side, top + round(down * side), left + round(across * side))
+        self.cells = CellGrid(rows, columns, side, top + round(down * side), left + round(across * side))
         return True
 
     def recenter(self) -> tuple[int, int]:
         """Undo the whole cells of the mean shift since the last call, and return them."""
         rows, columns, side, top, left = self.cells
         down, across = (int(shift / side) for shift in np.mean(self._places, axis=0))
-        self.cells, self._places = Cells(rows, columns, side, top - down * side, left - across * side), []
+        self.cells, self._places = CellGrid(rows, columns, side, top - down * side, left - across * side), []
         return down, across
 
     def out_of_view(self) -> list[Strip]:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from engine.jit import inlined, kernel
+from engine.core.jit import inlined, kernel
 
 TILE = 8  # cells
 SAMPLE_STEP = 8  # cells between those that give the whole picture's gain

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.jit import inlined, kernel
+from engine.core.jit import inlined, kernel
 
 GAUSSIANS, FIELDS, LANES = 4, 5, 128
 WEIGHT, VARIANCE, MEANS = range(3)
@@ -30,7 +30,7 @@ class Gaussian(NamedTuple):
     blue: np.float32
 
 
-class Mixture:
+class CellMixtures:
     """Colours are (3, h, w) float32 planes, and all else is (h, w) float32. Gaussians are in order of rank."""
 
     def __init__(self, colors: np.ndarray) -> None:

@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from engine.arrays import on_host
 from engine.backends import select_backend
 from engine.backends.protocol import DILATE, ERODE, MAJORITY, CleanUp, Pixels
 from engine.background.regions import LARGEST_HOLE, SMALLEST_REGION
 from engine.background.subtractor import Subtractor
-from engine.checks import check_number
+from engine.core.arrays import on_host
+from engine.core.checks import check_number
+from engine.core.frame import Frame
 from engine.errors import InputError
-from engine.frame import Frame
 
 BASELINE_GAP = 25  # levels, in any channel
 
@@ -34,7 +34,7 @@ class BackgroundModel:
         if self.method == "mixture":
             return self._subtract(frame).mask()
         pixels = self._backend.upload(Frame(rgb, mask=self._baseline(on_host(frame.color))))
-        pixels.vote(MAJORITY, DILATE, ERODE, MAJORITY)
+        pixels.rank_filter(MAJORITY, DILATE, ERODE, MAJORITY)
         area = frame.color.size // 3
         pixels.clean(CleanUp(round(SMALLEST_REGION * area), round(LARGEST_HOLE * area), 0.0, 0.0))
         return pixels.mask()

@@ -8,7 +8,7 @@ from engine.backends.cpu.color_table import NO_DEPTH
 from engine.backends.cpu.flags import flag_row, list_flags
 from engine.background.alignment import slopes
 from engine.background.mixture import MATCH
-from engine.jit import inlined, kernel
+from engine.core.jit import inlined, kernel
 
 FULL_EVIDENCE = np.float32(2 * MATCH)  # no distance counts for more; a cell and its neighbours need half on average
 DISTINCT, DISTINCT_SHARE = 6.0**2, 0.2  # a thing has this distance in this share of its cells

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from engine.jit import kernel
+from engine.core.jit import kernel
 
 FLARE = np.float32(8)  # levels that are added to both sides of a ratio, which steadies it in the dark
 DEEPEST = np.float32(0.45)  # of the background's brightness; what is darker cannot be told from dark clothes

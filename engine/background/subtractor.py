@@ -7,11 +7,11 @@ from engine.backends.protocol import MAJORITY, Pixels
 from engine.background.alignment import find_edges, find_shift
 from engine.background.grid import Grid, View, brightness_of
 from engine.background.lighting import LightMeter, local_gains
-from engine.background.mixture import MATCH, Mixture
+from engine.background.mixture import MATCH, CellMixtures
 from engine.background.regions import SQUARE, find_foreground, find_ghosts, pixel_limits
-from engine.background.scene import scene_has_changed
+from engine.background.scene_change import scene_has_changed
 from engine.background.shadows import find_shadows
-from engine.jit import kernel
+from engine.core.jit import kernel
 from engine.skin.model import SkinModel
 
 BACKGROUND_RATE = 0.025  # where nothing is found
@@ -24,7 +24,7 @@ class Subtractor:
     def __init__(self, pixels: Pixels, height: int, width: int) -> None:
         self._grid = Grid(height, width)
         self._previous = view = self._grid.view(pixels)
-        self._mixture, self._earlier, self._background = Mixture(view.colors), view.colors, view.brightness
+        self._mixture, self._earlier, self._background = CellMixtures(view.colors), view.colors, view.brightness
         self._covered: np.ndarray = np.zeros(
             view.brightness.shape, np.uint8
         )  # by things and shadows, in the previous frame
@@ -39,7 +39,7 @@ class Subtractor:
         shadows = find_shadows(view.colors, means, unmatched)
         foreground = find_foreground(distances, shadows, view.brightness, self._background)
         pixels.subtract(self._grid.cells, means, pixel_limits(foreground, view.colors, means))
-        pixels.vote(MAJORITY)
+        pixels.rank_filter(MAJORITY)
 
         before, now = (overall * cv2.mean(self._previous.picture)[:3]).tolist(), cv2.mean(view.picture)[:3]
         if scene_has_changed(before, now, int(np.count_nonzero(foreground)) / foreground.size):

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from engine.files import reading
+from engine.core.files import reading
 
 
 def short_hash(facts: object) -> str:

@@ -11,14 +11,14 @@ from filelock import FileLock
 from engine.batch import worker
 from engine.batch.contents import describe, hash_of, short_hash
 from engine.config import Config
+from engine.core.files import writing
+from engine.core.ownership import BATCH_LOCKS, RUN, read_manifest
 from engine.errors import DeviceError, EngineError, OutputError
-from engine.files import writing
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
-from engine.ownership import BATCH_LOCKS, RUN, read_manifest
+from engine.output.runner import run_source
 from engine.people.weights import hashes
 from engine.pipeline import Engine
-from engine.runner import run_source
 from engine.sources.opening import open_source
 from engine_cuda.device import load_cupy
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from engine.files import read_text, reading
-from engine.ownership import BATCH_LOCKS, BATCH_SUMMARY, RUN, read_manifest, without_results
+from engine.core.files import read_text, reading
+from engine.core.ownership import BATCH_LOCKS, BATCH_SUMMARY, RUN, read_manifest, without_results
 
 LIST_SUFFIXES = {".txt", ".lst", ".list"}
 LONGEST_NAME = 50  # letters, of up to four bytes

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from engine.batch.job import UNFINISHED, Job, Outcome
+from engine.core.files import read_text, write_whole, writing
+from engine.core.ownership import BATCH_LOCKS, BATCH_SUMMARY
 from engine.errors import OutputError
-from engine.files import read_text, write_whole, writing
 from engine.output.tables import csv_line
-from engine.ownership import BATCH_LOCKS, BATCH_SUMMARY
 
 COLUMNS = len(Outcome._fields) - 1  # the warnings are in each run.json
 HEADER = csv_line(("name", "source", *Outcome._fields[:COLUMNS]))

@@ -54,9 +54,9 @@ def batch(
     from engine.batch.summary import Summary
     from engine.cli.compiling import warm_up
     from engine.cli.terminal import progress_bar
-    from engine.locks import locked_folder
+    from engine.core.concurrency import core_count, thread_count
+    from engine.core.locks import locked_folder
     from engine.output.exports import chosen_formats
-    from engine.overlap import core_count, thread_count
     from engine.pipeline import Engine
     from engine.sources.opening import CLOUD_SUFFIXES
 

@@ -36,10 +36,10 @@ def bench(
     """Measure this machine's throughput on the synthetic scene. Needs no camera, data or other program."""
     from engine.cli.compiling import by_colour_if_need_be, warm_up
     from engine.cli.terminal import print_table, progress_bar
+    from engine.core.concurrency import thread_count
+    from engine.diagnostics.throughput import measure
     from engine.output.run_log import versions
-    from engine.overlap import thread_count
     from engine.pipeline import Engine
-    from engine.throughput import measure
 
     sizes = [_size(text) for text in size or SIZES]
     config = by_colour_if_need_be(Config(nodes, backend, adapt=adapt, tracks=tracks, mesh=mesh, weights=weights))

@@ -22,10 +22,10 @@ def compare(
 ) -> None:
     """Train every skin model in every colour space, and test each on pictures that it has not seen."""
     from engine.cli.terminal import print_table, progress_bar
-    from engine.evaluation.compare import Trial, all_recipes, compare, split
-    from engine.evaluation.plots import density_plot, roc_plot
-    from engine.labelled.pictures import MaskedPictures
     from engine.output.report_folder import ReportFolder
+    from engine.training.compare import Trial, all_recipes, compare, split
+    from engine.training.pictures import MaskedPictures
+    from engine.training.plots import density_plot, roc_plot
 
     pictures, recipes = MaskedPictures(images, masks, skin), all_recipes()
     held_out = split(len(pictures), folds, seed)

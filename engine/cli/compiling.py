@@ -10,8 +10,8 @@ import typer
 from numba.core import event
 
 from engine.config import Config
+from engine.core.concurrency import core_count
 from engine.errors import WeightsError
-from engine.overlap import core_count
 from engine.people.weights import named_folder
 from engine.pipeline import Engine
 
@@ -55,7 +55,7 @@ def warm_up(engine: Engine, has_pictures: bool = True) -> None:
 
         def get_help() -> None:
             if core_count() > 1:
-                command = [sys.executable, "-P", "-m", "engine.rehearsal"]
+                command = [sys.executable, "-P", "-m", "engine.warmup"]
                 helpers.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
 
         with compile_notice(get_help):

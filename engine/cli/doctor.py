@@ -5,7 +5,7 @@ import typer
 
 def doctor() -> None:
     """Say which cameras, GPU and extras work here, and how to mend the rest."""
-    from engine.checkup import check_up
+    from engine.diagnostics.checkup import check_up
 
     for name, works, detail in check_up():
         verdict = typer.style("ok " if works else "no ", fg="green" if works else "yellow")

@@ -20,13 +20,13 @@ def evaluate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a skin model on pictures with masks."""
-    from engine.checks import check_number
     from engine.cli.terminal import print_table, progress_bar
-    from engine.evaluation.evaluate import evaluate
-    from engine.labelled.pictures import MaskedPictures
+    from engine.core.checks import check_number
     from engine.output.png import encode_png
     from engine.output.report_folder import ReportFolder
     from engine.skin.model import SkinModel
+    from engine.training.evaluate import evaluate
+    from engine.training.pictures import MaskedPictures
 
     check_number("--threshold", threshold, 0, 1)
     settings = {"images": images, "masks": masks, "model": model, "skin": skin or "white", "threshold": threshold}
@@ -38,7 +38,7 @@ def evaluate(
         evaluation = evaluate(scored, progress.track(pictures, len(pictures)), threshold, keep)
         pooled, means = evaluation.pooled.values(), evaluation.means()
         if report:
-            from engine.evaluation.plots import roc_plot
+            from engine.training.plots import roc_plot
 
             rows = evaluation.pictures | {"mean": means, "pooled": pooled}
             report.add_table("scores.csv", ({"image": name, **scores} for name, scores in rows.items()))

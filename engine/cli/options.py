@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from engine.checks import MAX_NODES
 from engine.config import Config
+from engine.core.checks import MAX_NODES
 
 Source = Annotated[
     Path | None, Argument(help="A folder of pictures, a video, a picture, a ROS or RealSense bag, or a cloud.")

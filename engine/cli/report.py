@@ -26,10 +26,10 @@ def report(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure how each hand moved in a run or a batch: path, speed, holds and the sign space, with ELAN tiers."""
-    from engine.locks import locked_folder
+    from engine.core.locks import locked_folder
+    from engine.motion.corpus import runs_of_batch, write_corpus
+    from engine.motion.report import MotionReport
     from engine.output.report_folder import ReportFolder, lies_in
-    from engine.tracks.corpus import runs_of_batch, write_corpus
-    from engine.tracks.report import MotionReport
 
     run = results.parent if results.is_file() else results
     out, settings = out or run / "report", {"results": results, "fps": fps, "hold_speed": hold_speed}

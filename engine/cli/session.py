@@ -7,21 +7,21 @@ from pathlib import Path
 
 import typer
 
-from engine.arrays import on_host
 from engine.cli.compiling import warm_up
 from engine.cli.stopping import INTERRUPTED
 from engine.cli.streaming import Send
 from engine.cli.terminal import counting_frames
 from engine.config import Config
+from engine.core.arrays import on_host
 from engine.errors import InputError
 from engine.output.exports import chosen_formats
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
+from engine.output.runner import run_source
 from engine.pipeline import Engine
 from engine.result import Result
-from engine.runner import run_source
 from engine.sources.source import Source
-from engine.viewer.link import Sight, Viewer
+from engine.viewer.link import Viewer, ViewerFrame
 
 
 def output_folder(
@@ -54,7 +54,9 @@ def run_session(
             def after_frame(result: Result) -> str | None:
                 number = next(numbers)
                 if viewer:
-                    viewer.show(Sight(number, result.mesh, result.mask, on_host(result.frame.color), result.tracks))
+                    viewer.show(
+                        ViewerFrame(number, result.mesh, result.mask, on_host(result.frame.color), result.tracks)
+                    )
                 is_closed = (send and not send(number, result)) or (viewer and viewer.closed.is_set())
                 return "interrupted" if count_frame() else "closed" if is_closed else None
 

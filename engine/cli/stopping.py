@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from threading import Event
 from typing import Any
 
-from engine.termination import on_termination
+from engine.core.termination import on_termination
 
 INTERRUPTED = 130  # exit status
 CONSOLE_CLOSED = 2  # Windows' first event after Ctrl-C and Ctrl-Break; logging off and shutting down follow

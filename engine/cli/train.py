@@ -41,14 +41,14 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
 ) -> None:
     """Fit a skin model for `engine run --model`, from masks, a rectangle, patches or a pixel table."""
-    from engine.labelled.patches import read_patches, read_rectangle
-    from engine.labelled.pictures import MaskedPictures
-    from engine.labelled.table import read_table
-    from engine.locks import locked_file
-    from engine.ownership import check_spared
+    from engine.core.locks import locked_file
+    from engine.core.ownership import check_spared
     from engine.skin.examples import Examples
     from engine.skin.model import SkinModel
     from engine.sources.images import list_pictures
+    from engine.training.patches import read_patches, read_rectangle
+    from engine.training.pictures import MaskedPictures
+    from engine.training.table import read_table
 
     if out.is_dir() or not out.parent.is_dir():
         raise OutputError(f"--out must be a file in a folder that exists, and {out} is not.")
@@ -89,9 +89,9 @@ def _check_free(out: Path, overwrite: bool) -> None:
 
 
 def _fit_summary(probability_of: Callable, examples: Examples) -> str:
-    from engine.evaluation.scores import Scores
     from engine.skin.classifiers.base import THRESHOLD
     from engine.skin.examples import colors_of
+    from engine.training.scores import Scores
 
     scores, (keys, counts) = Scores(THRESHOLD), examples.table()
     scores.add(probability_of(colors_of(keys)), counts)

@@ -1,1 +1,1 @@
-"""The growing neural gas, and the mesh that it makes."""
+"""The growing neural gas: its batch and online rules, and the estimator."""

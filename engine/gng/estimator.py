@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.archives import opened_archive, save_archive
 from engine.backends import select_backend
 from engine.backends.protocol import Signals
-from engine.checks import MAX_NODES, check_integer, check_number
+from engine.core.archives import opened_archive, save_archive
+from engine.core.checks import MAX_NODES, check_integer, check_number
+from engine.core.files import StrPath
 from engine.errors import InputError
-from engine.files import StrPath
-from engine.gng.cloud import Space, as_matrix, near_order, without_strays
-from engine.gng.network import FACING_APART, Network
+from engine.gng.batch import FACING_APART, BatchGas
+from engine.gng.features import SearchCoordinates, as_matrix, near_order, without_strays
 from engine.gng.online import OnlineGas, Rule
 from engine.gng.scikit import Quantiser
 from engine.gng.topology import topographic_product
@@ -66,8 +66,8 @@ class GrowingNeuralGas(Quantiser):
         if afresh:
             self._start(X)
         if self.mode == "online":
-            self._gas.learn(without_strays(X), self._budget)
-            self._publish(self._signals(self._space.enter(X))[0])
+            self._online.learn(without_strays(X), self._budget)
+            self._publish(self._signals(self._coordinates.enter(X))[0])
         else:
             wanting = max(REMEMBERED_PER_NODE * self.max_nodes - len(X), 0)
             X = np.concatenate([self._recent[max(len(self._recent) - wanting, 0) :], X])
@@ -78,8 +78,8 @@ class GrowingNeuralGas(Quantiser):
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(P,) index of each row's nearest node."""
         X = self._rows(X)
-        signals, order = self._signals(self._space.enter(X))
-        signals.assign(self._network.nodes)
+        signals, order = self._signals(self._coordinates.enter(X))
+        signals.assign(self._batch.nodes)
         return _in_order(signals.nearest(), order)
 
     def topographic_product(self) -> float:
@@ -96,8 +96,8 @@ class GrowingNeuralGas(Quantiser):
             "budget": self._budget,
             "rng": self._rng.bit_generator.state,
         }
-        arrays = {"nodes": self.nodes_, "edges": self.edges_, "recent": self._recent, **vars(self._space)}
-        arrays |= {"inner_nodes": self._network.nodes, **(self._gas.state() if self.mode == "online" else {})}
+        arrays = {"nodes": self.nodes_, "edges": self.edges_, "recent": self._recent, **vars(self._coordinates)}
+        arrays |= {"inner_nodes": self._batch.nodes, **(self._online.state() if self.mode == "online" else {})}
         save_archive(path, KIND, VERSION, about, arrays)
 
     @classmethod
@@ -107,16 +107,16 @@ class GrowingNeuralGas(Quantiser):
             gas._start(as_matrix("nodes", arrays["nodes"]))
             gas.nodes_, gas.edges_, gas._recent = arrays["nodes"], arrays["edges"], arrays["recent"]
             gas.error_, gas._budget = about["error"], about["budget"]
-            gas._space = Space(arrays["centre"], float(arrays["scale"]), arrays["axes"])
-            if arrays["inner_nodes"].shape != (len(gas.nodes_), gas._space.dims) or not gas.edges_.max(initial=0) < len(
-                gas.nodes_
-            ):
+            gas._coordinates = SearchCoordinates(arrays["centre"], float(arrays["scale"]), arrays["axes"])
+            if arrays["inner_nodes"].shape != (len(gas.nodes_), gas._coordinates.dims) or not gas.edges_.max(
+                initial=0
+            ) < len(gas.nodes_):
                 raise ValueError
             if about["rng"]["bit_generator"] == gas._rng.bit_generator.state["bit_generator"]:
                 gas._rng.bit_generator.state = about["rng"]
-            gas._network.restore(arrays["inner_nodes"])
+            gas._batch.restore(arrays["inner_nodes"])
             if gas.mode == "online":
-                gas._gas.restore(arrays)
+                gas._online.restore(arrays)
         return gas
 
     def __getstate__(self) -> dict[str, Any]:
@@ -147,18 +147,18 @@ class GrowingNeuralGas(Quantiser):
         self._backend = select_backend(self.backend, self.threads)
         seed: Any = self.random_state
         self._rng = np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
-        self._space = Space.around(X)
-        self._network = Network(self._space.dims, self._rng)
+        self._coordinates = SearchCoordinates.around(X)
+        self._batch = BatchGas(self._coordinates.dims, self._rng)
         self._recent, self._budget = X[:0].copy(), self.max_nodes
         self.n_features_in_ = X.shape[1]
         if self.mode == "online":
             rule = Rule(*(getattr(self, field.name) for field in fields(Rule)))
-            self._gas = OnlineGas(self._rng.choice(without_strays(X), 2, replace=len(X) < 2), self.max_nodes, rule)
+            self._online = OnlineGas(self._rng.choice(without_strays(X), 2, replace=len(X) < 2), self.max_nodes, rule)
 
     def _stages(self) -> Iterator[int]:
         """The node counts to grow through, until a stopping rule is met."""
         ruled = self.max_error is not None or self.max_topographic_product is not None
-        budget = max(len(self._network.nodes), 2) if ruled else self.max_nodes
+        budget = max(len(self._batch.nodes), 2) if ruled else self.max_nodes
         while budget < self.max_nodes:
             yield budget
             if self._is_good_enough():
@@ -174,16 +174,16 @@ class GrowingNeuralGas(Quantiser):
         return abs(self.topographic_product()) <= self.max_topographic_product
 
     def _learn(self, X: np.ndarray, afresh: bool) -> None:
-        signals, order = self._signals(self._space.enter(X))
+        signals, order = self._signals(self._coordinates.enter(X))
         taught = without_strays(X) if self.mode == "online" else X  # one would drag node after node away
         for budget in self._stages():
             self._budget = budget
             if self.mode == "online":
                 self._present(taught)
             elif afresh:
-                self._network.grow(signals, self._budget)
-            elif not self._network.follow(signals, self._budget):
-                self._network.polish(signals)
+                self._batch.grow(signals, self._budget)
+            elif not self._batch.follow(signals, self._budget):
+                self._batch.polish(signals)
             self._publish(signals)
         self.labels_ = _in_order(signals.nearest(), order)
         self._recent = X[-REMEMBERED_PER_NODE * self.max_nodes :].copy()
@@ -192,10 +192,10 @@ class GrowingNeuralGas(Quantiser):
         """Draw rows at random until the nodes are there, and a tenth as many again to settle the last."""
         budget = max(min(self._budget, len(X)), 2)
         for _ in range(4):  # nodes are also lost on the way
-            missing = budget - len(self._gas.nodes)
+            missing = budget - len(self._online.nodes)
             for _ in range(0, missing + budget // 10 + 1, 16):
-                self._gas.learn(X[self._rng.integers(len(X), size=16 * self.insert_every)], budget)
-            if len(self._gas.nodes) == budget:
+                self._online.learn(X[self._rng.integers(len(X), size=16 * self.insert_every)], budget)
+            if len(self._online.nodes) == budget:
                 break
 
     def _signals(self, points: np.ndarray) -> tuple[Signals, np.ndarray]:
@@ -203,27 +203,29 @@ class GrowingNeuralGas(Quantiser):
         return self._backend.signals(points.take(order, axis=1)), order
 
     def _publish(self, signals: Signals) -> None:
-        network = self._network
+        network = self._batch
         if self.mode == "online":
-            network.nodes = self._space.enter(self._gas.nodes).T.copy()
-        tally = network.compete(signals)
-        squares = tally.error.sum() + (tally.weight * np.square(tally.pull, dtype=float).sum(axis=1)).sum()
-        self.error_ = float(np.sqrt(squares / signals.count) * self._space.scale)
-        self.nodes_ = self._space.leave(network.nodes)
-        self.edges_ = self._gas.edges if self.mode == "online" else signals.winner_pairs()
+            network.nodes = self._coordinates.enter(self._online.nodes).T.copy()
+        statistics = network.compete(signals)
+        squares = (
+            statistics.error.sum() + (statistics.weight * np.square(statistics.pull, dtype=float).sum(axis=1)).sum()
+        )
+        self.error_ = float(np.sqrt(squares / signals.count) * self._coordinates.scale)
+        self.nodes_ = self._coordinates.leave(network.nodes)
+        self.edges_ = self._online.edges if self.mode == "online" else signals.winner_pairs()
 
     def _part_sides(self, X: np.ndarray, normals: np.ndarray) -> None:
         """Learn again with the normals as further coordinates, so that each side of a thin part has its nodes."""
-        points, dims = self._space.enter(X), self._space.dims
+        points, dims = self._coordinates.enter(X), self._coordinates.dims
         units = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
-        weight = NORMAL_WEIGHT * self.error_ / self._space.scale
+        weight = NORMAL_WEIGHT * self.error_ / self._coordinates.scale
         signals, _ = self._signals(np.vstack([points, weight * units.T], dtype=np.float32))
-        sided = Network(dims + X.shape[1], self._rng)
+        sided = BatchGas(dims + X.shape[1], self._rng)
         sided.grow(signals, self._budget)
         sided.compete(signals)
         edges = signals.winner_pairs()
         sided.nodes, directions = sided.nodes[:, :dims].copy(), sided.nodes[:, dims:]
-        self._network = sided
+        self._batch = sided
         self._publish(self._signals(points)[0])
         directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-30)
         self.edges_ = edges[np.prod(directions[edges], axis=1).sum(axis=1) > FACING_APART]

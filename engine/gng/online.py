@@ -4,9 +4,9 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from engine.arrays import plain
-from engine.checks import check_integer, check_number
-from engine.jit import inlined, kernel
+from engine.core.arrays import plain
+from engine.core.checks import check_integer, check_number
+from engine.core.jit import inlined, kernel
 
 NODES, SEEN = range(2)
 OTHER, AGE = range(2)

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from engine.core.components import connected_components
 from engine.errors import InputError
-from engine.gng.faces import label_parts
 
 
 class Quantiser(ABC):
@@ -51,7 +51,7 @@ class Quantiser(ABC):
     @property
     def component_labels_(self) -> np.ndarray:
         """(N,) the connected part of the graph that each node is in, numbered from 0."""
-        return label_parts(self.edges_.astype(np.int32), len(self.nodes_))[0]
+        return connected_components(self.edges_.astype(np.int32), len(self.nodes_))[0]
 
     @property
     def n_components_(self) -> int:

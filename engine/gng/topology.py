@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.gng.faces import label_parts
+from engine.core.components import connected_components
 
 PAIRS_AT_ONCE = 1_000_000
 
@@ -17,7 +17,7 @@ def topographic_product(nodes: np.ndarray, edges: np.ndarray) -> float:
     from scipy.spatial.distance import cdist
 
     graph = coo_array((np.ones(len(edges)), edges.T.astype(np.int32)), shape=(len(nodes),) * 2).tocsr()
-    parts, count = label_parts(edges, len(nodes))
+    parts, count = connected_components(edges, len(nodes))
     total = 0.0
     for part in range(count):
         members = np.flatnonzero(parts == part)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.files import append_whole, reading, understood_as, write_whole
+from engine.core.files import append_whole, reading, understood_as, write_whole
 from engine.tracks.skeleton import ARM_JOINTS, HAND_JOINTS
 from engine.tracks.track import FACE, Track
 

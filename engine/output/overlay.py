@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from engine.arrays import on_host
+from engine.core.arrays import on_host
 from engine.output.drawn_tracks import draw_tracks
 from engine.result import Result
 

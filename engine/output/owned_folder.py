@@ -7,10 +7,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
+from engine.core.files import PARTIAL, write_whole, writing
+from engine.core.locks import SUFFIX, locked_folder
+from engine.core.ownership import check_spared, claimed_files, derived_files, manifest_of, read_manifest
 from engine.errors import OutputError
-from engine.files import PARTIAL, write_whole, writing
-from engine.locks import SUFFIX, locked_folder
-from engine.ownership import check_spared, claimed_files, derived_files, manifest_of, read_manifest
 
 SUMMARY_ROOM = 16_384  # bytes held from the start, so that a full disk can still be reported
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.files import write_whole
+from engine.core.files import write_whole
 from engine.output.drawn_tracks import COLORS
 from engine.output.joints_file import Limb, read_joints
 from engine.tracks.skeleton import ARM_BONES, ARM_JOINTS, HAND_BONES, HAND_JOINTS

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from engine.arrays import on_host
-from engine.mesh import Mesh
+from engine.core.arrays import on_host
+from engine.core.mesh import Mesh
 from engine.output.drawn_tracks import draw_tracks
 from engine.result import Result
 

@@ -10,14 +10,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from engine.core.concurrency import read_ahead, thread_count
+from engine.core.files import append_whole, write_json
+from engine.core.frame import Frame
+from engine.core.ownership import RECORDING, claimed_files
+from engine.core.point_cloud import PointCloud
 from engine.errors import InputError, OutputError
-from engine.files import append_whole, write_json
-from engine.frame import Frame
 from engine.output.owned_folder import OwnedFolder
 from engine.output.png import encode_png
-from engine.overlap import ahead, thread_count
-from engine.ownership import RECORDING, claimed_files
-from engine.point_cloud import PointCloud
 from engine.sources.images import list_pictures
 from engine.sources.intrinsics import Intrinsics
 from engine.sources.recording import INTRINSICS
@@ -39,7 +39,7 @@ class Recorder(OwnedFolder):
         self._check_unmixed()
         jobs = (partial(_encoded, frame, source.depth_scale) for frame in islice(source, limit))
         try:
-            with closing(ahead(jobs, thread_count(None))) as encoded:
+            with closing(read_ahead(jobs, thread_count(None))) as encoded:
                 for frame, pictures in encoded:
                     if not self.frames:
                         self._begin(source, frame, pictures)

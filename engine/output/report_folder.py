@@ -9,11 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+from engine.core.files import writing
+from engine.core.locks import locked_folder
+from engine.core.ownership import REPORT, check_spared, claimed_files, digest_of, manifest_of, read_manifest
 from engine.errors import OutputError
-from engine.files import writing
-from engine.locks import locked_folder
 from engine.output.tables import csv_line
-from engine.ownership import REPORT, check_spared, claimed_files, digest_of, manifest_of, read_manifest
 
 FORMAT, VERSION = "gng-engine report", 1
 

@@ -7,21 +7,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.core.files import write_whole
+from engine.core.mesh_formats.ply import encode_graph
+from engine.core.ownership import RUN, claimed_files
 from engine.errors import OutputError
-from engine.files import write_whole
-from engine.output import joints_file
-from engine.output.exports import POSE, chosen_formats, encode_mesh
+from engine.output import joints_file, tracks_table
+from engine.output.exports import POSE, chosen_formats
 from engine.output.joints_file import JointsFile
 from engine.output.owned_folder import OwnedFolder
-from engine.output.ply import encode_graph
 from engine.output.png import encode_mask, encode_png
 from engine.output.pose_file import write_pose
 from engine.output.preview import render_preview
 from engine.output.run_log import RunLog
 from engine.output.tracks_file import TracksFile
-from engine.ownership import RUN, claimed_files
 from engine.result import Result
-from engine.tracks import table
 
 if TYPE_CHECKING:
     from engine.output.video import OverlayVideo
@@ -50,7 +49,7 @@ class RunFolder(OwnedFolder):
                 raise OutputError(f"{file} is in the way, and is not from a run of ours. Choose another --out.")
         self._claim(log.summary(), log.sources(), ("meshes", "masks") if self._formats else ("masks",))
         if log.config.tracks:
-            self._tracks = TracksFile(self.path / table.NAME)
+            self._tracks = TracksFile(self.path / tracks_table.NAME)
             self._growing.callback(self._tracks.close)
         if log.config.joints:
             self._joints = JointsFile(self.path / joints_file.NAME)
@@ -64,7 +63,7 @@ class RunFolder(OwnedFolder):
 
     def add(self, number: int, result: Result) -> None:
         """The mask comes last: a frame that has one is finished."""
-        files = {f"meshes/{number:06}.{kind}": encode_mesh(result.mesh, kind) for kind in self._formats}
+        files = {f"meshes/{number:06}.{kind}": result.mesh.encode(kind) for kind in self._formats}
         if result.graph is not None:
             files["graph.ply"] = encode_graph(result.graph)
         files[f"masks/{number:06}.png"] = encode_mask(result.mask)

@@ -10,12 +10,13 @@ from os import PathLike
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 
-from engine.files import writing
-from engine.pipeline import Engine
+from engine.config import Config
+from engine.core.files import writing
+from engine.core.frame import Frame
 from engine.result import Result
 from engine.sources.source import Source
 
@@ -24,8 +25,25 @@ PACKAGES = ("gng-engine", "numpy", "numba", "ai-edge-litert")
 SPOOL_BYTES = 1 << 20  # beyond this the frames' entries wait on disk, so that memory stays flat
 
 
+class Processor(Protocol):
+    """What a run needs of an engine."""
+
+    config: Config
+
+    @property
+    def backend(self) -> str: ...
+
+    @property
+    def weights(self) -> dict[str, str] | None: ...
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def process(self, frame: Frame) -> Result: ...
+
+
 class RunLog:
-    def __init__(self, engine: Engine, source: Source, notes: dict[str, Any] | None = None) -> None:
+    def __init__(self, engine: Processor, source: Source, notes: dict[str, Any] | None = None) -> None:
         self.frames = self.empty_frames = self.unmeasured_frames = self.vertices = 0
         self.seconds: Counter[str] = Counter()
         self.ended, self.error = "running", ""

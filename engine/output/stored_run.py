@@ -11,19 +11,17 @@ from typing import Any
 
 import numpy as np
 
+from engine.core.files import read_bytes, reading, understood_as
+from engine.core.mesh import Mesh
+from engine.core.ownership import RUN, is_newer, manifest_of, read_manifest
 from engine.errors import EngineError, InputError
-from engine.files import read_bytes, reading, understood_as
-from engine.labelled.masks import read_mask
-from engine.mesh import Mesh
-from engine.output import joints_file
+from engine.output import joints_file, tracks_table
 from engine.output.joints_file import read_joints
-from engine.output.ply import decode_ply
 from engine.output.run_folder import OVERLAY
 from engine.output.run_log import VERSION
-from engine.ownership import RUN, is_newer, manifest_of, read_manifest
+from engine.output.tracks_table import read_trajectories
+from engine.sources.masks import read_mask
 from engine.sources.opening import open_source
-from engine.tracks import table
-from engine.tracks.table import read_trajectories
 from engine.tracks.track import FACE, Track
 
 log = logging.getLogger(__name__)
@@ -49,7 +47,7 @@ class StoredRun:
         file = self.path / f"meshes/{number:06}.ply"
         content = read_bytes(file)
         with understood_as(file, "a mesh as the engine wrote it"):
-            return decode_ply(content)
+            return Mesh.from_ply(content)
 
     def mask(self, number: int) -> np.ndarray:
         return read_mask(self.path / f"masks/{number:06}.png")
@@ -57,7 +55,7 @@ class StoredRun:
     def tracks(self) -> Iterator[list[Track]]:
         """Each frame's, with what a picture shows of them."""
         placed: dict[int, list[Track]] = defaultdict(list)
-        for own in read_trajectories(self.path / table.NAME) if (self.path / table.NAME).exists() else ():
+        for own in read_trajectories(self.path / tracks_table.NAME) if (self.path / tracks_table.NAME).exists() else ():
             for frame, state, (u, v) in zip(own.frames.tolist(), own.states, own.pixels.tolist(), strict=True):
                 placed[frame].append(
                     Track(own.id, own.label, state, None if isnan(u + v) else (u, v), None, own.person)

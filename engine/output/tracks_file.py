@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
+from engine.core.files import append_whole, write_whole, writing
 from engine.errors import OutputError
-from engine.files import append_whole, write_whole, writing
 from engine.output.run_log import SPOOL_BYTES
-from engine.tracks.table import HEADER, TrackRows, measured_rows
+from engine.output.tracks_table import HEADER, TrackRows, measured_rows
 from engine.tracks.track import Track
 
 

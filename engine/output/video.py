@@ -11,7 +11,7 @@ from typing import Any
 import av
 from av.video.reformatter import Colorspace
 
-from engine.files import writing
+from engine.core.files import writing
 from engine.output.overlay import render_overlay
 from engine.result import Result
 

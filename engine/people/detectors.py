@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from engine.arrays import logistic
+from engine.core.arrays import logistic
 from engine.people import weights
 from engine.people.crops import Crop
 from engine.people.networks import Networks

@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from engine.arrays import on_host
-from engine.thumbnail import Thumbnail
+from engine.core.arrays import on_host
+from engine.core.thumbnail import Thumbnail
 
 PIXELS = 120_000  # of the grey picture
 WINDOW, LEVELS = (13, 13), 3
@@ -16,7 +16,7 @@ UNLIKE = 14  # mean difference in grey levels beyond which a window has not been
 CHANGED = 24  # grey levels
 
 
-class Picture:
+class FlowFrame:
     """A frame's colours on the host, which nobody changes, and a small copy to follow points in."""
 
     def __init__(self, thumbnail: Thumbnail) -> None:
@@ -34,7 +34,7 @@ class Picture:
     def grey(self) -> np.ndarray:
         return cv2.cvtColor(self.small, cv2.COLOR_RGB2GRAY)
 
-    def changes_since(self, earlier: "Picture") -> np.ndarray:
+    def changes_since(self, earlier: "FlowFrame") -> np.ndarray:
         """A bool for each pixel of the small copy."""
         return cv2.absdiff(self.grey, earlier.grey) > CHANGED
 
@@ -44,7 +44,7 @@ class Picture:
         near = changes[top : bottom + 1, left : right + 1]
         return np.count_nonzero(near) / max(near.size, 1)
 
-    def shifts_since(self, earlier: "Picture", points: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    def shifts_since(self, earlier: "FlowFrame", points: np.ndarray, expected: np.ndarray) -> np.ndarray:
         """How far (P, 2) points have moved, by pyramidal Lucas-Kanade flow. NaN for those that were not found."""
         starts = ((points + 0.5) * self.scale - 0.5).astype(np.float32, order="C")
         guesses = (starts + expected * self.scale).astype(np.float32, order="C")

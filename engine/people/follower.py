@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.core.thumbnail import Thumbnail
+from engine.core.workers import Workers
 from engine.people import landmarks as joint
 from engine.people.crops import length
-from engine.people.flow import Picture, consensus
+from engine.people.flow import FlowFrame, consensus
 from engine.people.hands import HandFollower
-from engine.people.identities import Register, share_out, weigh_side
+from engine.people.identities import Reidentifier, share_out, weigh_side
 from engine.people.landmarks import ARMS, HandPose
-from engine.people.motion import crop_of_moving_skin
+from engine.people.moving_skin import crop_of_moving_skin
 from engine.people.networks import Networks
 from engine.people.parts import LEFT, RIGHT, Hand, People, Person, is_inside, steadied
 from engine.people.search import Search
-from engine.thumbnail import Thumbnail
-from engine.workers import Workers
 
 BODY_EVERY, SEARCH_EVERY = 6, 20  # frames between looks at a body, and between steps of the search for newcomers
 LAG = 3  # frames for which such a look runs beside the others
@@ -32,8 +32,8 @@ FALSE_ALARMS = 4  # looks at moving skin, after each so many of which they come 
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
 
 
-class _Look(NamedTuple):
-    picture: Picture
+class _Keyframe(NamedTuple):
+    picture: FlowFrame
     due: int
     search: Search
     person: Person | None  # who is looked at again; None for a step of the search
@@ -41,19 +41,20 @@ class _Look(NamedTuple):
 
 
 class PeopleFollower:
-    def __init__(self, networks: Networks, workers: Workers) -> None:
-        self._networks, self._workers, self._register, self._hands = networks, workers, Register(), HandFollower()
+    def __init__(self, networks: Networks, workers: Workers, has_joints: bool = False) -> None:
+        self._has_joints = has_joints
+        self._networks, self._workers, self._identities, self._hands = networks, workers, Reidentifier(), HandFollower()
         self._persons: list[Person] = []
-        self._picture: Picture | None = None
-        self._look: _Look | None = None
+        self._picture: FlowFrame | None = None
+        self._look: _Keyframe | None = None
         self._figures: np.ndarray | None = None
         self._number = self._searched = self._searches = self._false_alarms = 0
 
     def update(self, thumbnail: Thumbnail) -> People:
         """The frame is kept, and must not change."""
-        earlier, picture = self._picture, Picture(thumbnail)
+        earlier, picture = self._picture, FlowFrame(thumbnail)
         self._picture, self._number = picture, self._number + 1
-        for person in (*self._persons, *self._register.absent):
+        for person in (*self._persons, *self._identities.absent):
             person.unseen += 1
         if is_new_scene := earlier is None or not self._follow(earlier, picture):
             self._start(picture)
@@ -70,14 +71,12 @@ class PeopleFollower:
             self._figures = None
         elif self._figures is None or is_new_scene or self._number % BODY_EVERY == 0:
             self._figures = joint.figures_in(self._networks, picture.color)
-        return People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene)
+        people = People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene)
+        if self._has_joints:
+            return people._replace(await_joints=self._hands.start_other_looks(self._networks, self._workers, picture))
+        return people
 
-    def begin_joints(self) -> Callable[[], None]:
-        """Have the hand network see every hand of this frame. What this returns waits for that."""
-        assert self._picture is not None
-        return self._hands.begin_the_other_looks(self._networks, self._workers, self._picture)
-
-    def _follow(self, earlier: Picture, picture: Picture) -> bool:
+    def _follow(self, earlier: FlowFrame, picture: FlowFrame) -> bool:
         """False if this is another scene."""
         then, now = earlier.thumbnail.frame.time, picture.thumbnail.frame.time
         if earlier.color.shape != picture.color.shape or (
@@ -95,9 +94,9 @@ class PeopleFollower:
             self._take_up(look, picture)
         return True
 
-    def _start(self, picture: Picture) -> None:
+    def _start(self, picture: FlowFrame) -> None:
         for person in self._persons:
-            self._register.leave(person)
+            self._identities.leave(person)
         self._persons, self._hands, self._look, self._searched = [], HandFollower(), None, self._number
         search = self._search(picture)
         search.everywhere()
@@ -105,7 +104,7 @@ class PeopleFollower:
         for hand in self._hands.hands:  # a lone picture has no more to come
             hand.sightings = CERTAIN
 
-    def _carry(self, earlier: Picture, picture: Picture) -> bool:
+    def _carry(self, earlier: FlowFrame, picture: FlowFrame) -> bool:
         """Move everything with the flow. False if none of it was found again."""
         (points, expected), count = self._hands.probes(), len(self._hands.hands)
         points += map(_probes, self._persons)
@@ -118,7 +117,7 @@ class PeopleFollower:
             shifts[at][:11][np.hypot(*(points[at][:11] - hand.joints[9]).T) < 1.3 * hand.size] = np.nan
         return any([self._hands.carry(shifts[:count]), *map(_move, self._persons, shifts[count:])])
 
-    def _look_at_motion(self, picture: Picture, changes: np.ndarray) -> None:
+    def _look_at_motion(self, picture: FlowFrame, changes: np.ndarray) -> None:
         """Only while a hand is missing, and less often the longer it finds none."""
         sure = [hand for hand in self._hands.hands if not hand.misses]
         is_short = len(sure) < 2 * max(len(self._persons), 1)
@@ -131,19 +130,19 @@ class PeopleFollower:
             else:
                 self._false_alarms = 0
 
-    def _guesses(self, picture: Picture) -> list[Hand]:
+    def _guesses(self, picture: FlowFrame) -> list[Hand]:
         """Where a body shows a hand that the hand network has not confirmed."""
         taken = {(hand.person, hand.side) for hand in self._hands.hands}
         free = [(person, side) for person in self._persons for side in (LEFT, RIGHT) if (person, side) not in taken]
         guesses = [Hand.guessed(person, side) for person, side in free if person.shows(joint.WRISTS[side])]
         return [guess for guess in guesses if is_inside(guess.palm, picture.color)]
 
-    def _search(self, picture: Picture) -> Search:
+    def _search(self, picture: FlowFrame) -> Search:
         """With copies, since the parts move on while it runs."""
         hands = [HandPose(hand.confidence, hand.joints, 0.5) for hand in self._hands.hands if not hand.misses]
         return Search(self._networks, picture.color, [copy(person) for person in self._persons], hands)
 
-    def _begin_a_look(self, picture: Picture) -> None:
+    def _begin_a_look(self, picture: FlowFrame) -> None:
         stalest = max(self._persons, key=lambda person: person.unseen - BODY_EVERY * person.misses, default=None)
         job: Callable[[], Person | None]
         if not (stalest or self._hands.hands) or self._number - self._searched >= SEARCH_EVERY:
@@ -154,9 +153,9 @@ class PeopleFollower:
             job = partial(search.again, copy(stalest))
         else:
             return
-        self._look = _Look(picture, self._number + LAG, search, stalest, self._workers.aside(job))
+        self._look = _Keyframe(picture, self._number + LAG, search, stalest, self._workers.start(job))
 
-    def _take_up(self, look: _Look, picture: Picture) -> None:
+    def _take_up(self, look: _Keyframe, picture: FlowFrame) -> None:
         seen, person = look.wait(), look.person
         others = [other for other in self._persons if other is not person]
         if (
@@ -167,7 +166,7 @@ class PeopleFollower:
             _catch_up(seen, look.picture, picture)
             person.face = seen.face._replace(centre=steadied(person.face.centre, seen.face.centre, seen.face.width))
             person.body, person.confidence, person.unseen, person.misses = seen.body, seen.confidence, 0, 0
-            self._register.note_clothes(person, picture.color)
+            self._identities.note_clothes(person, picture.color)
             for hand in (own := self._own_hands(person)):
                 weigh_side(hand, person, len(own) == 2 or self._hands.has_lost_one)
         elif person and any(
@@ -178,14 +177,14 @@ class PeopleFollower:
             person.misses, person.confidence = person.misses + 1, person.confidence / 2
             if person.misses > MISSES:
                 self._persons = others
-                self._register.leave(person)
+                self._identities.leave(person)
         self._admit(look.search, look.picture, picture, LAG)
 
     def _own_hands(self, person: Person) -> list[Hand]:
         return [hand for hand in self._hands.hands if hand.person is person]
 
-    def _admit(self, search: Search, then: Picture, now: Picture, frames: int) -> None:
-        self._register.enter(search.new_people, then.color)
+    def _admit(self, search: Search, then: FlowFrame, now: FlowFrame, frames: int) -> None:
+        self._identities.enter(search.new_people, then.color)
         for person in search.new_people if frames else ():
             _catch_up(person, then, now)
         self._persons = [*self._persons, *search.new_people]
@@ -198,7 +197,7 @@ def _probes(person: Person) -> np.ndarray:
     return person.face.probes() if person.body is None else np.vstack([person.face.probes(), person.body.joints[ARMS]])
 
 
-def _catch_up(person: Person, then: Picture, now: Picture) -> None:
+def _catch_up(person: Person, then: FlowFrame, now: FlowFrame) -> None:
     _move(person, now.shifts_since(then, _probes(person), np.zeros(2)))
 
 

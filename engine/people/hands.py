@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from engine.core.workers import Workers
 from engine.people import landmarks as joint
 from engine.people.crops import length
-from engine.people.flow import Picture, consensus
+from engine.people.flow import FlowFrame, consensus
 from engine.people.landmarks import HandPose, hand_pose
 from engine.people.networks import Networks
 from engine.people.outlines import surface_depth
 from engine.people.parts import Hand, is_inside, is_same_hand, palm_of, size_of, steadied
 from engine.people.search import PRESENT
-from engine.workers import Workers
 
 FOLLOWED = [0, 1, 2, 5, 6, 9, 10, 13, 14, 17, 18]  # the joints that flow carries
 LOOK_EVERY = 8  # frames between looks at most
@@ -63,21 +63,21 @@ class HandFollower:
                     return True
         return False
 
-    def look(self, networks: Networks, workers: Workers, picture: Picture, changes: np.ndarray) -> None:
+    def look(self, networks: Networks, workers: Workers, picture: FlowFrame, changes: np.ndarray) -> None:
         """At the hands that flow may have lost."""
         for hand in self.hands:  # flow is blind to plain skin, and to fingers
             hand.doubt += picture.share_near(changes, hand.palm, hand.size)
         due = [hand for hand in self.hands if hand.doubt > DOUBTFUL or hand.misses or hand.unseen >= LOOK_EVERY]
         self._take_up(due, workers.each([partial(_pose_near, networks, picture, hand) for hand in due]), picture)
 
-    def begin_the_other_looks(self, networks: Networks, workers: Workers, picture: Picture) -> Callable[[], None]:
+    def start_other_looks(self, networks: Networks, workers: Workers, picture: FlowFrame) -> Callable[[], None]:
         """At the hands that only flow has placed. What this returns waits for the looks, and corrects the hands."""
         due = [hand for hand in self.hands if hand.unseen and not hand.misses]
-        waits = [workers.aside(partial(_pose_near, networks, picture, hand)) for hand in due]
+        waits = [workers.start(partial(_pose_near, networks, picture, hand)) for hand in due]
         # From the end, so that the caller does those that no thread has begun.
         return lambda: self._take_up(due[::-1], [wait() for wait in waits[::-1]], picture)
 
-    def _take_up(self, due: list[Hand], poses: list[HandPose], picture: Picture) -> None:
+    def _take_up(self, due: list[Hand], poses: list[HandPose], picture: FlowFrame) -> None:
         """Where hands meet, a look may find the other one, so what was seen goes to the hand that it is most like."""
         seen = [_hand_of(pose, picture) for pose in poses if pose.presence > PRESENT]
         for unlikeness, at, which in sorted(
@@ -97,7 +97,7 @@ class HandFollower:
             (kept if is_there and is_new else self._lost).append(hand)
         self.hands = [hand for hand in self.hands if hand in kept]
 
-    def add(self, networks: Networks, pose: HandPose, then: Picture, now: Picture, frames: int = 0) -> None:
+    def add(self, networks: Networks, pose: HandPose, then: FlowFrame, now: FlowFrame, frames: int = 0) -> None:
         """A hand that was found so many frames ago."""
         hand = _hand_of(pose, then)
         if frames:
@@ -134,14 +134,14 @@ def _move(hand: Hand, shifts: np.ndarray) -> bool:
     return shift is not None
 
 
-def _pose_near(networks: Networks, picture: Picture, hand: Hand) -> HandPose:
+def _pose_near(networks: Networks, picture: FlowFrame, hand: Hand) -> HandPose:
     crop = joint.crop_of_hand(hand.joints)
     if hand.misses or hand.doubt > ASTRAY:
         crop = joint.recropped(networks, picture.color, crop._replace(side=1.4 * crop.side))
     return hand_pose(networks, picture.color, crop)
 
 
-def _hand_of(pose: HandPose, picture: Picture) -> Hand:
+def _hand_of(pose: HandPose, picture: FlowFrame) -> Hand:
     palm = palm_of(pose.joints)
     depth = surface_depth(picture.thumbnail, palm, 0.3 * size_of(pose.joints))
     return Hand(pose.joints, palm, pose.presence, 2 * pose.leftness - 1, depth, shape=pose.shape)

@@ -21,7 +21,7 @@ REMEMBERED = 8  # people who have gone
 OTHER_CLOTHES, MOMENT = 0.3, 60  # difference in colour, as a share; frames within which nobody changes places
 
 
-class Register:
+class Reidentifier:
     """Numbers people. One who returns is known by their clothes, or within a moment by their place."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from engine.arrays import logistic
+from engine.core.arrays import logistic
 from engine.people import weights
 from engine.people.crops import Crop, length
 from engine.people.detectors import Detection

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from engine.core.files import StrPath
 from engine.errors import WeightsError
-from engine.files import StrPath
 from engine.people.weights import BODY_DETECTOR, FACE_DETECTOR, HAND_CROP, load_weights
 
 SIGNED = BODY_DETECTOR, FACE_DETECTOR  # these take -1 to 1, and the rest 0 to 1

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from engine.core.thumbnail import Thumbnail
 from engine.people.parts import Face, Hand, People
-from engine.thumbnail import Thumbnail
 
 _TURN = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _OVAL = np.column_stack([0.5 * np.cos(_TURN), 0.62 * np.sin(_TURN)])  # in face widths, across and upward

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -113,6 +114,7 @@ class People(NamedTuple):
     hands: list[Hand]
     figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
     is_new_scene: bool
+    await_joints: Callable[[], None] = lambda: None  # the hand network may still be at work on this frame's fingers
 
 
 def circle_of(part: Person | Hand) -> tuple[np.ndarray, float]:

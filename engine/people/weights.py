@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from engine.core.files import StrPath, write_whole, writing
+from engine.core.locks import locked_file
 from engine.errors import OutputError, WeightsError
-from engine.files import StrPath, write_whole, writing
-from engine.locks import locked_file
 from engine.people.fetching import ROUTES, Release, chosen_routes
 
 log = logging.getLogger(__name__)

@@ -12,15 +12,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.archives import opened_archive, save_archive
-from engine.arrays import on_host
+from engine.core.archives import opened_archive, save_archive
+from engine.core.arrays import on_host
+from engine.core.files import StrPath
+from engine.core.frame import Frame
+from engine.core.locks import locked_file
 from engine.errors import InputError
-from engine.files import StrPath
-from engine.frame import Frame
-from engine.locks import locked_file
 from engine.signs import joints
 from engine.signs.finding import hand_in_mask, hand_in_picture
-from engine.signs.hand import SIDE, Hand
+from engine.signs.hand import SIDE, HandPatch
 from engine.signs.matcher import Matcher, distances_among
 
 KIND, VERSION = "sign book", 2
@@ -49,7 +49,7 @@ class SignBook:
     """Pictures are (H, W, 3) uint8 RGB, of any sizes. Without (H, W) masks, the landmark models find the hand."""
 
     def __init__(self) -> None:
-        self._examples: dict[Label, list[Hand]] = {}
+        self._examples: dict[Label, list[HandPatch]] = {}
         self._matcher: Matcher | None = None
 
     @property
@@ -71,7 +71,7 @@ class SignBook:
         """Add examples, or with `replace` put them in place of those with the same labels. The rest stay."""
         return self.add_hands(list(_hands(images, masks)), labels, replace)
 
-    def add_hands(self, hands: Sequence[Hand], labels: Iterable[Label], replace: bool = False) -> Self:
+    def add_hands(self, hands: Sequence[HandPatch], labels: Iterable[Label], replace: bool = False) -> Self:
         labels = [as_label(label) for label in labels]
         if len(labels) != len(hands):
             raise InputError(f"There are {len(hands)} pictures but {len(labels)} labels. Give one label for each.")
@@ -103,7 +103,7 @@ class SignBook:
         self.prepare()
         return [self.match_hand(hand) for hand in _hands(images, masks)]
 
-    def match_hand(self, hand: Hand) -> Match:
+    def match_hand(self, hand: HandPatch) -> Match:
         scores = self.prepare().scores(hand)
         return Match(self.labels[scores.argmax()], dict(zip(self._examples, scores.tolist(), strict=True)))
 
@@ -114,12 +114,12 @@ class SignBook:
         self._matcher = self._matcher or Matcher(*self._in_order())
         return self._matcher
 
-    def typical(self, label: Label) -> Hand:
+    def typical(self, label: Label) -> HandPatch:
         """The example that is most like the others of its sign."""
         hands = self._examples[label][-50:]
         return hands[distances_among(hands).sum(axis=0).argmin()]
 
-    def _in_order(self) -> tuple[list[Hand], np.ndarray]:
+    def _in_order(self) -> tuple[list[HandPatch], np.ndarray]:
         signs = np.repeat(np.arange(len(self._examples)), list(self.counts().values()))
         return [hand for hands in self._examples.values() for hand in hands], signs
 
@@ -154,7 +154,7 @@ class SignBook:
             if not (is_sound and patches.any(axis=(1, 2)).all() and set(signs) == set(range(len(set(labels))))):
                 raise ValueError
             hands = [
-                Hand(patch, joints=reading if np.isfinite(reading).all() else None)
+                HandPatch(patch, joints=reading if np.isfinite(reading).all() else None)
                 for patch, reading in zip(patches, readings, strict=True)
             ]
             book._examples = {
@@ -172,7 +172,7 @@ def as_label(label: Label) -> Label:
     return unicodedata.normalize("NFC", str(label))
 
 
-def _hands(images: Pictures, masks: Pictures | None) -> Iterator[Hand]:
+def _hands(images: Pictures, masks: Pictures | None) -> Iterator[HandPatch]:
     if getattr(images, "ndim", None) == 3:
         raise InputError("images must be a list of RGB pictures. For one picture, pass [picture].")
     images = list(images)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from engine.signs.hand import SPREAD, Hand
+from engine.signs.hand import SPREAD, HandPatch
 from engine.signs.matcher import distances_among
 
 MOST = 600  # frames that are kept; a longer video is thinned evenly
@@ -13,9 +13,9 @@ ALIKE = 0.5  # the distance within which two frames show one handshape
 BRISK = 8.0  # hand spreads a second at which a frame counts half
 
 
-def examples_in(frames: Iterable[tuple[float, Hand | None]], count: int) -> list[Hand]:
+def examples_in(frames: Iterable[tuple[float, HandPatch | None]], count: int) -> list[HandPatch]:
     """Of the handshape that is held longest while the hand is raised, spread over the time that it is held."""
-    seen, every = list[tuple[float, Hand]](), 1
+    seen, every = list[tuple[float, HandPatch]](), 1
     for number, frame in enumerate((time, hand) for time, hand in frames if hand):
         seen += [frame] * (number % every == 0)
         if len(seen) > MOST:

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from engine.jit import kernel
+from engine.core.jit import kernel
 from engine.signs.hand import SIDE
 
 GRID, CELL = 10, 6  # cells to a side; pixels to a cell

@@ -6,16 +6,16 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from engine.arrays import on_host
 from engine.config import Config
-from engine.files import StrPath
-from engine.frame import Frame
+from engine.core.arrays import on_host
+from engine.core.files import StrPath
+from engine.core.frame import Frame
 from engine.people.networks import Networks
 from engine.people.outlines import FINGERS, PALM_OUTLINE
 from engine.people.parts import size_of
 from engine.pipeline import Engine
 from engine.result import Result
-from engine.signs.hand import SIDE, Hand, cut_hand
+from engine.signs.hand import SIDE, HandPatch, cut_hand
 from engine.signs.joints import read_joints, rough_joints
 from engine.skin.model import SkinModel
 from engine.tracks.track import FACE, HANDS, TOUCHING
@@ -27,7 +27,7 @@ NECK = 2.2  # palm lengths from a face's middle within which a hand may lie on i
 FINGER_WIDTH, PALM_RIM = 0.22, 0.36  # of the lines that draw a hand, in the length of its palm
 
 
-def hand_in_mask(color: np.ndarray, mask: np.ndarray) -> Hand | None:
+def hand_in_mask(color: np.ndarray, mask: np.ndarray) -> HandPatch | None:
     """Of the large pieces, the one that is most like a hand."""
     left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
     if not width:
@@ -49,11 +49,11 @@ def hand_engine(weights: StrPath | None = None, threads: int | None = None) -> E
     return Engine(Config(mesh=False, joints=True, backend="cpu", threads=threads, weights=weights))
 
 
-def hand_in_picture(color: np.ndarray, weights: StrPath | None = None) -> Hand | None:
+def hand_in_picture(color: np.ndarray, weights: StrPath | None = None) -> HandPatch | None:
     return signing_hand(hand_engine(weights, 1).process(Frame(color)), Networks(weights))
 
 
-def signing_hand(result: Result, networks: Networks) -> Hand | None:
+def signing_hand(result: Result, networks: Networks) -> HandPatch | None:
     """The highest hand that the hand network has confirmed: the other one rests."""
     color, placed = on_host(result.frame.color), {track.id: track for track in result.tracks if track.pixel}
     hands = [

@@ -18,7 +18,7 @@ SMOOTHING = 1.0  # patch pixels along the contour
 
 
 @dataclass(frozen=True, eq=False)
-class Hand:
+class HandPatch:
     grey: np.ndarray  # (SIDE, SIDE) uint8; 0 outside the hand, and nowhere else
     centre: tuple[float, float] = (0.0, 0.0)  # where the patch's middle was in the picture
     scale: float = 1.0  # picture pixels to one of the patch's
@@ -46,7 +46,7 @@ def smooth_contours(mask: np.ndarray, sigma: float) -> list[np.ndarray]:
     return smooth
 
 
-def cut_hand(color: np.ndarray, limb: np.ndarray) -> Hand | None:
+def cut_hand(color: np.ndarray, limb: np.ndarray) -> HandPatch | None:
     """From the (H, W) bool mask of one hand, with or without its arm. None if it is too small to have a shape."""
     left, top, width, height = cv2.boundingRect(limb.view(np.uint8))
     piece = limb[top : top + height, left : left + width].view(np.uint8)
@@ -73,10 +73,10 @@ def cut_hand(color: np.ndarray, limb: np.ndarray) -> Hand | None:
 
 def _standard(
     grey: np.ndarray, piece: np.ndarray, small: np.ndarray, kept: np.ndarray, corner: tuple[int, int]
-) -> Hand:
+) -> HandPatch:
     moments = cv2.moments((kept & small).view(np.uint8), True)
     if moments["m00"] < 10:
-        return Hand(np.zeros((SIDE, SIDE), np.uint8))
+        return HandPatch(np.zeros((SIDE, SIDE), np.uint8))
     stretch = np.divide(piece.shape, np.subtract(small.shape, 2))[::-1]
     in_cells = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     centre = (in_cells - 0.5) * stretch - 0.5
@@ -86,7 +86,7 @@ def _standard(
     smooth = [np.rint(16 * contour).astype(np.int32) for contour in smooth_contours(inside.view(np.uint8), SMOOTHING)]
     filled = cv2.fillPoly(np.zeros(inside.shape, np.uint8), smooth, 1, shift=4)
     patch = np.maximum(_patch(grey, centre, scale, (1, 1), cv2.BORDER_REPLICATE), 1) * filled
-    return Hand(patch, (float(centre[0] + corner[0]), float(centre[1] + corner[1])), float(scale))
+    return HandPatch(patch, (float(centre[0] + corner[0]), float(centre[1] + corner[1])), float(scale))
 
 
 def _shrunk(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:

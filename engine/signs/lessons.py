@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from engine.signs.book import KNOWN, Label, Match, SignBook
 from engine.signs.examples import ALIKE
-from engine.signs.hand import SPREAD, Hand
+from engine.signs.hand import SPREAD, HandPatch
 from engine.signs.matcher import distances_among
 
 HOLD = 0.6  # seconds for which a sign must be shown
@@ -45,7 +45,7 @@ class Lesson:
     message = ""
     verdict: bool | None = None
 
-    def see(self, hand: Hand | None, time: float) -> None:
+    def see(self, hand: HandPatch | None, time: float) -> None:
         raise NotImplementedError
 
     def step(self, by: int) -> None:
@@ -59,15 +59,15 @@ class Enrolment(Lesson):
     title, hints = "Enrol", False
 
     def __init__(
-        self, labels: Sequence[Label], count: int, pause: float, keep: Callable[[Label, list[Hand]], None]
+        self, labels: Sequence[Label], count: int, pause: float, keep: Callable[[Label, list[HandPatch]], None]
     ) -> None:
         """Takes `count` steady examples of each sign, after `pause` seconds to get ready."""
         self._labels, self._count, self._pause, self._keep = list(labels), count, pause, keep
-        self.wanted, self._hands = self._labels[0], list[Hand]()
+        self.wanted, self._hands = self._labels[0], list[HandPatch]()
         self._start: float | None = None
-        self._resting: tuple[Hand, float] | None = None
+        self._resting: tuple[HandPatch, float] | None = None
 
-    def see(self, hand: Hand | None, time: float) -> None:
+    def see(self, hand: HandPatch | None, time: float) -> None:
         self._start = time + self._pause if self._start is None else self._start
         if time < self._start or hand is None:
             self._resting = None
@@ -96,7 +96,7 @@ class Practice(Lesson):
         self._book, self._signs, self.wanted, self._hold = book, list(signs), signs[0], Hold()
         self.done: list[Label] = []
 
-    def see(self, hand: Hand | None, time: float) -> None:
+    def see(self, hand: HandPatch | None, time: float) -> None:
         match = self._book.match_hand(hand) if hand else None
         self.score = match.scores[self.wanted] if match else 0.0
         held = self._hold.update(_answer(match, self.wanted), time)
@@ -147,7 +147,7 @@ class Quiz(Lesson):
         self._hold, self._best, self.verdict, self._skipped = Hold(), 0.0, None, False
         self._asked: float | None = None
 
-    def see(self, hand: Hand | None, time: float) -> None:
+    def see(self, hand: HandPatch | None, time: float) -> None:
         self._asked = time if self._asked is None else self._asked
         if self.verdict is not None:
             if time - self._asked >= VERDICT:

@@ -12,9 +12,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from engine.core.files import append_whole, read_bytes, write_whole
+from engine.core.locks import locked_file
 from engine.errors import OutputError
-from engine.files import append_whole, read_bytes, write_whole
-from engine.locks import locked_file
 from engine.output.tables import cell, csv_line
 from engine.signs.lessons import Mark
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from engine.signs.features import UNMOVED, describe, layers, mirror_order, outline_length
-from engine.signs.hand import Hand
+from engine.signs.hand import HandPatch
 from engine.signs.joints import describe_joints, joint_distances
 
 TILT, STRETCH, SHIFT = np.radians(22), 0.07, 1.5  # of the copies; the shift is in patch pixels
@@ -21,7 +21,7 @@ SAME, UNLIKE = 0.3, 2.1  # distances, in such units, that score 1 and 0
 
 
 class Matcher:
-    def __init__(self, hands: Sequence[Hand], signs: np.ndarray) -> None:
+    def __init__(self, hands: Sequence[HandPatch], signs: np.ndarray) -> None:
         """`signs` numbers the sign of each example, in order from 0."""
         chosen = _evenly(signs, MOST_ROWS)
         hands, self._signs = [hands[at] for at in chosen], signs[chosen]
@@ -36,7 +36,7 @@ class Matcher:
             )
             self._joint_weights = np.linalg.solve(kernel, targets[self._has_joints])
 
-    def scores(self, hand: Hand) -> np.ndarray:
+    def scores(self, hand: HandPatch) -> np.ndarray:
         """From 0 to 1 for each sign. The best is the hand's likeness to its examples; the rest are shares of that.
 
         So whether a hand is known depends on that sign's own examples alone, however many others the book holds.
@@ -56,7 +56,7 @@ class Matcher:
         return np.asarray(np.interp(distance, (SAME, UNLIKE), (1, 1e-6)) * shares)
 
 
-def distances_among(hands: Sequence[Hand]) -> np.ndarray:
+def distances_among(hands: Sequence[HandPatch]) -> np.ndarray:
     """(N, N), in the units of SAME and UNLIKE."""
     rows = np.array([describe(layers(hand.grey)) for hand in hands])
     has_joints, joints = _described_joints(hands)
@@ -73,7 +73,7 @@ def _joined(cosines: np.ndarray, longer: np.ndarray, by_joints: np.ndarray) -> n
     return np.where(np.isnan(by_joints), by_picture, (by_picture + by_joints) / 2)
 
 
-def _described_joints(hands: Sequence[Hand]) -> tuple[np.ndarray, np.ndarray]:
+def _described_joints(hands: Sequence[HandPatch]) -> tuple[np.ndarray, np.ndarray]:
     rows = [describe_joints(hand.joints) for hand in hands if hand.joints is not None]
     return np.array([hand.joints is not None for hand in hands]), np.array(rows, float)
 
@@ -85,7 +85,7 @@ def _joint_kernel(distances: np.ndarray) -> np.ndarray:
 class _PictureVotes:
     """Learnt from tilted and stretched copies of each example."""
 
-    def __init__(self, hands: Sequence[Hand], targets: np.ndarray) -> None:
+    def __init__(self, hands: Sequence[HandPatch], targets: np.ndarray) -> None:
         rng, copies = np.random.default_rng(0), min(max(MOST_ROWS // len(hands), 1), MOST_COPIES)
         pictures = (layers(hand.grey) for hand in hands)
         self.rows = np.array([[describe(picture, motion) for motion in _motions(copies, rng)] for picture in pictures])

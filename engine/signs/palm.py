@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.jit import kernel, subroutine
+from engine.core.jit import kernel, subroutine
 
 AROUND = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)
 REACH, FALL = 2.6, 0.2  # radii from the fingertips beyond which a place loses this much radius a unit of length

@@ -8,14 +8,14 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from engine.arrays import on_host
+from engine.core.arrays import on_host
 from engine.errors import DeviceError
 from engine.signs.book import KNOWN, Label, SignBook
 from engine.signs.features import describe, layers, mirror_order
 from engine.signs.fonts import font_for
-from engine.signs.hand import SIDE, Hand
+from engine.signs.hand import SIDE, HandPatch
 from engine.signs.lessons import Lesson
-from engine.signs.sitting import Moment
+from engine.signs.observations import Observation
 from engine.viewer.link import check_display
 
 REMEDY = "Install it with: pip install '.[signs]'."
@@ -53,12 +53,12 @@ class LessonWindow:
     def __exit__(self, *_: object) -> None:
         self._pygame.quit()
 
-    def show(self, lesson: Lesson, moment: Moment) -> bool:
+    def show(self, lesson: Lesson, observation: Observation) -> bool:
         """False once the user has closed it. A recording is played at its own pace."""
-        self._start = self._start or time.monotonic() - moment.time
-        time.sleep(min(max(self._start + moment.time - time.monotonic(), 0), 1))
+        self._start = self._start or time.monotonic() - observation.time
+        time.sleep(min(max(self._start + observation.time - time.monotonic(), 0), 1))
         self._screen.fill(BACKDROP)
-        self._draw_picture(lesson, moment)
+        self._draw_picture(lesson, observation)
         self._draw_panel(lesson)
         self._pygame.display.flip()
         return all([self._obey(event, lesson) for event in self._pygame.event.get()])  # noqa: C419 - each is obeyed
@@ -74,15 +74,15 @@ class LessonWindow:
             lesson.choose(event.text)
         return bool(event.type != pygame.QUIT and key != pygame.K_ESCAPE)
 
-    def _example_of(self, label: Label) -> tuple[Hand, np.ndarray]:
+    def _example_of(self, label: Label) -> tuple[HandPatch, np.ndarray]:
         """Its typical hand, and what a description has more of if it is of the other hand."""
         hand = self._book.typical(label)
         row = describe(layers(hand.grey))
         return hand, row[mirror_order()] - row
 
-    def _draw_picture(self, lesson: Lesson, moment: Moment) -> None:
-        mask, hand = moment.result.mask, moment.hand
-        shown = np.negative(mask.view(np.uint8)) if self._shows_mask else on_host(moment.result.frame.color)
+    def _draw_picture(self, lesson: Lesson, observation: Observation) -> None:
+        mask, hand = observation.result.mask, observation.hand
+        shown = np.negative(mask.view(np.uint8)) if self._shows_mask else on_host(observation.result.frame.color)
         zoom = min(PICTURE[0] / mask.shape[1], PICTURE[1] / mask.shape[0])
         size = np.maximum(np.rint(np.multiply(mask.shape[::-1], zoom)), 1).astype(int)
         picture = cv2.resize(shown, size.tolist())

@@ -7,14 +7,14 @@ from functools import partial
 import cv2
 import numpy as np
 
-from engine.arrays import logistic
 from engine.backends.cpu.color_table import odds_of
 from engine.backends.protocol import ODDS_LEVELS, ODDS_UNITS, Guide
+from engine.core.arrays import logistic
+from engine.core.thumbnail import Thumbnail, dilate
+from engine.core.workers import Workers
 from engine.people.parts import People
 from engine.skin.fitting import Fit, fit_to_people
 from engine.skin.zones import BESIDE, CORE, ODDS, draw_zones
-from engine.thumbnail import Thumbnail, grown
-from engine.workers import Workers
 
 REFIT_EVERY, LAG = 60, 4  # frames between fits when nothing calls for one, and that a fit runs beside the others
 DRIFT, JUMP = 0.1, 0.4  # share of faces and hands that the model has come to miss, for a fit soon and at once
@@ -45,7 +45,7 @@ class SkinAdapter:
             return Guide(NO_COLOR, np.full(thumbnail.shape, -128, np.int16), thumbnail.depth, thumbnail.step)
         prior = cv2.LUT(zones, np.resize(ODDS - np.float32(self._least_odds), 256))
         skin = self._trace(thumbnail, roots, odds + prior > 0)
-        prior[~(grown(skin) | (zones >= BESIDE) & grown(skin, 3))] = RULED_OUT
+        prior[~(dilate(skin) | (zones >= BESIDE) & dilate(skin, 3))] = RULED_OUT
         farthest = cv2.dilate(thumbnail.depth * skin, AROUND, iterations=2)
         farthest += THICKNESS * thumbnail.depth_step(farthest) * (farthest > 0)
         return Guide(self.fit.odds, (ODDS_UNITS * prior).astype(np.int16), farthest, thumbnail.step)
@@ -70,7 +70,7 @@ class SkinAdapter:
         elif self._next is None and (
             self._age >= REFIT_EVERY or (missed > self._missed + DRIFT and self._age > 3 * LAG)
         ):
-            self._next, self._age = self._workers.aside(refit), 0
+            self._next, self._age = self._workers.start(refit), 0
         return odds
 
     def _trace(self, thumbnail: Thumbnail, roots: np.ndarray, likely: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.errors import InputError
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
 
 MERGE_AT = 2_000_000  # waiting colours
 FINE_BINS = {1: 256, 2: 256, 3: 128}  # along each channel, by the number of channels
@@ -42,7 +42,7 @@ class ColorCounts:
 
     def __init__(self, colors: np.ndarray | None = None, counts: np.ndarray | None = None) -> None:
         self._parts = [(np.empty(0, np.uint32), np.empty(0, np.int64))]
-        self._samples: dict[Space, Samples] = {}
+        self._samples: dict[ColorSpace, Samples] = {}
         if colors is not None:
             self.add(colors, counts)
 
@@ -70,11 +70,11 @@ class ColorCounts:
         """The number of pixels."""
         return int(sum(counts.sum() for _, counts in self._parts))
 
-    def exact(self, space: Space) -> Samples:
+    def exact(self, space: ColorSpace) -> Samples:
         keys, counts = self.distinct()
         return Samples(space.convert(colors_of(keys)), counts.astype(np.float64))
 
-    def binned(self, space: Space) -> Samples:
+    def binned(self, space: ColorSpace) -> Samples:
         """Colours that nearly coincide in the space, merged into their mean."""
         if space not in self._samples:
             features, counts = self.exact(space)

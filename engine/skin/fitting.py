@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import logistic
 from engine.backends.protocol import ODDS_LEVELS, ODDS_UNITS
+from engine.core.arrays import logistic
+from engine.core.lab import lab_planes
+from engine.core.thumbnail import Thumbnail, dilate
 from engine.skin.classifiers.gaussians import Mixtures
+from engine.skin.domain_transform import DomainTransformFilter
 from engine.skin.examples import Samples
-from engine.skin.lab import lab_planes
 from engine.skin.mixture import Mixture, fit_mixture
 from engine.skin.model import SkinModel
-from engine.skin.spaces import Space
-from engine.skin.spread import Spreader
+from engine.skin.spaces import ColorSpace
 from engine.skin.zones import BEHIND_BODY, CORE, ODDS, ROOM
-from engine.thumbnail import Thumbnail, grown
 
 SKIN_COMPONENTS, BACKGROUND_COMPONENTS = 3, 8
 DRAWN, STEPS = 1500, 8  # samples and steps of EM for one mixture
@@ -27,7 +27,7 @@ SURE = 6.0  # log-odds
 UNUSUAL = 0.3  # weight of a colour that the default model does not take for skin, in a light that it does not know
 REACHED = 3e-4  # share of a cell's neighbourhood on faces and hands from which it counts as joined to them
 RIM, FAR_SHARE = 6, 0.1  # cells around the people, and the weight of the room beyond them
-SPACE = Space("lab", lightness=True)
+SPACE = ColorSpace("lab", lightness=True)
 
 
 class Fit(NamedTuple):
@@ -39,7 +39,7 @@ def fit_to_people(thumbnail: Thumbnail, zones: np.ndarray, roots: np.ndarray, he
     """One round of guessing which cells are skin, and one of correcting that. `held` cells are never background."""
     colors, is_core, is_room = thumbnail.rgb.reshape(-1, 3), zones == CORE, zones == ROOM
     lab, usual = lab_planes(colors), SkinModel.default().probability_of(colors).reshape(zones.shape)
-    spread, counted = Spreader(thumbnail, lab), np.where(grown(~is_room, RIM), 1, FAR_SHARE) * ~held
+    spread, counted = DomainTransformFilter(thumbnail, lab), np.where(dilate(~is_room, RIM), 1, FAR_SHARE) * ~held
     if (farthest := thumbnail.depth[is_core].max()) > 0:  # depth keeps a far wall out, also if it has the skin's colour
         counted[is_room & (thumbnail.depth > farthest + BEHIND_BODY)] *= FAR_SHARE
 

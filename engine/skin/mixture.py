@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import plain
-from engine.jit import kernel
+from engine.core.arrays import plain
+from engine.core.jit import kernel
 
 FAINTEST = np.float32(-60)  # a floor on logarithms that keeps exp from subnormal numbers, which are slow
 LOG2_E, LN_2 = np.float32(1 / np.log(2)), np.float32(np.log(2))
@@ -53,7 +53,7 @@ class Mixture:
             np.float32, order="C"
         )
 
-    def claims(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def responsibilities(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For (D, P) samples, D <= 3: each component's (K, P) term over the greatest, and that one's logarithm."""
         terms, largest = _relative_terms(plain(samples, np.float32), self.rows)
         return np.exp(terms, out=terms), largest
@@ -137,9 +137,9 @@ def fit_mixture(
     rows, columns = np.triu_indices(dims)
     terms = np.vstack([np.ones(len(shares)), scaled, scaled[rows] * scaled[columns]])
     weighted = np.ascontiguousarray((terms * shares).T)
-    claims, likelihood = _claims_of_peaks(scaled, shares, components), -np.inf
+    responsibilities, likelihood = _memberships_of_peaks(scaled, shares, components), -np.inf
     for _ in range(rounds):
-        moments = claims @ weighted
+        moments = responsibilities @ weighted
         moments = moments[moments[:, 0] > 1e-12]
         weights, moments = moments[:, 0], moments[:, 1:] / moments[:, :1]
         means, covariances = moments[:, :dims], np.empty((len(weights), dims, dims))
@@ -150,8 +150,8 @@ def fit_mixture(
         linear = np.einsum("kij,kj->ki", precisions, means)
         constant = np.log(weights) - (np.linalg.slogdet(covariances)[1] + (linear * means).sum(axis=1)) / 2
         square = precisions[:, rows, columns] * np.where(rows == columns, -0.5, -1)
-        claims = np.column_stack([constant, linear, square]) @ terms
-        previous, likelihood = likelihood, float(_normalise(claims) @ shares)
+        responsibilities = np.column_stack([constant, linear, square]) @ terms
+        previous, likelihood = likelihood, float(_normalise(responsibilities) @ shares)
         if likelihood - previous < TOLERANCE:
             break
     return Mixture(weights / weights.sum(), means * scale + centre, covariances * np.outer(scale, scale))
@@ -168,7 +168,7 @@ def fit_by_bic(samples: np.ndarray, counts: np.ndarray, floor: np.ndarray) -> Mi
     return min((fit_mixture(samples, counts, size, floor) for size in range(1, MOST_BY_BIC + 1)), key=criterion)
 
 
-def _claims_of_peaks(samples: np.ndarray, shares: np.ndarray, components: int) -> np.ndarray:
+def _memberships_of_peaks(samples: np.ndarray, shares: np.ndarray, components: int) -> np.ndarray:
     """(K, P) nearest-peak memberships. Each peak is the sample both most common and far from the others."""
     nearest, squares = np.zeros(len(shares), int), np.full(len(shares), np.inf)
     for component in range(components):

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from engine.arrays import on_host
 from engine.backends.cpu import color_table
-from engine.checks import check_number
+from engine.backends.protocol import LabMixtures
+from engine.core.arrays import on_host
+from engine.core.checks import check_number
+from engine.core.files import StrPath, json_fields, write_json
+from engine.core.frame import as_color
+from engine.core.lab import CHUNK, PAPER, STANDARD
+from engine.core.workers import Workers
 from engine.errors import InputError
-from engine.files import StrPath, json_fields, write_json
-from engine.frame import as_color
 from engine.skin.classifiers import CLASSIFIERS
 from engine.skin.classifiers.base import THRESHOLD, Classifier
+from engine.skin.classifiers.gaussians import Mixtures
 from engine.skin.examples import ColorCounts, Examples
 from engine.skin.recipe import Recipe
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
 from engine.skin.table import bake, bake_smooth
-from engine.workers import Workers
 
 FORMAT, VERSION = "gng-engine skin model", 1
-CHUNK = 8192  # pixels whose intermediate values fit in the cache
+LAB_RECIPES = {"lab": STANDARD, "lab-paper": PAPER}
 _WORKERS = Workers()
 
 
@@ -64,7 +67,7 @@ class SkinModel:
                 f"A model of the kind {recipe.kind} also needs examples of what is not skin. Add some, "
                 "or choose a kind that learns from skin alone, such as one-class or ellipse."
             )
-        space = Space(recipe.space, recipe.lightness, recipe.is_polar)
+        space = ColorSpace(recipe.space, recipe.lightness, recipe.is_polar)
         return cls(recipe.kind, CLASSIFIERS[recipe.kind].fit(examples, space, recipe))
 
     def probability(self, rgb: np.ndarray) -> np.ndarray:
@@ -80,6 +83,24 @@ class SkinModel:
                 classifier.space.convert(colors[start : start + CHUNK])
             )
         return posterior
+
+    def likelihoods_of(self, colors: np.ndarray) -> np.ndarray:
+        """(2, P) log-likelihoods of skin and of background, for (P, 3) uint8 colours."""
+        if not isinstance(mixtures := self.classifier, Mixtures):
+            raise InputError(f"A model of the kind {self.kind} has no likelihoods. Use a mixture or a gaussian.")
+        values = np.empty((2, len(colors)), np.float32)
+        for start in range(0, len(colors), CHUNK):
+            features = mixtures.space.convert(colors[start : start + CHUNK])
+            for row, mixture in zip(values, (mixtures.skin, mixtures.background), strict=True):
+                row[start : start + CHUNK] = mixture.log_density(features)
+        return values
+
+    @cached_property
+    def lab_mixtures(self) -> LabMixtures | None:
+        own, recipe = self.classifier, LAB_RECIPES.get(self.classifier.space.name)
+        if recipe is None or not isinstance(own, Mixtures):
+            return None
+        return LabMixtures(recipe, own.skin.rows, own.background.rows, float(own.prior))
 
     def classify(self, rgb: np.ndarray, threshold: float = THRESHOLD) -> np.ndarray:
         """(H, W) bool `probability(rgb) > threshold`, from the baked table, with no clean-up."""
@@ -114,5 +135,5 @@ class SkinModel:
             if not isinstance(fields["lightness"], bool):
                 raise ValueError("lightness must be true or false")
             recipe = Recipe(fields["kind"], fields["space"], fields["lightness"])
-            space = Space(recipe.space, recipe.lightness, recipe.is_polar)
+            space = ColorSpace(recipe.space, recipe.lightness, recipe.is_polar)
             return cls(recipe.kind, CLASSIFIERS[recipe.kind](space, **fields["parameters"]), fields.get("credit", ""))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.checks import check_integer, check_number
+from engine.core.checks import check_integer, check_number
 from engine.errors import InputError
 
 # Each kind, with the settings that it takes.

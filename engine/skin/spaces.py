@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.core.lab import D65, LINEAR, PAPER, TO_XYZ, lab_planes
 from engine.errors import InputError
-from engine.skin.lab import D65, LINEAR, PAPER, TO_XYZ, lab_planes
 
 TO_YCBCR = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]])
 TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.595901, -0.274557, -0.321344], [0.211537, -0.522736, 0.311200]])
@@ -96,7 +96,7 @@ NAMES = (*_SPACES, "hue")
 
 
 @dataclass(frozen=True)
-class Space:
+class ColorSpace:
     """The channels that a model sees. RGB always has lightness, and hue never."""
 
     name: str = "lab"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.jit import kernel
+from engine.core.jit import kernel
 
 Probability = Callable[[np.ndarray], np.ndarray]  # of (P, 3) uint8 colours
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from engine.core.thumbnail import Thumbnail
 from engine.people import landmarks as joint
 from engine.people.outlines import draw_face, draw_hand, surface_depth
 from engine.people.parts import Hand, People, Person
-from engine.thumbnail import Thumbnail
 
 ROOM, TRUNK, FIGURE, LIMB, BESIDE, BONE, CORE = range(7)  # of two zones on one cell, the later counts
 ODDS = np.array([-5.0, -3.0, -1.0, -1.0, 0.5, 0.5, 3.0], np.float32)  # log-odds of skin in each

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageSequence
 
-from engine.checks import check_image_size
-from engine.files import blaming
-from engine.frame import Frame
+from engine.core.checks import check_image_size
+from engine.core.files import blaming
+from engine.core.frame import Frame
 from engine.sources.images import as_shown, check_not_grey, is_series, opened
 from engine.sources.intrinsics import color_frame
 from engine.sources.overrides import Overrides

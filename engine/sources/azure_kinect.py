@@ -13,10 +13,10 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from engine.camera import Camera
+from engine.core.camera import Camera
+from engine.core.files import blaming, understood_as
+from engine.core.frame import Frame
 from engine.errors import InputError
-from engine.files import blaming, understood_as
-from engine.frame import Frame
 from engine.sources.clock import RisingClock
 from engine.sources.color_tags import as_srgb
 from engine.sources.containers import damaged, opened_container, packets_of

@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engine.camera import Camera
+from engine.core.camera import Camera
+from engine.core.files import StrPath, understood_as
+from engine.core.kinect_calibration import KinectCalibration
 from engine.errors import InputError
-from engine.files import StrPath, understood_as
-from engine.kinect_calibration import KinectCalibration
 from engine.sources.fields import leaves, numbers, read_fields
 from engine.sources.intrinsics import DepthCamera, Intrinsics
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.files import blaming
+from engine.core.frame import Frame
+from engine.core.point_cloud import PointCloud
 from engine.errors import InputError
-from engine.files import blaming
-from engine.frame import Frame
-from engine.point_cloud import PointCloud
 from engine.sources.cloud_formats import read_pcd, read_ply
 from engine.sources.organised_clouds import fitted_lens
 from engine.sources.overrides import Overrides
@@ -33,6 +33,7 @@ class CloudFile(Source):
         if points is None:
             raise InputError(f"{path} has no x, y and z, but {', '.join(rows.dtype.names or ())}. Give a point cloud.")
         lens = None
+        self._frame: Frame | PointCloud
         is_organised = colors is not None and rows.ndim == 2 and min(rows.shape) > 1
         if is_organised and not (lens := fitted_lens(points, "fitted to the cloud")):
             log.warning("No camera at the origin sees the points of %s in their rows, so all are meshed.", path)
@@ -48,7 +49,7 @@ class CloudFile(Source):
             self._frame = PointCloud(*(None if array is None else array.reshape(-1, 3) for array in arrays))  # type: ignore[arg-type]
             self.has_pictures = False
 
-    def __iter__(self) -> Iterator[Frame]:
+    def __iter__(self) -> Iterator[Frame | PointCloud]:  # type: ignore[override]  # all other sources give only frames
         yield self._frame
 
 

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from engine.checks import MAX_PIXELS
+from engine.core.checks import MAX_PIXELS
 from engine.errors import InputError
 from engine.sources.images import MOTION_JPEG
 

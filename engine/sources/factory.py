@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from engine.camera import Camera
-from engine.kinect_calibration import KinectCalibration, as_calibration
+from engine.core.camera import Camera
+from engine.core.kinect_calibration import KinectCalibration, as_calibration
 from engine_bindings.freenect import FactoryData
 
 SHIFT_OFFSET = 0.375  # pixels; a constant of the sensor's own conversion

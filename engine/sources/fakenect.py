@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.checks import check_number
+from engine.core.checks import check_number
+from engine.core.files import StrPath, blaming, json_fields, read_bytes, reading
+from engine.core.frame import Frame
+from engine.core.kinect_calibration import NO_READING, SHAPE, KinectCalibration, as_calibration
+from engine.core.registration import DEPTH_SCALE
 from engine.errors import InputError
-from engine.files import StrPath, blaming, json_fields, read_bytes, reading
-from engine.frame import Frame
-from engine.kinect_calibration import NO_READING, SHAPE, KinectCalibration, as_calibration
-from engine.registration import DEPTH_SCALE
 from engine.sources.factory import factory_calibration
 from engine.sources.source import PictureFiles
 from engine_bindings.freenect import TICKS_PER_SECOND, FactoryData

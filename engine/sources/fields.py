@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 import yaml
 
-from engine.files import read_bytes, read_text
+from engine.core.files import read_bytes, read_text
 
 STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//.*|/\*[\s\S]*?\*/')
 GAP = re.compile(r"""[\s,;\[\]()"']+""")

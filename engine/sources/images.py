@@ -14,10 +14,10 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms, ImageOps
 
-from engine.checks import check_image_size
+from engine.core.checks import check_image_size
+from engine.core.files import read_bytes, reading
+from engine.core.ownership import without_results
 from engine.errors import InputError
-from engine.files import read_bytes, reading
-from engine.ownership import without_results
 
 log = logging.getLogger(__name__)
 pillow_heif.register_heif_opener()

@@ -9,11 +9,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engine.camera import Camera
-from engine.checks import check_number
+from engine.core.camera import Camera
+from engine.core.checks import check_number
+from engine.core.frame import Frame
+from engine.core.registration import DEPTH_SCALE, Registration, checked_pose
 from engine.errors import InputError
-from engine.frame import Frame
-from engine.registration import DEPTH_SCALE, Registration, checked_pose
 
 MILLIMETRES = 1000
 OFF_CENTRE = 0.2  # of the picture; a principal point farther off belongs to another size

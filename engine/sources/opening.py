@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 
-from engine.camera import Camera
-from engine.checks import check_integer, check_number
+from engine.core.camera import Camera
+from engine.core.checks import check_integer, check_number
+from engine.core.concurrency import thread_count
+from engine.core.files import StrPath, reading
+from engine.core.kinect_calibration import KinectCalibration
 from engine.errors import InputError
-from engine.files import StrPath, reading
-from engine.kinect_calibration import KinectCalibration
-from engine.overlap import thread_count
 from engine.sources.animation import Animation, is_animation
 from engine.sources.calibration_files import load_calibration, typed_intrinsics
 from engine.sources.fakenect import INDEX, FakenectDump

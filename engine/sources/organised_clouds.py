@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.camera import Camera
+from engine.core.camera import Camera
 from engine.sources.intrinsics import Intrinsics
 
 SAMPLE, FEWEST = 5000, 50  # points

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from engine.core.kinect_calibration import KinectCalibration
 from engine.errors import InputError
-from engine.kinect_calibration import KinectCalibration
 from engine.sources.intrinsics import Intrinsics
 
 NO_DEPTH = "none"  # in place of a pattern or a topic

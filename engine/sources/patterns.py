@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from engine.core.ownership import without_results
 from engine.errors import InputError
-from engine.ownership import without_results
 from engine.sources.images import ARRAY_SUFFIX, SUFFIXES
 
 WILDCARD = re.compile(r"[*?]|\[[^]]*\]")

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from engine.core.files import blaming, read_text
+from engine.core.frame import Frame
+from engine.core.kinect_calibration import KinectCalibration
+from engine.core.registration import DEPTH_SCALE
 from engine.errors import InputError
-from engine.files import blaming, read_text
-from engine.frame import Frame
-from engine.kinect_calibration import KinectCalibration
-from engine.registration import DEPTH_SCALE
 from engine.sources.calibration_files import load_calibration
 from engine.sources.images import check_not_grey, read_color, read_depth
 from engine.sources.intrinsics import MILLIMETRES, Intrinsics, color_frame

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from engine.frame import Frame
-from engine.overlap import ahead, prefetched
+from engine.core.concurrency import prefetched, read_ahead
+from engine.core.frame import Frame
 
 Item = TypeVar("Item")
 
@@ -49,7 +49,7 @@ class Source(ABC):
     def _results(self, jobs: Iterator[Callable[[], Frame]]) -> Iterator[Frame]:
         if self.threads == 1 or self.length == 1:
             return (job() for job in jobs)
-        return self._closing(ahead(jobs, self.threads - 1, lambda frame: 7 * frame.color.size // 3))
+        return self._closing(read_ahead(jobs, self.threads - 1, lambda frame: 7 * frame.color.size // 3))
 
     def close(self) -> None:
         """Release the device, files and threads."""

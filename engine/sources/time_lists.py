@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from engine.core.files import read_text
 from engine.errors import InputError
-from engine.files import read_text
 from engine.sources.pairing import Timed
 
 COLOR_LIST, DEPTH_LIST = "rgb.txt", "depth.txt"

@@ -12,10 +12,10 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
-from engine.checks import check_image_size
+from engine.core.checks import check_image_size
+from engine.core.files import blaming
+from engine.core.frame import Frame
 from engine.errors import InputError
-from engine.files import blaming
-from engine.frame import Frame
 from engine.sources.clock import RisingClock
 from engine.sources.color_tags import as_srgb
 from engine.sources.containers import damaged, main_stream, opened_container, packets_of

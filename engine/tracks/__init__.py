@@ -1,1 +1,1 @@
-"""Faces and hands from frame to frame, and measures of how they move."""
+"""Faces and hands from frame to frame, in pixels and metres."""

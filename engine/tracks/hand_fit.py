@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from engine.backends.protocol import has_reading
-from engine.camera import Camera
+from engine.core.camera import Camera
+from engine.core.depth import has_reading
 from engine.tracks.skeleton import HAND_BONES
 
 LINKS = np.vstack([HAND_BONES, [(5, 9), (9, 13), (13, 17), (5, 17), (1, 5), (1, 17)]])  # the palm is stiff too

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import on_host
+from engine.core.arrays import on_host
+from engine.core.thumbnail import Thumbnail
 from engine.people.landmarks import ARMS, WRIST
 from engine.people.outlines import surface_depth
 from engine.people.parts import LEFT, VISIBLE, Hand, Person, is_inside
-from engine.thumbnail import Thumbnail
 from engine.tracks.hand_fit import HandFit
 from engine.tracks.track import Track
 

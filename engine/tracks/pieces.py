@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from engine.thumbnail import Thumbnail
+from engine.core.thumbnail import Thumbnail
 from engine.tracks.track import OTHER, SEEN, Track
 
 SMALLEST, SMALLEST_AREA = 16, 0.003  # cells and square metres of a piece that gets a track

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.gng.faces import label_parts
-from engine.mesh import Mesh
-from engine.tracks.measuring import Sighting
+from engine.core.components import connected_components
+from engine.core.mesh import Mesh
 from engine.tracks.track import FACE, OTHER, TOUCHING
+from engine.tracks.tracker import TrackMap
 
 NONE = -1
 GAP = 0.3  # of a part's radius; a patch that is farther from the rest is none of it
@@ -26,14 +26,14 @@ class Region:
     position: np.ndarray  # (3,) its track's; where that is not known, the centre of its area
 
 
-def find_regions(mesh: Mesh, pixels: np.ndarray, sighting: Sighting | None, is_flat: bool) -> list[Region]:
+def find_regions(mesh: Mesh, pixels: np.ndarray, track_map: TrackMap | None, is_flat: bool) -> list[Region]:
     """Largest first. `pixels` are the (V, 2) places of the vertices in the picture."""
     vertices, faces = mesh.vertices, mesh.faces
-    parts, count = label_parts(mesh.edges, len(vertices))
+    parts, count = connected_components(mesh.edges, len(vertices))
     a, b, c = vertices[faces.T].astype(np.float64)
     shares = np.bincount(faces.ravel(), np.repeat(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 6, 3), len(vertices))
-    owners = np.full(len(vertices), NONE) if sighting is None else _owners(parts, count, pixels, sighting)
-    tracks = {track.id: track for track in sighting.tracks} if sighting else {}
+    owners = np.full(len(vertices), NONE) if track_map is None else _owners(parts, count, pixels, track_map)
+    tracks = {track.id: track for track in track_map.tracks} if track_map else {}
     groups = np.where(owners == NONE, -1 - parts, owners)
     regions = []
     for group in np.unique(groups):
@@ -54,7 +54,7 @@ def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.nd
     if circle:
         is_own &= np.linalg.norm(pixels - circle[0], axis=1) <= circle[1]
     own = mesh.with_faces(is_own[mesh.faces].all(axis=1))
-    patches, count = label_parts(own.edges, len(own.vertices))
+    patches, count = connected_components(own.edges, len(own.vertices))
     if count < 2:
         return own
     sizes = np.bincount(patches)
@@ -67,12 +67,14 @@ def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.nd
     return own.with_faces(is_kept[patches[own.faces[:, 0]]])
 
 
-def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, sighting: Sighting) -> np.ndarray:
+def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, track_map: TrackMap) -> np.ndarray:
     """Each vertex's track. A part goes whole to the one that most of it lies on, unless that one touches another."""
-    columns, rows = np.clip((pixels + 0.5) // sighting.step, 0, np.array(sighting.owners.shape[::-1]) - 1).astype(int).T
-    under, ids = sighting.owners[rows, columns].astype(int) - 1, np.array([*sighting.ids, NONE])
+    columns, rows = (
+        np.clip((pixels + 0.5) // track_map.step, 0, np.array(track_map.owners.shape[::-1]) - 1).astype(int).T
+    )
+    under, ids = track_map.owners[rows, columns].astype(int) - 1, np.array([*track_map.ids, NONE])
     votes = np.zeros((count, len(ids)))
     np.add.at(votes, (parts, under), np.where(under == NONE, 0.1, 1))
-    touching = np.isin(ids, [track.id for track in sighting.tracks if track.state == TOUCHING])
+    touching = np.isin(ids, [track.id for track in track_map.tracks if track.state == TOUCHING])
     winners = votes.argmax(axis=1)[parts]
     return ids[np.where(touching[winners] & touching[under], under, winners)]

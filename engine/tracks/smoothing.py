@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.jit import kernel, subroutine
+from engine.core.jit import kernel, subroutine
 
 WINDOW = 0.11  # seconds to each side
 FEWEST = 2  # samples to each side, however slow the camera

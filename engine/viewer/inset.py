@@ -5,24 +5,24 @@ import numpy as np
 
 from engine.output.drawn_tracks import draw_tracks
 from engine.output.overlay import tinted
-from engine.viewer.link import Sight
+from engine.viewer.link import ViewerFrame
 
 WIDTH, PICTURE_HEIGHT, LINE = 400, 300, 20
 KEYS = "W wireframe    P points    M mirror", "Space pause    S snapshot    R reset view    Q quit"
 HEIGHT = PICTURE_HEIGHT + (len(KEYS) + 1) * LINE + 8
 
 
-def render_inset(sight: Sight, mirrored: bool, status: str) -> np.ndarray:
-    scale = min(WIDTH / sight.mask.shape[1], PICTURE_HEIGHT / sight.mask.shape[0])
-    height, width = (max(int(side * scale), 1) for side in sight.mask.shape)
-    color = sight.color
+def render_inset(shown: ViewerFrame, mirrored: bool, status: str) -> np.ndarray:
+    scale = min(WIDTH / shown.mask.shape[1], PICTURE_HEIGHT / shown.mask.shape[0])
+    height, width = (max(int(side * scale), 1) for side in shown.mask.shape)
+    color = shown.color
     if color is None:
-        color = cv2.cvtColor(sight.mask.view(np.uint8) * np.uint8(200), cv2.COLOR_GRAY2RGB)
-    picture, inset = tinted(color, sight.mask, (width, height)), np.full((HEIGHT, WIDTH, 3), 16, np.uint8)
+        color = cv2.cvtColor(shown.mask.view(np.uint8) * np.uint8(200), cv2.COLOR_GRAY2RGB)
+    picture, inset = tinted(color, shown.mask, (width, height)), np.full((HEIGHT, WIDTH, 3), 16, np.uint8)
     top, left = (PICTURE_HEIGHT - height) // 2, (WIDTH - width) // 2
-    picture = draw_tracks(cv2.flip(picture, 1) if mirrored else picture, sight.tracks, sight.mask.shape, mirrored)
+    picture = draw_tracks(cv2.flip(picture, 1) if mirrored else picture, shown.tracks, shown.mask.shape, mirrored)
     inset[top : top + height, left : left + width] = picture
-    facts = f"frame {sight.number}    {len(sight.mesh.vertices)} vertices    {status}"
+    facts = f"frame {shown.number}    {len(shown.mesh.vertices)} vertices    {status}"
     for row, text in enumerate((facts, *KEYS), 1):
         shade = (170 if row > 1 else 255,) * 3
         cv2.putText(

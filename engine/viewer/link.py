@@ -14,15 +14,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from engine.core.concurrency import LatestItem
+from engine.core.mesh import OPEN3D_REMEDY, Mesh
 from engine.errors import DeviceError
-from engine.mesh import OPEN3D_REMEDY, Mesh
-from engine.overlap import Newest
 from engine.tracks.track import Track
 
 READY, PAUSED = "ready", "paused"  # what the window says; anything else is the cause of its failure
 
 
-class Sight(NamedTuple):
+class ViewerFrame(NamedTuple):
     """What the window shows of one frame."""
 
     number: int
@@ -60,14 +60,14 @@ class Viewer:
     def __init__(self, title: str, snapshots: Path) -> None:
         check_viewer()
         self.closed, self.paused = Event(), False
-        self._sights: Newest[Sight] = Newest()
+        self._sights: LatestItem[ViewerFrame] = LatestItem()
         self._opened, self._failure = Event(), "Its process ended. Check the graphics driver."
         command = [sys.executable, "-P", "-m", "engine.viewer.window", title, str(snapshots)]
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
         self._threads = [Thread(target=job, name="viewer", daemon=True) for job in (self._listen, self._send)]
-        self._wanted: Newest[bool] = Newest()
+        self._wanted: LatestItem[bool] = LatestItem()
         for thread in self._threads:
             thread.start()
 
@@ -76,8 +76,8 @@ class Viewer:
         if self._failure:
             raise DeviceError(f"The window cannot be opened. {self._failure}")
 
-    def show(self, sight: Sight) -> None:
-        self._sights.put(sight)
+    def show(self, shown: ViewerFrame) -> None:
+        self._sights.put(shown)
 
     def __enter__(self) -> Self:
         return self
@@ -108,6 +108,6 @@ class Viewer:
     def _send(self) -> None:
         assert self._process.stdin
         with suppress(OSError), self._process.stdin as pipe:
-            while self._wanted.take(None) and (sight := self._sights.take(None)):
-                pickle.dump(sight, pipe, pickle.HIGHEST_PROTOCOL)  # to our own child; nothing is stored this way
+            while self._wanted.take(None) and (shown := self._sights.take(None)):
+                pickle.dump(shown, pipe, pickle.HIGHEST_PROTOCOL)  # to our own child; nothing is stored this way
                 pipe.flush()

@@ -3,7 +3,7 @@
 import time
 
 from engine.output.stored_run import StoredRun
-from engine.viewer.link import Sight, Viewer
+from engine.viewer.link import Viewer, ViewerFrame
 
 UNTIMED_INTERVAL, LONGEST_INTERVAL = 1 / 30, 1.0  # seconds
 
@@ -16,7 +16,7 @@ def replay(run: StoredRun, viewer: Viewer) -> None:
             if number not in kept:
                 continue
             due = time.monotonic() + _interval(run, number)
-            viewer.show(Sight(number, run.mesh(number), run.mask(number), color, tracks))
+            viewer.show(ViewerFrame(number, run.mesh(number), run.mask(number), color, tracks))
             while viewer.paused or time.monotonic() < due or viewer.closed.is_set():
                 if viewer.closed.wait(0.002):
                     return

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import open3d as o3d
 
-from engine.mesh import Mesh
+from engine.core.mesh import Mesh
 from engine.output.drawn_tracks import COLORS
 from engine.output.preview import BACKDROP, lit
 from engine.tracks.skeleton import HAND_BONES, HAND_JOINTS

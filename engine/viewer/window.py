@@ -12,13 +12,13 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from engine.core.concurrency import LatestItem
+from engine.core.files import write_whole, writing
+from engine.core.mesh import OPEN3D_REMEDY
 from engine.errors import OutputError
-from engine.files import write_whole, writing
-from engine.mesh import OPEN3D_REMEDY
 from engine.output.png import encode_png
-from engine.overlap import Newest
 from engine.viewer.inset import render_inset
-from engine.viewer.link import PAUSED, READY, Sight
+from engine.viewer.link import PAUSED, READY, ViewerFrame
 
 SIZE = 1280, 720
 INTERVAL = 1 / 30  # seconds
@@ -30,19 +30,19 @@ class Window:
 
         self._window, self._stage, self._snapshots, self._answers = window, Stage(window), snapshots, answers
         self._style, self._mirrored, self._paused, self._notice = "surface", False, False, ""
-        self._sight: Sight | None = None
+        self._sight: ViewerFrame | None = None
         self._pressed: list[str] = []
         for key in "WPM SR":
             window.register_key_callback(ord(key), lambda _, key=key: self._pressed.append(key) or False)  # type: ignore[func-returns-value]
 
-    def run(self, sights: Newest[Sight]) -> None:
+    def run(self, sights: LatestItem[ViewerFrame]) -> None:
         print(READY, file=self._answers, flush=True)
         while not sights.ended and self._window.poll_events():
             due, changed = time.monotonic() + INTERVAL, bool(self._pressed)
             while self._pressed:
                 self._obey(self._pressed.pop(0))
-            if not self._paused and (sight := sights.take(0)):
-                self._sight, changed = sight, True
+            if not self._paused and (shown := sights.take(0)):
+                self._sight, changed = shown, True
                 print(READY, file=self._answers, flush=True)
             if changed and self._sight:
                 self._stage.draw_mesh(self._sight.mesh, self._style, self._mirrored)
@@ -78,7 +78,7 @@ class Window:
         return f"saved {path.name}"
 
 
-def _receive(sights: Newest[Sight]) -> None:
+def _receive(sights: LatestItem[ViewerFrame]) -> None:
     try:
         while True:
             sights.put(pickle.load(sys.stdin.buffer))
@@ -101,7 +101,7 @@ def main(title: str, snapshots: str) -> None:
     if not window.create_window(f"gng-engine: {title}", *SIZE):
         print("Check that OpenGL works on this display.", file=answers, flush=True)
         return
-    sights: Newest[Sight] = Newest()
+    sights: LatestItem[ViewerFrame] = LatestItem()
     Thread(target=_receive, args=[sights], daemon=True).start()
     Window(window, Path(snapshots), answers).run(sights)
     window.destroy_window()

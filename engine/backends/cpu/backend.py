@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.arrays import on_host
 from engine.backends.cpu import background, color_table, masks
 from engine.backends.cpu.color_table import NO_DEPTH
+from engine.backends.cpu.point_grid import CpuPointGrid
 from engine.backends.cpu.signals import CpuSignals
-from engine.backends.cpu.surface import CpuSurface
-from engine.backends.protocol import Cells, CleanUp, Guide, Sampling, extent_of
-from engine.workers import Workers
+from engine.backends.protocol import CellGrid, CleanUp, ColorModel, Guide, Sampling, extent_of
+from engine.core.arrays import on_host
+from engine.core.lab import rgb_to_lab
+from engine.core.workers import Workers
 
 if TYPE_CHECKING:
-    from engine.frame import Frame
-    from engine.skin.model import SkinModel
+    from engine.core.frame import Frame
 
 
 class CpuBackend:
@@ -31,12 +31,15 @@ class CpuBackend:
     def upload_stack(self, pictures: np.ndarray) -> CpuStack:
         return CpuStack([CpuPixels(self._workers, picture) for picture in on_host(pictures)])
 
-    def probability(self, model: SkinModel, pictures: np.ndarray) -> np.ndarray:
-        pictures = on_host(pictures)
-        posterior = np.empty(pictures.shape[:-1], np.float32)
-        for index in np.ndindex(pictures.shape[:-3]):
-            posterior[index] = model.probability(pictures[index])
-        return posterior
+    def probability(self, model: ColorModel, pictures: np.ndarray) -> np.ndarray:
+        return model.probability_of(on_host(pictures).reshape(-1, 3)).reshape(pictures.shape[:-1])
+
+    def lab(self, pictures: np.ndarray) -> np.ndarray:
+        return rgb_to_lab(on_host(pictures))
+
+    def likelihoods(self, model: ColorModel, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        skin, background = model.likelihoods_of(on_host(pictures).reshape(-1, 3)).reshape(2, *pictures.shape[:-1])
+        return skin, background
 
     def signals(self, points: np.ndarray) -> CpuSignals:
         return CpuSignals(points, np.ones(points.shape[1], np.uint8), extent_of(points), self._workers)
@@ -54,11 +57,11 @@ class CpuPixels:
         if mask is not None:
             np.not_equal(mask.view(np.uint8), 0, out=self._mask.view(bool))
 
-    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+    def classify(self, model: ColorModel, threshold: float, depth_range: tuple[float, float]) -> None:
         self._mask = color_table.look_up(self._workers, model.table(threshold), self._color, self._depth, depth_range)
 
-    def vote(self, *needed: int) -> None:
-        self._mask = masks.vote(self._mask, np.array(needed))
+    def rank_filter(self, *needed: int) -> None:
+        self._mask = masks.rank_filter(self._mask, np.array(needed))
 
     def clean(self, rules: CleanUp) -> None:
         masks.clean(self._mask, self._depth, *rules)
@@ -69,10 +72,10 @@ class CpuPixels:
     def classify_guided(self, guide: Guide, depth_range: tuple[float, float]) -> None:
         self._mask = color_table.look_up_guided(self._workers, guide, self._color, self._depth, depth_range)
 
-    def cell_means(self, cells: Cells) -> np.ndarray:
+    def cell_means(self, cells: CellGrid) -> np.ndarray:
         return background.cell_means(self._workers, self._color, cells)
 
-    def subtract(self, cells: Cells, colors: np.ndarray, limits: np.ndarray) -> None:
+    def subtract(self, cells: CellGrid, colors: np.ndarray, limits: np.ndarray) -> None:
         self._mask = background.subtract(self._color, cells, colors, limits)
 
     def measured(self) -> int:
@@ -80,21 +83,21 @@ class CpuPixels:
             return int(np.count_nonzero(self.mask()))
         return masks.count_known(self._mask, self._depth)
 
-    def surface(self, sampling: Sampling) -> CpuSurface:
-        return CpuSurface(self._color, self._depth, self._mask, sampling, self._workers)
+    def point_grid(self, sampling: Sampling) -> CpuPointGrid:
+        return CpuPointGrid(self._color, self._depth, self._mask, sampling, self._workers)
 
 
 class CpuStack:
     def __init__(self, pictures: list[CpuPixels]) -> None:
         self._pictures = pictures
 
-    def classify(self, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
+    def classify(self, model: ColorModel, threshold: float, depth_range: tuple[float, float]) -> None:
         for picture in self._pictures:
             picture.classify(model, threshold, depth_range)
 
-    def vote(self, *needed: int) -> None:
+    def rank_filter(self, *needed: int) -> None:
         for picture in self._pictures:
-            picture.vote(*needed)
+            picture.rank_filter(*needed)
 
     def clean(self, rules: CleanUp) -> None:
         for picture in self._pictures:

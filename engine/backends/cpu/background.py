@@ -3,20 +3,20 @@
 import numpy as np
 
 from engine.backends.cpu.flags import flag_row, list_flags
-from engine.backends.protocol import Cells
-from engine.jit import inlined, kernel
-from engine.workers import Workers
+from engine.backends.protocol import CellGrid
+from engine.core.jit import inlined, kernel
+from engine.core.workers import Workers
 
 GRAIN = 1_000_000  # pixels
 
 
-def cell_means(workers: Workers, color: np.ndarray, cells: Cells) -> np.ndarray:
+def cell_means(workers: Workers, color: np.ndarray, cells: CellGrid) -> np.ndarray:
     means = np.empty((cells.rows, 3 * cells.columns), np.uint8)
     workers.run(_average, cells.rows, GRAIN // (cells.columns * cells.side**2) + 1, color, *cells[2:], means)
     return means.reshape(cells.rows, cells.columns, 3)
 
 
-def subtract(color: np.ndarray, cells: Cells, colors: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def subtract(color: np.ndarray, cells: CellGrid, colors: np.ndarray, limits: np.ndarray) -> np.ndarray:
     mask = np.zeros((len(color), color.shape[1] // 3), np.uint8)
     _subtract(color, *cells[2:], colors, limits, mask)
     return mask

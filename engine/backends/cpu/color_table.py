@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from engine.backends.cpu.masks import is_known
 from engine.backends.protocol import Guide
-from engine.jit import inlined, kernel
-from engine.workers import Workers
+from engine.core.depth import is_known
+from engine.core.jit import inlined, kernel
+from engine.core.workers import Workers
 
 NO_DEPTH = np.empty((0, 0), np.float32)
 GRAIN = 150_000  # pixels; fewer do not repay waking a thread

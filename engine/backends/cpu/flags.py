@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.jit import inlined
+from engine.core.jit import inlined
 
 
 @inlined

@@ -3,24 +3,20 @@
 import numpy as np
 
 from engine.backends.cpu.flags import flag_row, list_flags
-from engine.backends.protocol import DEPTH_UNITS, FARTHEST_DEPTH, NEAREST_DEPTH
-from engine.jit import inlined, kernel, subroutine
+from engine.backends.protocol import DEPTH_UNITS
+from engine.core.depth import is_known
+from engine.core.jit import inlined, kernel, subroutine
 
 ROW, BEGIN, END, ROOT = range(4)
 AREA, OPEN, INSIDE, INSIDE_DEPTH, AROUND, AROUND_DEPTH = range(6)
 
 
-@inlined
-def is_known(z: np.float32) -> bool:
-    return bool((z > np.float32(NEAREST_DEPTH)) & (z <= np.float32(FARTHEST_DEPTH)))
-
-
 @kernel
-def vote(mask: np.ndarray, rounds: np.ndarray) -> np.ndarray:
+def rank_filter(mask: np.ndarray, rounds: np.ndarray) -> np.ndarray:
     """The mask after a vote for each number that is needed. `mask` itself is used up."""
     spare = np.empty_like(mask)
     for needed in rounds:
-        _vote(mask, needed, spare)
+        _rank_filter(mask, needed, spare)
         mask, spare = spare, mask
     return mask
 
@@ -34,7 +30,7 @@ def clean(
 
 
 @subroutine
-def _vote(mask: np.ndarray, needed: int, out: np.ndarray) -> None:
+def _rank_filter(mask: np.ndarray, needed: int, out: np.ndarray) -> None:
     height, width = mask.shape
     columns = np.empty(width + 2, np.uint8)
     enough = np.uint8(needed)

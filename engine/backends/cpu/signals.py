@@ -8,8 +8,8 @@ import numpy as np
 
 from engine.backends.cpu.winners import search
 from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sums, pairs_of
-from engine.jit import kernel
-from engine.workers import Workers
+from engine.core.jit import kernel
+from engine.core.workers import Workers
 
 SEARCH_GRAIN = 72_000  # coordinates; fewer do not repay waking a thread
 

@@ -6,7 +6,7 @@ which a grid supplies. Each candidate is then compared with the whole block in v
 
 import numpy as np
 
-from engine.jit import inlined, kernel, stack_memory, subroutine
+from engine.core.jit import inlined, kernel, stack_memory, subroutine
 
 BLOCK = 32
 SMALLEST_BLOCK = 4

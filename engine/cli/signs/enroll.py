@@ -14,7 +14,7 @@ from engine.errors import InputError
 
 if TYPE_CHECKING:
     from engine.signs.book import Label, SignBook
-    from engine.signs.hand import Hand
+    from engine.signs.hand import HandPatch
 
 GETTING_READY = 3.0  # seconds before each sign, on a camera
 
@@ -35,13 +35,13 @@ def enroll(
 ) -> None:
     """Add examples to a sign book, or start one. Its other signs stay as they are."""
     from engine.signs.book import SignBook, as_label
-    from engine.signs.sitting import labelled_pictures, loose_pictures
+    from engine.signs.pictures import labelled_pictures, loose_pictures
 
     signs = SignBook.load(book) if book.exists() else SignBook()
     if not book.parent.is_dir():
         raise InputError(f"The folder {book.parent} does not exist. Make it, or choose another --book.")
 
-    def keep(examples_of: dict[str, list[Hand]]) -> None:
+    def keep(examples_of: dict[str, list[HandPatch]]) -> None:
         nonlocal signs
         with SignBook.editing(book) as signs:  # as it is now: another command may have added to it
             own = {str(known): known for known in signs.labels}
@@ -67,7 +67,7 @@ def enroll(
     echo(f"{book} has {len(signs.labels)} sign(s), with {signs.counts().total()} example(s).")
 
 
-def _hands_in(pictures_of: dict[str, list[Path]], weights: Path | None) -> dict[str, list[Hand]]:
+def _hands_in(pictures_of: dict[str, list[Path]], weights: Path | None) -> dict[str, list[HandPatch]]:
     from engine.cli.signs.pictures import hands_in
     from engine.signs.book import NO_HAND
 
@@ -83,16 +83,16 @@ def _hands_in(pictures_of: dict[str, list[Path]], weights: Path | None) -> dict[
     return hands
 
 
-def _hands_in_video(source: Path, device: str | None, count: int, weights: Path | None) -> list[Hand]:
+def _hands_in_video(source: Path, device: str | None, count: int, weights: Path | None) -> list[HandPatch]:
     from engine.cli.signs.lessons import opened
     from engine.cli.terminal import progress_bar
     from engine.signs.book import NO_HAND
     from engine.signs.examples import examples_in
-    from engine.signs.sitting import watch
+    from engine.signs.observations import watch
 
     with opened(source, device, weights) as frames, progress_bar("frames") as progress:
-        moments = progress.track(watch(frames, weights), frames.length)
-        if hands := examples_in(((moment.time, moment.hand) for moment in moments), count):
+        observations = progress.track(watch(frames, weights), frames.length)
+        if hands := examples_in(((observation.time, observation.hand) for observation in observations), count):
             return hands
     raise InputError(f"No hand was found in {source}. {NO_HAND}. Nothing was enrolled.")
 
@@ -104,26 +104,26 @@ def _watch(
     labels: list[Label],
     examples: int,
     view: bool,
-    keep: Callable[[Label, list[Hand]], None],
+    keep: Callable[[Label, list[HandPatch]], None],
 ) -> None:
     from contextlib import nullcontext
 
     from engine.cli.signs.lessons import opened
     from engine.signs.book import NO_HAND
     from engine.signs.lessons import Enrolment, Lesson
-    from engine.signs.sitting import Moment, sit, watch
+    from engine.signs.observations import Observation, run_lesson, watch
     from engine.signs.window import LessonWindow
 
     lesson, prompts = Enrolment(labels, examples, GETTING_READY, keep), set()
 
-    def prompt(lesson: Lesson, _: Moment) -> bool:
+    def prompt(lesson: Lesson, _: Observation) -> bool:
         if lesson.wanted not in prompts:
             prompts.add(lesson.wanted)
             echo(f"Show {lesson.wanted}, and hold it still.")
         return True
 
     with opened(None, device, weights) as frames, LessonWindow(book) if view else nullcontext() as window:
-        sit(lesson, watch(frames, weights), window.show if window else prompt)
+        run_lesson(lesson, watch(frames, weights), window.show if window else prompt)
     if not lesson.is_over:
         raise InputError(f"{lesson.wanted} was not enrolled: no hand was held still for long enough. {NO_HAND}.")
 

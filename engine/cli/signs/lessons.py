@@ -25,13 +25,13 @@ def practice(
 ) -> None:
     """Practise signs before a mirror that shows the wanted contour. Type a letter to pick its sign."""
     from engine.signs.lessons import Practice
-    from engine.signs.sitting import sit, watch
+    from engine.signs.observations import run_lesson, watch
     from engine.signs.window import LessonWindow
 
     signs, chosen = _chosen(book, sign)
     lesson = Practice(signs, chosen)
     with opened(source, device, weights) as frames, LessonWindow(signs, mirrored) as window:
-        sit(lesson, watch(frames, weights), window.show)
+        run_lesson(lesson, watch(frames, weights), window.show)
     echo(f"Held: {', '.join(map(str, dict.fromkeys(lesson.done))) or 'none'}.")
 
 
@@ -52,14 +52,14 @@ def quiz(
     """Ask for signs in a random order, mark each answer, and save the marks."""
     from engine.signs.lessons import Quiz, draw_questions
     from engine.signs.marks import MarkSheet
-    from engine.signs.sitting import sit, watch
+    from engine.signs.observations import run_lesson, watch
     from engine.signs.window import LessonWindow
 
     signs, chosen = _chosen(book, sign)
     with opened(source, device, weights) as frames, LessonWindow(signs, mirrored) as window:
         asked = draw_questions(chosen, questions or len(chosen), seed)
         lesson = Quiz(signs, asked, seconds, hints, MarkSheet(marks, student, signs.labels).add)
-        sit(lesson, watch(frames, weights), window.show)
+        run_lesson(lesson, watch(frames, weights), window.show)
     right, left = sum(mark.correct for mark in lesson.marks), len(asked) - len(lesson.marks)
     echo(f"{right} of {len(lesson.marks)} right{f', and {left} not asked' if left else ''}. The marks are in {marks}.")
 

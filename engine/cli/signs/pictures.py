@@ -6,17 +6,17 @@ from pathlib import Path
 
 from engine.cli.compiling import compile_notice
 from engine.cli.terminal import progress_bar
-from engine.overlap import ahead, thread_count
+from engine.core.concurrency import read_ahead, thread_count
 from engine.signs.finding import hand_in_picture
-from engine.signs.hand import Hand
+from engine.signs.hand import HandPatch
 from engine.sources.images import read_color
 
 
-def hands_in(paths: Sequence[Path], weights: Path | None) -> list[Hand | None]:
+def hands_in(paths: Sequence[Path], weights: Path | None) -> list[HandPatch | None]:
     with compile_notice(), progress_bar("pictures") as progress:
-        found = ahead((partial(_hand_in, path, weights) for path in paths), thread_count(None))
+        found = read_ahead((partial(_hand_in, path, weights) for path in paths), thread_count(None))
         return list(progress.track(found, len(paths)))
 
 
-def _hand_in(path: Path, weights: Path | None) -> Hand | None:
+def _hand_in(path: Path, weights: Path | None) -> HandPatch | None:
     return hand_in_picture(read_color(path), weights)

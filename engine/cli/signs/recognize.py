@@ -35,7 +35,7 @@ def recognize(
     """Name the sign in each picture, or each sign that is held in a video. Labelled folders are also scored."""
     from engine.output.report_folder import ReportFolder
     from engine.signs.book import NO_HAND, SignBook
-    from engine.signs.sitting import labelled_pictures, loose_pictures
+    from engine.signs.pictures import labelled_pictures, loose_pictures
 
     signs = SignBook.load(book)
     settings = {"source": source or device, "book": book}
@@ -101,7 +101,7 @@ def _watch(
     from engine.cli.signs.lessons import opened, prepare
     from engine.cli.terminal import counting_frames
     from engine.signs.lessons import Hold
-    from engine.signs.sitting import watch
+    from engine.signs.observations import watch
 
     rows: list[dict[str, Any]] = []
     hold, is_named, has_hand = Hold(), False, False

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.skin.examples import Examples
 from engine.skin.recipe import Recipe
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
 
 THRESHOLD = 0.55  # the core paper's; a model of skin alone scores exactly this on its boundary
 COVERED = 0.95  # share of the training skin inside a fitted boundary
@@ -19,7 +19,7 @@ EVEN_PRIOR = 0.5
 class Classifier(ABC):
     """Its fields, after `space`, are arrays, and are all that is stored."""
 
-    space: Space
+    space: ColorSpace
 
     def __post_init__(self) -> None:
         for name, values in self.parameters().items():
@@ -35,7 +35,7 @@ class Classifier(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self: ...
+    def fit(cls, examples: Examples, space: ColorSpace, recipe: Recipe) -> Self: ...
 
     @abstractmethod
     def check(self, dims: int) -> None:

@@ -6,17 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import logistic
+from engine.core.arrays import logistic
 from engine.skin.classifiers.base import EVEN_PRIOR, Classifier, require
 from engine.skin.examples import FINE_BINS, ColorCounts, Examples
 from engine.skin.mixture import Mixture, fit_by_bic, fit_mixture
 from engine.skin.recipe import MOST_COMPONENTS, Recipe
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
 
 COMPONENTS = 5
 
 
-def fit_colors(colors: ColorCounts, space: Space, components: int | str) -> Mixture:
+def fit_colors(colors: ColorCounts, space: ColorSpace, components: int | str) -> Mixture:
     samples = colors.binned(space)
     # What merging colours into bins has taken from their variance; it also keeps a component from collapsing.
     floor = np.square(space.widths / FINE_BINS[len(space.channels)]) / 12
@@ -34,11 +34,11 @@ class Mixtures(Classifier):
     background_covariances: np.ndarray
 
     @classmethod
-    def of(cls, space: Space, skin: Mixture, background: Mixture, prior: float = EVEN_PRIOR) -> Self:
+    def of(cls, space: ColorSpace, skin: Mixture, background: Mixture, prior: float = EVEN_PRIOR) -> Self:
         return cls(space, np.array(prior), *skin.arrays(), *background.arrays())
 
     @classmethod
-    def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self:
+    def fit(cls, examples: Examples, space: ColorSpace, recipe: Recipe) -> Self:
         components = 1 if recipe.kind == "gaussian" else recipe.components or COMPONENTS
         skin, background = (fit_colors(colors, space, components) for colors in (examples.skin, examples.background))
         return cls.of(space, skin, background, recipe.prior or EVEN_PRIOR)

@@ -9,7 +9,7 @@ import numpy as np
 from engine.skin.classifiers.base import COVERED, EVEN_PRIOR, THRESHOLD, Classifier, require
 from engine.skin.examples import Examples, Samples
 from engine.skin.recipe import Recipe
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
 
 BINS = {1: 128, 2: 64, 3: 32}  # along each channel, by the number of channels
 
@@ -23,7 +23,7 @@ class Histograms(Classifier):
     background: np.ndarray  # the same, or one share for all bins
 
     @classmethod
-    def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self:
+    def fit(cls, examples: Examples, space: ColorSpace, recipe: Recipe) -> Self:
         dims = len(space.channels)
         bins = recipe.bins or BINS[dims]
 

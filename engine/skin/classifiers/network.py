@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import logistic
+from engine.core.arrays import logistic
 from engine.skin.classifiers.base import EVEN_PRIOR, Classifier, require
 from engine.skin.examples import Examples
 from engine.skin.recipe import Recipe
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
 
 LAYERS = (3, 4)
 DRAWN = 3000  # training pixels, spread evenly over the examples
@@ -25,7 +25,7 @@ class PixelNetwork(Classifier):
     weights: np.ndarray  # for each layer, a row for each unit: its inputs' weights and then its bias
 
     @classmethod
-    def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self:
+    def fit(cls, examples: Examples, space: ColorSpace, recipe: Recipe) -> Self:
         sizes = [len(space.channels), *(recipe.layers or LAYERS), 1]
         skin = min(max(round(DRAWN * (recipe.prior or EVEN_PRIOR)), 1), DRAWN - 1)
         drawn = examples.skin.binned(space).draw(skin), examples.background.binned(space).draw(DRAWN - skin)
@@ -44,7 +44,7 @@ class PixelNetwork(Classifier):
         return _forward(matrices, _inputs(self.space, features))[-1][0]
 
 
-def _inputs(space: Space, features: np.ndarray) -> np.ndarray:
+def _inputs(space: ColorSpace, features: np.ndarray) -> np.ndarray:
     return (space.unit(features) - 0.5) * INPUT_GAIN
 
 

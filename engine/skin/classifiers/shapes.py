@@ -10,7 +10,7 @@ from engine.skin.classifiers.base import COVERED, Classifier, nearness, require
 from engine.skin.classifiers.gaussians import fit_colors
 from engine.skin.examples import FINE_BINS, Examples
 from engine.skin.recipe import Recipe
-from engine.skin.spaces import Space
+from engine.skin.spaces import ColorSpace
 
 SAMPLED_COLORS = 8
 SIGMAS = 3
@@ -24,7 +24,7 @@ class Box(Classifier):
     bounds: np.ndarray  # (D, 2)
 
     @classmethod
-    def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self:
+    def fit(cls, examples: Examples, space: ColorSpace, recipe: Recipe) -> Self:
         if recipe.bounds is not None:
             try:
                 return cls(space, np.array(recipe.bounds))
@@ -53,7 +53,7 @@ class Spheres(Classifier):
     radius: np.ndarray  # as a share of each channel's range
 
     @classmethod
-    def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self:
+    def fit(cls, examples: Examples, space: ColorSpace, recipe: Recipe) -> Self:
         colors, skin = (
             fit_colors(examples.skin, space, recipe.components or SAMPLED_COLORS).means,
             examples.skin.binned(space),
@@ -88,7 +88,7 @@ class Ellipse(Classifier):
     limit: np.ndarray
 
     @classmethod
-    def fit(cls, examples: Examples, space: Space, recipe: Recipe) -> Self:
+    def fit(cls, examples: Examples, space: ColorSpace, recipe: Recipe) -> Self:
         _, (mean,), (covariance,) = fit_colors(examples.skin, space, 1).arrays()
         if recipe.kind == "one-class":
             return cls(space, mean, covariance, np.array(SIGMAS))

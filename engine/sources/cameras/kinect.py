@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.files import read_bytes
+from engine.core.frame import Frame
+from engine.core.kinect_calibration import as_calibration
+from engine.core.registration import DEPTH_SCALE
 from engine.errors import InputError
-from engine.files import read_bytes
-from engine.frame import Frame
-from engine.kinect_calibration import as_calibration
-from engine.registration import DEPTH_SCALE
 from engine.sources.cameras.live import LiveCamera
 from engine.sources.factory import factory_calibration
 from engine.sources.fakenect import INDEX, check_picture, read_index, ticks_between

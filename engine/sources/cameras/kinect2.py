@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from engine.camera import Camera
+from engine.core.camera import Camera
+from engine.core.frame import Frame
+from engine.core.jit import kernel
 from engine.errors import InputError
-from engine.frame import Frame
-from engine.jit import kernel
 from engine.sources.cameras.live import LiveCamera
 from engine.sources.intrinsics import MILLIMETRES, Intrinsics
 from engine.sources.overrides import Overrides

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from threading import Event, Thread
 from time import perf_counter
 
+from engine.core.concurrency import LatestItem
+from engine.core.frame import Frame
 from engine.errors import DeviceError
-from engine.frame import Frame
-from engine.overlap import Newest
 from engine.sources.source import Source
 from engine_bindings.errors import DriverError
 
@@ -34,7 +34,7 @@ class LiveCamera(Source):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._captures: Newest[Capture] = Newest()
+        self._captures: LatestItem[Capture] = LatestItem()
         self._stop = Event()
         self._thread = Thread(target=self._listen, name=name, daemon=True)
         self._failure: Exception | None = None

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.camera import Camera
+from engine.core.camera import Camera
+from engine.core.files import blaming
+from engine.core.frame import Frame
 from engine.errors import InputError
-from engine.files import blaming
-from engine.frame import Frame
 from engine.sources.cameras.live import LiveCamera, driving
 from engine.sources.intrinsics import Intrinsics
 from engine.sources.overrides import Overrides

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from engine.core.frame import Frame
 from engine.errors import DeviceError
-from engine.frame import Frame
 from engine.sources.cameras.live import LiveCamera
 from engine.sources.intrinsics import color_frame
 from engine.sources.overrides import Overrides

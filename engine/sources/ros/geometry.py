@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from engine.core.files import understood_as
 from engine.errors import InputError
-from engine.files import understood_as
 from engine.sources.calibration_files import intrinsics_in
 from engine.sources.intrinsics import BOTH_CAMERAS, DepthCamera, Intrinsics
 from engine.sources.overrides import NO_DEPTH, Overrides

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engine.checks import check_image_size
+from engine.core.checks import check_image_size
 from engine.errors import InputError
 from engine.sources.images import decode, opened_bytes
 from engine.sources.ros.rvl import decode_rvl

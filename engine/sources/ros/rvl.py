@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from engine.checks import check_image_size
+from engine.core.checks import check_image_size
+from engine.core.jit import kernel
 from engine.errors import InputError
-from engine.jit import kernel
 
 
 def decode_rvl(content: np.ndarray) -> np.ndarray:

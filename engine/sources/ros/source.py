@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from engine.core.files import blaming
+from engine.core.frame import Frame
 from engine.errors import InputError
-from engine.files import blaming
-from engine.frame import Frame
 from engine.sources.clock import RisingClock
 from engine.sources.images import list_pictures
 from engine.sources.overrides import NO_DEPTH, Overrides

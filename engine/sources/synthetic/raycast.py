@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from engine.camera import Camera
-from engine.gng.vectors import Vector, dot, plus, row, scaled, unit
-from engine.jit import inlined, kernel
+from engine.core.camera import Camera
+from engine.core.jit import inlined, kernel
+from engine.core.vectors import Vector, dot, plus, row, scaled, unit
 from engine.sources.synthetic.body import END, PART, RADIUS, START
 
 TO_LAMP = (-0.27, -0.42, -0.866)

@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.camera import Camera
-from engine.checks import check_image_size, check_integer, check_number
+from engine.core.camera import Camera
+from engine.core.checks import check_image_size, check_integer, check_number
+from engine.core.frame import Frame
+from engine.core.kinect_calibration import as_calibration
+from engine.core.lab import LINEAR
 from engine.errors import InputError
-from engine.frame import Frame
-from engine.kinect_calibration import as_calibration
-from engine.skin.lab import LINEAR
 from engine.sources.source import Source
 from engine.sources.synthetic import body
 from engine.sources.synthetic.body import SKIN_PARTS, Part

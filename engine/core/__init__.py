@@ -1,0 +1,1 @@
+"""What every stage shares: frames, cameras, meshes, arrays, compilation, files and threads."""

@@ -1,0 +1,1 @@
+"""Encoders for the mesh files that other programs read."""

@@ -1,0 +1,43 @@
+"""Spreading work over cores. What no other thread has begun when it is needed is done by the caller."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from engine.core.concurrency import thread_count
+
+Value = TypeVar("Value")
+
+
+class Workers:
+    def __init__(self, threads: int | None = None) -> None:
+        self._threads = thread_count(threads)
+        self._pool: ThreadPoolExecutor | None = None
+        self._process = 0
+
+    def run(self, kernel: Callable[..., Any], count: int, grain: int, *arguments: Any) -> None:
+        """Cover range(count) with calls of kernel(*arguments, start, stop), of at least `grain` each."""
+        chunks = min(self._threads, count // grain)
+        if chunks <= 1:
+            kernel(*arguments, 0, count)
+            return
+        cuts = [count * chunk // chunks for chunk in range(chunks + 1)]
+        self.each([partial(kernel, *arguments, *cuts[at : at + 2]) for at in range(chunks)])
+
+    def each(self, jobs: Sequence[Callable[[], Value]]) -> list[Value]:
+        return [wait() for wait in [*jobs[:1], *map(self.start, jobs[1:])]]
+
+    def start(self, job: Callable[[], Value]) -> Callable[[], Value]:
+        """Start a job on another thread if there is one. What this returns waits for its value, or else runs it."""
+        if self._threads == 1:
+            return job
+        future, process = self._submit(job), os.getpid()
+        return lambda: job() if process != os.getpid() or future.cancel() else future.result()
+
+    def _submit(self, job: Callable[[], Value]) -> Future[Value]:
+        if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
+            self._pool = ThreadPoolExecutor(self._threads - 1, "engine")
+            self._process = os.getpid()
+        return self._pool.submit(job)

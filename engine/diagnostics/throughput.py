@@ -1,0 +1,45 @@
+"""How fast this machine runs the engine, on the synthetic scene."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from engine.config import Config
+from engine.core.frame import Frame
+from engine.pipeline import Engine
+from engine.sources.synthetic.scene import SyntheticScene
+
+RENDERED = 16  # frames, played to and fro; rendering takes far longer than the engine does
+
+
+def to_and_fro(frames: Sequence[Frame], count: int) -> list[Frame]:
+    return list(islice(cycle([*frames, *frames[-2:0:-1]]), count))
+
+
+def measure(config: Config, size: tuple[int, int], count: int) -> dict[str, Any]:
+    """Of `Engine.process` alone. The first frame is given apart, since it searches for people and grows the network."""
+    frames = [Frame(frame.color, frame.depth, frame.camera) for frame in SyntheticScene(RENDERED, size=size)]
+    engine, times, stages, vertices = Engine(config), [], [], []
+    for frame in to_and_fro(frames, count + 1):
+        started = perf_counter()
+        result = engine.process(frame)
+        times.append(1000 * (perf_counter() - started))
+        stages.append(list(result.timings.values()))
+        vertices.append(len(result.mesh.vertices))
+    median, worst = np.percentile(times[1:], [50, 99]).tolist()
+    return {
+        "size": f"{size[0]}x{size[1]}",
+        "backend": engine.backend,
+        "vertices": int(np.median(vertices)),
+        "frames_per_second": 1000 * count / sum(times[1:]),
+        "median_ms": median,
+        "p99_ms": worst,
+        "first_ms": times[0],
+        **{
+            f"{stage}_ms": 1000 * float(value)
+            for stage, value in zip(result.timings, np.median(stages, axis=0), strict=True)
+        },
+    }

@@ -1,1 +1,0 @@
-"""Labelled pixels as people have them: pictures with masks, patches, tables and rectangles."""

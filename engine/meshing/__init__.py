@@ -1,0 +1,1 @@
+"""From the gas's winners to a triangle mesh."""

@@ -1,0 +1,1 @@
+"""Measures of how hands move, and the reports that hold them."""

@@ -1,0 +1,142 @@
+"""How one hand moves: its path, speed, holds and movements, and the space that it uses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+
+from engine.output.tracks_table import Trajectory
+from engine.tracks.smoothing import NOMINAL_RATE, fit_all
+from engine.tracks.track import STATES
+
+HOLD, MOVEMENT = "hold", "movement"
+SHORTEST_HOLD, SHORTEST_MOVEMENT = 0.095, 0.065  # seconds: three frames and two, at 30 a second
+JERK_WINDOW = 0.17  # seconds to each side; each derivative magnifies noise
+LEAP, FIERCEST = 0.03, 50.0  # metres, and metres a second squared, by which no hand's step differs from those around it
+
+
+class Units(NamedTuple):
+    length: str  # m or px
+    time: str  # s, or frame where there is no clock
+    hold_speed: float  # lengths a second
+    metre: float = 1.0  # lengths; in a picture, roughly
+
+    @property
+    def tick(self) -> float:
+        """Seconds to the unit of time."""
+        return 1 if self.time == "s" else 1 / NOMINAL_RATE
+
+
+class Phase(NamedTuple):
+    kind: str
+    start: float  # seconds
+    end: float
+
+
+def samples(track: Trajectory, units: Units) -> tuple[np.ndarray, np.ndarray, int]:
+    """(N,) seconds and (N, D) places, with a gap at each leap and wherever rows are missing; and the leaps' count."""
+    times = track.times if units.time == "s" else track.frames * units.tick
+    places = track.positions if units.length == "m" else track.pixels
+    places = np.where(np.isnan(places).any(axis=1, keepdims=True), np.nan, places)
+    is_next = np.diff(track.frames) == 1
+    leaps = is_next & _leaps(times, places / units.metre)
+    cuts = np.flatnonzero(leaps | ~is_next) + 1
+    times = np.insert(times, cuts, (times[cuts - 1] + times[cuts]) / 2)
+    return times, np.insert(places, cuts, np.nan, axis=0), int(leaps.sum())
+
+
+def _leaps(times: np.ndarray, metres: np.ndarray) -> np.ndarray:
+    """The steps at which a track went over to another hand, or back to its own. They would pass for peaks of speed."""
+    intervals = np.diff(times)[:, None]
+    velocities = np.diff(metres, axis=0) / np.where(intervals > 0, intervals, np.nan)
+    padded = np.pad(velocities, [(2, 2), (0, 0)], constant_values=np.nan)
+    around = np.sort([padded[at : at + len(velocities)] for at in range(5)], axis=0)
+    known = np.isfinite(around).sum(axis=0, keepdims=True)
+    usual = np.take_along_axis(around, np.concatenate([(known - 1) // 2, known // 2]), axis=0).mean(axis=0)
+    surplus = np.linalg.norm((velocities - usual) * intervals, axis=1)
+    return np.asarray(surplus > LEAP + FIERCEST * intervals[:, 0] ** 2)
+
+
+@dataclass(eq=False)
+class Motion:
+    name: str
+    track: Trajectory
+    units: Units
+    face: Trajectory | None
+    person: int | None = None
+
+    def __post_init__(self) -> None:
+        self.times, measured, self.leaps = samples(self.track, self.units)
+        self.places, velocities, accelerations, _ = fit_all(self.times, measured)
+        jerks = fit_all(self.times, measured, JERK_WINDOW)[3]
+        self.speeds, self._accelerations, self._jerks = np.linalg.norm([velocities, accelerations, jerks], axis=2)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """(N, D) from the face, which is taken to go straight through its own gaps. With no face, the places."""
+        if self.face is None:
+            return self.places
+        times, places, _ = samples(self.face, self.units)
+        places = fit_all(times, places)[0]
+        known = ~np.isnan(places[:, 0])
+        return self.places - np.column_stack([np.interp(self.times, times[known], axis) for axis in places[known].T])
+
+    @cached_property
+    def phases(self) -> list[Phase]:
+        """None reaches over a gap. A slow moment within a movement, or a twitch within a hold, is part of it."""
+        edges = np.r_[self.times[:1], (self.times[1:] + self.times[:-1]) / 2, self.times[-1:]]
+        phases: list[Phase] = []
+        for first, stop in _runs(~np.isnan(self.speeds)):
+            spans, moving = edges[first : stop + 1], self.speeds[first:stop] >= self.units.hold_speed
+            for value, shortest in ((False, SHORTEST_HOLD), (True, SHORTEST_MOVEMENT)):
+                for start, end in _runs(moving == value):
+                    if spans[end] - spans[start] < shortest and end - start < len(moving):
+                        moving[start:end] = not value
+            for kind, frames in ((MOVEMENT, moving), (HOLD, ~moving)):
+                phases += [Phase(kind, float(spans[start]), float(spans[end])) for start, end in _runs(frames)]
+        return sorted(phases, key=lambda phase: phase.start)
+
+    def summary(self) -> dict[str, Any]:
+        tick, states = self.units.tick, self.track.states
+        fields: dict[str, Any] = {"name": self.name, "track": self.track.id, "label": self.track.label}
+        fields |= {
+            "person": self.person,
+            "frames_measured": int(np.isfinite(self.places[:, 0]).sum()),
+            "leaps": self.leaps,
+        }
+        fields |= {f"frames_{state}": states.count(state) for state in STATES}
+        fields["path_length"] = float(np.nansum(np.linalg.norm(np.diff(self.places, axis=0), axis=1)))
+        rates = {"speed": self.speeds, "acceleration": self._accelerations, "jerk": self._jerks}
+        for order, (name, values) in enumerate(rates.items(), 1):
+            known = values[~np.isnan(values)] * tick**order
+            fields[f"peak_{name}"] = float(known.max()) if len(known) else None
+            fields[f"mean_{name}"] = float(known.mean()) if len(known) else None
+        for kind in (HOLD, MOVEMENT):
+            lengths = [(phase.end - phase.start) / tick for phase in self.phases if phase.kind == kind]
+            fields |= {f"{kind}s": len(lengths), f"{kind}_time": float(sum(lengths))}
+        return fields | envelope(self.offsets)
+
+
+def _runs(flags: np.ndarray) -> list[list[int]]:
+    """The start and end of each stretch of true values."""
+    return list(np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist())
+
+
+def hull_of(offsets: np.ndarray) -> Any:
+    """The convex hull of the known rows; None if they are too few, or flat."""
+    known = offsets[~np.isnan(offsets[:, 0])]
+    try:
+        return ConvexHull(known) if len(known) > offsets.shape[1] else None
+    except QhullError:
+        return None
+
+
+def envelope(offsets: np.ndarray) -> dict[str, float | None]:
+    known, hull = offsets[~np.isnan(offsets[:, 0])], hull_of(offsets)
+    fields: dict[str, float | None] = {}
+    for axis, values in zip("xyz", known.T, strict=False):
+        for name, measure in (("min", np.min), ("max", np.max), ("extent", np.ptp)):
+            fields[f"{axis}_{name}"] = float(measure(values)) if len(values) else None
+    return fields | {"hull_volume" if offsets.shape[1] == 3 else "hull_area": float(hull.volume) if hull else 0.0}

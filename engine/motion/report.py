@@ -1,0 +1,185 @@
+"""A run's hands, measured."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.core.checks import check_number
+from engine.core.ownership import RUN, read_manifest
+from engine.errors import InputError
+from engine.motion.elan import add_elan_files
+from engine.motion.measures import Motion, Units, envelope
+from engine.motion.warnings import warnings_of
+from engine.output import tracks_table
+from engine.output.report_folder import ReportFolder
+from engine.output.tracks_table import Trajectory
+from engine.tracks.track import FACE, HANDS
+
+FORMAT, VERSION = "gng-engine motion summary", 1
+HOLD_SPEED = 0.1  # metres a second; or picture heights, since a signer's picture spans about a metre
+SQUARE_ON = 75  # the percentile of a person's shoulder widths that counts, since turning only narrows them
+# The measures that are also given in shoulder widths, and the power of length in each.
+LENGTHS = dict.fromkeys(("path_length", "peak_speed", "mean_speed", "x_extent", "y_extent", "z_extent"), 1)
+LENGTHS |= {"hull_area": 2, "hull_volume": 3}
+
+
+class MotionReport:
+    """With `keeps_clock`, a run that has its own times takes no notice of `fps`."""
+
+    def __init__(
+        self, run: Path, fps: float | None = None, hold_speed: float | None = None, keeps_clock: bool = False
+    ) -> None:
+        check_options(fps, hold_speed)
+        path = run if run.is_file() else run / tracks_table.NAME
+        if not path.exists():
+            raise InputError(f"{path} is missing. Give the folder that `engine run --out` made, without --no-tracks.")
+        self._folder, self._run = path.parent, read_manifest(path.parent, RUN) or {}
+        tracks = _timed(tracks_table.read_trajectories(path), fps, keeps_clock, path)
+        hands = [track for track in tracks if track.label in HANDS and np.isfinite(track.pixels).any()]
+        in_metres = any(np.isfinite(track.positions).any() for track in hands or tracks)
+        size = self._run.get("picture_size")
+        if not (hold_speed or in_metres or size or not hands):
+            raise InputError(f"{path} is in pixels, and has no run.json to give the picture's size. Add --hold-speed.")
+        metre = 1 if in_metres else size[1] if size else (hold_speed or HOLD_SPEED) / HOLD_SPEED
+        has_clock = all(np.isfinite(track.times).all() for track in tracks)
+        self.units = Units(
+            "m" if in_metres else "px", "s" if has_clock else "frame", hold_speed or HOLD_SPEED * metre, metre
+        )
+        faces = [track for track in tracks if track.label == FACE and _known(track, in_metres).any()]
+        self.motions = _motions(hands, faces, self.units)
+        self.origin = "face" if faces else "camera" if in_metres else "top left corner"
+        self._frames = max([self._run.get("frames", 0), *(int(track.frames[-1]) + 1 for track in tracks)])
+        first_frame = (self._run.get("frame_times") or [{}])[0].get("time_s")
+        self._start = min((own.times[0] for own in tracks if not own.frames[0]), default=first_frame or 0.0)
+
+    def summary(self) -> dict[str, Any]:
+        offsets = [motion.offsets for motion in self.motions]
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "length_unit": self.units.length,
+            "time_unit": self.units.time,
+            "hold_speed": self.units.hold_speed * self.units.tick,
+            "relative_to": self.origin,
+            "mirrored": self._run.get("settings", {}).get("mirrored"),
+            "frames": self._frames,
+            "warnings": self.warnings,
+            "hands": self.hands,
+            "people": [self._person(number, own) for number, own in self.people.items()],
+            "sign_space": envelope(np.concatenate(offsets)) if offsets else None,
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        """Of the whole take. Each hand has its own too."""
+        ended = self._run.get("ended", "completed")
+        warnings = [] if self.motions else ["no hand was seen"]
+        return warnings + [f"the run is not whole: run.json says {ended}"] * (ended in ("failed", "running"))
+
+    @cached_property
+    def hands(self) -> list[dict[str, Any]]:
+        rows = []
+        for motion in self.motions:
+            fields = motion.summary()
+            fields |= {"measured_share": fields["frames_measured"] / self._frames} | self._in_shoulders(fields, motion)
+            rows.append(fields | {"warnings": warnings_of(motion, self._frames)})
+        return rows
+
+    @cached_property
+    def people(self) -> dict[int | None, list[Motion]]:
+        """Hands that are nobody's are under None."""
+        return {own.person: [other for other in self.motions if other.person == own.person] for own in self.motions}
+
+    def _person(self, number: int | None, motions: list[Motion]) -> dict[str, Any]:
+        space = envelope(np.concatenate([motion.offsets for motion in motions]))
+        space |= self._in_shoulders(space, motions[0])
+        return {"person": number, "hands": [motion.name for motion in motions], "sign_space": space}
+
+    def _in_shoulders(self, fields: dict[str, Any], motion: Motion) -> dict[str, float | None]:
+        widths = motion.face.shoulder_widths if motion.face else None
+        known = [] if widths is None else [each for each in widths[:, int(self.units.length == "m")] if each > 0]
+        width = float(np.percentile(known, SQUARE_ON)) if known else None
+        return {"shoulder_width": width} | {
+            f"{name}_shoulders": fields[name] / width**power if width and fields[name] is not None else None
+            for name, power in LENGTHS.items()
+            if name in fields
+        }
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Those of summary.csv."""
+        units = {"length_unit": self.units.length, "time_unit": self.units.time, "relative_to": self.origin}
+        return [hand | {"warnings": "; ".join(self.warnings + hand["warnings"])} | units for hand in self.hands]
+
+    def phases(self) -> list[dict[str, Any]]:
+        tick = self.units.tick
+        return [
+            {"hand": motion.name, "kind": kind, "start": start / tick, "end": end / tick, "unit": self.units.time}
+            for motion in self.motions
+            for kind, start, end in motion.phases
+        ]
+
+    def write(self, folder: ReportFolder) -> None:
+        from engine.motion import plots
+
+        folder.add("summary.json", json.dumps(self.summary(), indent=2).encode() + b"\n")
+        if not self.motions:
+            return
+        folder.add_table("summary.csv", self.rows())
+        if phases := self.phases():
+            folder.add_table("phases.csv", phases)
+        folder.add("trajectories.png", plots.trajectory_plot(self.people, self.origin))
+        folder.add("speed.png", plots.speed_plot(self.motions, self._start if self.units.time == "s" else 0))
+        folder.add("density.png", plots.density_plot(self.people, self.origin))
+        self.write_elan(folder)
+
+    def write_elan(self, folder: ReportFolder, inside: str = "") -> None:
+        if self.motions and self.units.time == "s":
+            source = (self._run.get("source_arguments") or {}).get("path")
+            videos = [*([Path(source)] if source else []), *self._folder.glob("overlay.mp4")]
+            add_elan_files(folder, inside, self.motions, videos, self._start)
+
+
+def check_options(fps: float | None, hold_speed: float | None) -> None:
+    for name, value in (("--fps", fps), ("--hold-speed", hold_speed)):
+        if value is not None:
+            check_number(name, value, 0)
+
+
+def _motions(hands: list[Trajectory], faces: list[Trajectory], units: Units) -> list[Motion]:
+    """Runs of the first release have no persons, so there a face's place among the faces is one."""
+    counts, motions = Counter(hand.label for hand in hands), []
+    for hand in hands:
+        face = _own_face(hand, [face for face in faces if face.person == hand.person] or faces)
+        person = hand.person if face is None else faces.index(face) if face.person is None else face.person
+        motions.append(Motion(hand.label + f"_{hand.id}" * (counts[hand.label] > 1), hand, units, face, person))
+    return motions
+
+
+def _timed(tracks: list[Trajectory], fps: float | None, keeps_clock: bool, path: Path) -> list[Trajectory]:
+    is_timed = np.isfinite(np.concatenate([[], *(track.times for track in tracks)]))
+    if is_timed.any() and not is_timed.all():
+        raise InputError(f"{path} has a time in some rows and not in others. Fill in time_s, or empty it.")
+    if fps is None or (keeps_clock and is_timed.any()):
+        return tracks
+    if is_timed.any():
+        raise InputError(f"{path} has its own times. Leave --fps out.")
+    return [replace(track, times=track.frames / fps) for track in tracks]
+
+
+def _known(track: Trajectory, in_metres: bool) -> np.ndarray:
+    return np.asarray(np.isfinite(track.positions if in_metres else track.pixels).all(axis=1))
+
+
+def _own_face(hand: Trajectory, faces: list[Trajectory]) -> Trajectory | None:
+    """The one that is there for most of the hand's time, and of those the nearest."""
+
+    def rank(face: Trajectory) -> tuple[float, float]:
+        gap = np.linalg.norm(np.nanmean(face.pixels, axis=0) - np.nanmean(hand.pixels, axis=0))
+        return -round(np.isin(hand.frames, face.frames).mean()), float(gap)
+
+    return min(faces, key=rank, default=None)

@@ -1,0 +1,75 @@
+"""A whole run: every frame of a source, through an engine, into a folder."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from engine.core.concurrency import AsyncWriter, thread_count
+from engine.core.frame import Frame
+from engine.errors import OutputError
+from engine.output.run_folder import RunFolder
+from engine.output.run_log import Processor, RunLog
+from engine.result import Result
+from engine.sources.source import OwnFrames, Source
+
+
+def run_into(engine: Processor, frames: Iterable[Frame], out: Path, overwrite: bool) -> dict[str, Any]:
+    source = frames if isinstance(frames, Source) else OwnFrames(frames)
+    with closing(RunLog(engine, source)) as log:
+        run_source(engine, source, log, RunFolder(out, overwrite))
+    return log.summary()
+
+
+def run_source(
+    engine: Processor,
+    source: Source,
+    log: RunLog,
+    folder: RunFolder | None = None,
+    limit: int | None = None,
+    after_frame: Callable[[Result], str | None] = lambda _: None,
+) -> None:
+    """`after_frame` may end the run by saying how. However it ends, finished frames and run.json stay."""
+    begun = False
+
+    def store(result: Result, seconds: dict[str, float]) -> None:
+        nonlocal begun
+        if folder:
+            if not begun:  # earlier results go only once there are new ones
+                folder.begin(log, result)
+                begun = True
+            started = perf_counter()
+            folder.add(log.frames, result)
+            seconds["write"] = perf_counter() - started
+        log.add(result, seconds)
+
+    try:
+        ending = None
+        with closing(AsyncWriter(bool(folder) and thread_count(engine.config.threads) > 1)) as writer:
+            asked = perf_counter()
+            for frame in islice(source, limit):
+                seconds = {"read": perf_counter() - asked}
+                result = engine.process(frame)
+                writer.submit(partial(store, result, seconds))
+                if ending := after_frame(result):
+                    break
+                asked = perf_counter()
+        log.ended = ending or "completed"
+        if folder:
+            folder.finish()
+    except BaseException as error:
+        log.ended, log.error = (("interrupted" if isinstance(error, KeyboardInterrupt) else "failed"), str(error))
+        if folder and begun:
+            for step in (lambda: folder.end(log), folder.finish):
+                with suppress(OutputError):  # the first fault is the one to report
+                    step()
+        raise
+    else:
+        if folder and begun:
+            folder.end(log)
+    finally:
+        if folder:
+            folder.release()

@@ -1,0 +1,190 @@
+"""From the people in a frame and its mask to tracks."""
+
+from collections.abc import Hashable
+from itertools import count
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from engine.core.arrays import subsample
+from engine.core.thumbnail import Thumbnail, dilate
+from engine.people.outlines import draw_face, draw_hand, surface_depth
+from engine.people.parts import Hand, People, Person, circle_of, is_inside
+from engine.tracks.limbs import Limbs
+from engine.tracks.pieces import OtherPieces
+from engine.tracks.track import FACE, HAND, HIDDEN, LEFT_HAND, OUT_OF_VIEW, RIGHT_HAND, SEEN, TOUCHING, Track
+from engine.tracks.track_ids import LastSeen, TrackIds
+
+CONTACT, THICKNESS, PALM_THICKNESS = 0.02, 0.1, 0.04  # metres; the last two to either side of a part's middle
+IN_FRONT = 0.06  # metres by which a part's depth must jump for something else to have come before it
+COVERED = 0.9  # share of a face
+BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
+FEWEST_CELLS = 4  # along a palm whose outline is worth measuring
+PALM_REACH, PALM_RADII = 0.5, (0.25, 0.75)  # hand sizes: from the joints' middle, and of a circle that is a palm
+PALM_RADIUS = 0.5  # hand sizes
+BAND = 0.65  # places with this share of the greatest width are averaged
+
+
+class TrackMap(NamedTuple):
+    """One frame's tracks, and where on the picture each is."""
+
+    tracks: list[Track]
+    owners: np.ndarray  # (h, w) uint8: 1 + the index into `ids` of each cell, or 0
+    ids: list[int]
+    step: int  # pixels to a cell
+    circles: dict[int, tuple[np.ndarray, float]]  # by id, the centre and radius in pixels that hold a face or hand
+
+    def pixels_of(self, track: int, shape: tuple[int, ...]) -> np.ndarray:
+        """(H, W) bool: its cells, and the free ones around them, into which thin fingers reach."""
+        own = self.owners == 1 + self.ids.index(track)
+        own |= dilate(own, 2) & (self.owners == 0)
+        pixels = own.repeat(self.step, axis=1).repeat(self.step, axis=0)
+        return np.pad(pixels, [(0, side - filled) for side, filled in zip(shape, pixels.shape, strict=True)], "edge")
+
+
+class _Part(NamedTuple):
+    key: Hashable
+    label: str
+    person: int | None
+    confidence: float
+    centre: np.ndarray
+    size: float
+    depth: float  # 0 if unknown
+    cells: np.ndarray  # (h, w) bool
+    source: Person | Hand
+
+
+class Tracker:
+    def __init__(self, mirrored: bool, has_joints: bool) -> None:
+        self._sides, ids = (RIGHT_HAND, LEFT_HAND) if mirrored else (LEFT_HAND, RIGHT_HAND), count()
+        self._ids, self._pieces = TrackIds(ids), OtherPieces(ids)
+        self._keys: dict[Hand, Hashable] = {}
+        self._limbs = Limbs(mirrored, has_joints)
+
+    def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray) -> TrackMap:
+        people.await_joints()
+        skin = subsample(mask, thumbnail.step)
+        parts, cores, owners = self._divide(thumbnail, people, skin)
+        touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
+        for number, part in enumerate(parts, 1):
+            own = self._ids.id_of(part.key, part.label, part.centre, present)
+            rim = PALM_RADIUS * part.size if part.depth and part.label != FACE else 0  # a cut palm's outline misleads
+            is_shown = is_inside(part.centre, mask, -rim) and not self._is_covered(part, parts, cores, number)
+            lost = HIDDEN if is_inside(part.centre, mask, -0.6 * part.size) else OUT_OF_VIEW
+            track, last = Track(own, part.label, lost, None, None, part.person), self._ids.recall(part.key)
+            self._ids.note(part.key, LastSeen(track, part.centre, last.depth if last and not is_shown else part.depth))
+            if is_shown:
+                state, place = TOUCHING if number in touching else SEEN, thumbnail.place(part.centre, part.depth)
+                track = Track(own, part.label, state, *place, part.person, part.confidence)
+            tracks.append(track)
+        tracks = self._limbs.add_to(tracks, [part.source for part in parts], thumbnail, mask)
+        circles = {track.id: circle_of(part.source) for track, part in zip(tracks, parts, strict=True)}
+        for track, cells in self._pieces.follow(thumbnail, skin & (owners == 0)):
+            tracks.append(track)
+            owners[cells] = len(tracks)
+        self._keys = {hand: self._keys[hand] for hand in people.hands}
+        ids = [track.id for track in tracks]
+        tracks = sorted([*tracks, *self._ids.lost_tracks(present)], key=lambda track: track.id)
+        self._limbs.keep_only({track.id for track in tracks})
+        return TrackMap(tracks, owners, ids, thumbnail.step, circles)
+
+    def _divide(
+        self, thumbnail: Thumbnail, people: People, skin: np.ndarray
+    ) -> tuple[list[_Part], np.ndarray, np.ndarray]:
+        """The parts, numbered from 1; the cells of their own shapes; and those of all the skin that leads there."""
+        parts: list[_Part] = []
+        cores = np.zeros(thumbnail.shape, np.uint8)
+
+        def take(part: _Part, *maps: np.ndarray) -> None:
+            parts.append(part)
+            own = part.cells & skin & _near(thumbnail.depth, part.depth, THICKNESS)
+            for each in maps:
+                each[own] = len(parts)
+
+        def is_bare(part: _Part, taken: np.ndarray) -> bool:
+            return bool(np.count_nonzero(part.cells & skin & (taken == 0)) > BARE * np.count_nonzero(part.cells))
+
+        for person in people.persons:  # first, since hands are before them
+            take(_face_part(thumbnail, person, skin), cores)
+        for hand in sorted(people.hands, key=lambda hand: hand.misses):
+            if not hand.is_guess:
+                part = self._hand_part(thumbnail, hand, skin)
+                is_astray = (
+                    part.depth and hand.depth and part.depth > hand.depth + 2 * THICKNESS
+                )  # on what is behind it
+                if not is_astray and (not hand.misses or is_bare(part, cores)):
+                    take(part, cores)
+        thumbnail.flood(owners := cores.copy(), skin)
+        # Without depth, hands that touch are one piece of skin, so only a face's piece rules a guess out.
+        taken = owners if thumbnail.cell_side else cores | owners * (owners <= len(people.persons))
+        for hand in people.hands:
+            if hand.is_guess and is_bare(part := self._hand_part(thumbnail, hand, skin), taken):
+                take(part, cores, owners)
+                thumbnail.flood(owners, skin)
+        return parts, cores, owners
+
+    def _hand_part(self, thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> _Part:
+        cells = np.zeros(thumbnail.shape, np.uint8)
+        draw_hand(thumbnail, cells, hand, 0.18, 1)
+        label, person = (
+            HAND if hand.side is None else self._sides[hand.side],
+            hand.person.number if hand.person else None,
+        )
+        key: Hashable = hand if person is None else (person, label)
+        if (last := self._keys.get(hand, key)) != key and hand in (last, key):
+            self._ids.rename(last, key)
+        self._keys[hand] = key
+        centre = _middle_of_palm(thumbnail, hand, skin)
+        depth = surface_depth(thumbnail, centre, 0.25 * hand.size, skin)
+        return _Part(key, label, person, hand.confidence, centre, hand.size, depth, cells.view(bool), hand)
+
+    def _is_covered(self, part: _Part, parts: list[_Part], cores: np.ndarray, number: int) -> bool:
+        """By another part whose depth it would take; a face also if next to none of it shows."""
+        last = self._ids.recall(part.key)
+        if last and 0 < part.depth < last.depth - IN_FRONT:
+            before = (other for other in parts if other is not part and abs(other.depth - part.depth) < IN_FRONT)
+            if any((other.cells & part.cells).any() for other in before):
+                return True
+        under = cores[part.cells]
+        return part.label == FACE and bool((under == number).sum() < min((under > 0).sum(), (1 - COVERED) * len(under)))
+
+
+def _near(readings: np.ndarray, depth: float, slack: float) -> np.ndarray | bool:
+    return not depth or (np.abs(readings - depth) < slack) | (readings == 0)
+
+
+def _face_part(thumbnail: Thumbnail, person: Person, skin: np.ndarray) -> _Part:
+    cells, face = np.zeros(thumbnail.shape, np.uint8), person.face
+    draw_face(thumbnail, cells, face, 0.9, 1)
+    depth = surface_depth(thumbnail, face.centre, 0.45 * face.width, skin)
+    key = person.number, FACE
+    return _Part(key, FACE, person.number, person.confidence, face.centre, face.width, depth, cells.view(bool), person)
+
+
+def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.ndarray:
+    """Depth sets a hand apart from what is behind it. The widest place in that outline is steadier than any joint."""
+    depth, size = surface_depth(thumbnail, hand.palm, 0.25 * hand.size, skin), hand.size / thumbnail.step
+    if not depth or size < FEWEST_CELLS:
+        return hand.palm
+    window, distances = thumbnail.around(hand.palm, 1.2 * hand.size)
+    outline = skin[window] & _near(thumbnail.depth[window], depth, PALM_THICKNESS)
+    radii = cv2.distanceTransform(outline.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE).clip(max=size)
+    radii *= distances < PALM_REACH * size
+    if not PALM_RADII[0] < radii.max() / size < PALM_RADII[1]:
+        return hand.palm
+    moments = cv2.moments((radii - BAND * radii.max()).clip(0))
+    return thumbnail.to_pixels(
+        np.array([moments["m10"], moments["m01"]]) / moments["m00"] + (window[1].start, window[0].start)
+    )
+
+
+def _touching(thumbnail: Thumbnail, owners: np.ndarray, cores: np.ndarray) -> set[int]:
+    """The owners of neighbouring cells that are near their parts' own shapes, and close in depth or without any."""
+    near, found = owners * dilate(cores > 0, 2), set()
+    for one, other in ((np.s_[1:, :], np.s_[:-1, :]), (np.s_[:, 1:], np.s_[:, :-1])):
+        meeting = (near[one] != near[other]) & (near[one] > 0) & (near[other] > 0)
+        if meeting.any():
+            close = np.abs(thumbnail.depth[one][meeting] - thumbnail.depth[other][meeting]) < CONTACT
+            found |= {*near[one][meeting][close].tolist(), *near[other][meeting][close].tolist()}
+    return found
