@@ -1,0 +1,350 @@
+"""Painted people, and stand-ins for the networks that see them as each test says.
+
+A puppet's scores are what the networks answer for it, so a test can make any of them fail or err. Places are in pixels.
+"""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from engine import Frame
+from engine.core.thumbnail import Thumbnail
+from engine.core.workers import Workers
+from engine.people import landmarks as joint
+from engine.people import weights
+from engine.people.crops import Crop
+from engine.people.detectors import BODIES, FACES, PALMS
+from engine.people.follower import PeopleFollower
+from engine.people.landmarks import BodyPose, HandPose
+from engine.people.parts import Face, Hand, People, Person, palm_of, size_of
+from support import CAMERA, SHAPE, SKIN
+
+WALL, SHIRT, WALL_DEPTH = (60, 85, 105), (30, 50, 190), 2.5
+UP = np.array([0.0, -1.0])
+_FINGERS = [
+    [(x * (1 + 0.3 * at), y - 0.29 * at) for at in range(4)]
+    for x, y in ((-0.3, -0.95), (-0.09, -1), (0.12, -0.95), (0.32, -0.85))
+]
+OPEN_HAND = np.array([(0, 0), (-0.25, -0.2), (-0.45, -0.42), (-0.62, -0.62), (-0.75, -0.8), *np.concatenate(_FINGERS)])
+OPEN_HAND -= palm_of(OPEN_HAND)
+_GRAIN = cv2.GaussianBlur(np.random.default_rng(0).standard_normal(SHAPE, np.float32), (0, 0), 2)
+GRAIN = _GRAIN / _GRAIN.std()
+
+
+@dataclass(frozen=True)
+class HandPuppet:
+    at: tuple  # the middle of its palm
+    size: float = 24
+    depth: float = 0.8
+    color: tuple = SKIN
+    grain: float = 6  # levels; without any, flow has only its outline to go by
+    leftness: float = 0.5
+    score: float = 0.9  # the palm detector's
+    presence: float = 0.95  # the hand network's
+    views: tuple = (0, np.inf)  # the sides of the crops in which the detector finds it
+    turn: float = 0.0  # radians; the detector finds it in crops that are turned about as far
+    holds_up: bool = True  # if not, the hand network puts it where no second look finds it
+    is_painted: bool = True
+
+    @property
+    def joints(self):
+        return self.at + self.size * OPEN_HAND
+
+    def pose(self):
+        return HandPose(self.presence, self.joints, self.leftness, np.insert(0.08 * OPEN_HAND, 2, 0, axis=1))
+
+    def known(self, **fields):
+        """As the follower would give it."""
+        fields = {"side_by_shape": 2 * self.leftness - 1, "shape": self.pose().shape} | fields
+        return Hand(self.joints, palm_of(self.joints), self.presence, **fields)
+
+    def layers(self):
+        outline = np.zeros(SHAPE, np.uint8)
+        stroke(outline, self.joints[[0, 1, 5, 9, 13, 17, 0]], 0.2 * self.size)
+        cv2.fillConvexPoly(outline, np.int32(np.rint(self.joints[[0, 1, 5, 9, 13, 17]])), 1)
+        for finger in self.joints[1:].reshape(5, 4, 2):
+            stroke(outline, finger, 0.16 * self.size)
+        return [(outline > 0, self.color, self.depth)]
+
+
+@dataclass(frozen=True)
+class Puppet:
+    at: tuple = (160, 50)  # the middle of the face
+    width: float = 40
+    depth: float = 1.0
+    color: tuple = SKIN
+    clothes: tuple = SHIRT
+    grain: float = 6
+    palms: tuple = (None, None)  # where the body network sees the left and the right hand
+    face_score: float = 0.9
+    score: float = 0.9  # the body detector's
+    presence: float = 0.95  # the body network's
+    head_error: tuple = (0, 0)  # by which the body network misplaces the head
+    views: tuple = (0, np.inf)
+    is_painted: bool = True
+
+    @property
+    def joints(self):
+        joints = np.zeros((35, 2))
+        for pair, place in (
+            (joint.EYES, (0.2, -0.18)),
+            (joint.MOUTH, (0.15, 0.14)),
+            (joint.EARS, (0.5, 0)),
+            (joint.SHOULDERS, (1.1, 1.3)),
+            (joint.ELBOWS, (1.9, 2.8)),
+            (joint.WRISTS, (1.9, 4.2)),
+            (joint.INDEX_KNUCKLES, (1.9, 4.6)),
+            (joint.LITTLE_KNUCKLES, (1.9, 4.6)),
+            (joint.HIPS, (0.7, 4)),
+            (joint.KNEES, (0.8, 6)),
+            (joint.ANKLES, (0.8, 8)),
+            (joint.TOES, (1, 8.4)),
+        ):
+            joints[pair] = np.multiply(place, [(1, 1), (-1, 1)])
+        joints[joint.MIDDLE], joints[joint.RIM] = (0, 4), (0, -1)
+        joints = self.at + self.width * joints
+        joints[:11] += self.head_error
+        for side, palm in enumerate(self.palms):
+            if palm is not None:
+                hand = HandPuppet(palm, 0.6 * self.width).joints
+                joints[joint.WRISTS[side]] = hand[joint.WRIST]
+                joints[[joint.INDEX_KNUCKLES[side], joint.LITTLE_KNUCKLES[side]]] = hand[9]
+        return joints
+
+    @property
+    def visibility(self):
+        visibility = np.full(35, 0.99)
+        visibility[joint.WRISTS] = [0.01 if palm is None else 0.99 for palm in self.palms]
+        return visibility
+
+    def silhouette(self):
+        joints, figure = self.joints, np.zeros(SHAPE, np.uint8)
+        for limb in ([11, 13, 15], [12, 14, 16], [23, 25, 27], [24, 26, 28], [11, 12, 24, 23, 11]):
+            stroke(figure, joints[limb], 0.7 * self.width)
+        stroke(figure, [self.at, joints[joint.MIDDLE]], 1.3 * self.width)
+        cv2.fillConvexPoly(figure, np.int32(joints[[11, 12, 24, 23]]), 1)
+        return figure > 0
+
+    def known(self, number=0, has_body=True, **fields):
+        """As the follower would give them."""
+        crop = Crop.whole(np.empty(SHAPE))
+        silhouette = crop.cut(np.where(self.silhouette(), np.float32(9), np.float32(-9)), joint.BODY_SIZE)
+        body = BodyPose(self.presence, self.joints, self.visibility, silhouette, crop) if has_body else None
+        return Person(Face(np.array(self.at, float), self.width, UP), self.presence, body, number, **fields)
+
+    def face(self):
+        rows, columns = np.ogrid[: SHAPE[0], : SHAPE[1]]
+        return np.hypot((columns - self.at[0]) / 0.5, (rows - self.at[1]) / 0.62) < self.width
+
+    def layers(self):
+        return [(self.silhouette(), self.clothes, self.depth + 0.02), (self.face(), self.color, self.depth)]
+
+
+@dataclass(frozen=True, eq=False)
+class Prop:
+    """Something that no network knows."""
+
+    where: np.ndarray
+    color: tuple = SKIN
+    depth: float = 1.0
+    grain: float = 0
+    at: tuple = (0, 0)  # its grain moves with this
+    is_painted: bool = True
+
+    def layers(self):
+        return [(self.where, self.color, self.depth)]
+
+
+def stroke(canvas, points, width):
+    cv2.polylines(canvas, [np.int32(np.rint(points))], False, 1, max(round(width), 1))
+    return canvas > 0
+
+
+def band(*points, width):
+    return stroke(np.zeros(SHAPE, np.uint8), points, width)
+
+
+def box(left, top, right, bottom):
+    inside = np.zeros(SHAPE, bool)
+    inside[top:bottom, max(left, 0) : max(right, 0)] = True
+    return inside
+
+
+def area_of(*things):
+    """Their bare parts."""
+    return np.any([thing.layers()[-1][0] for thing in things], axis=0)
+
+
+def paint(*things, has_depth=False, wall=WALL, time=None):
+    """A frame, with each thing before those listed earlier."""
+    color, depth = np.full((*SHAPE, 3), wall, np.float32), np.full(SHAPE, WALL_DEPTH, np.float32)
+    for thing in things:
+        grain = thing.grain * np.roll(GRAIN, np.int32(np.rint(thing.at))[::-1], (0, 1))
+        for where, own, distance in thing.layers() if thing.is_painted else ():
+            color[where], depth[where] = own + grain[where, None], distance
+    return Frame(color.clip(0, 255).astype(np.uint8), depth if has_depth else None, CAMERA, time=time)
+
+
+def people_of(*parts, figures=None, is_new_scene=False):
+    """Of puppets, or of what is known of them."""
+    parts = [part if isinstance(part, Person | Hand) else part.known() for part in parts]
+    persons, hands = ([part for part in parts if isinstance(part, kind)] for kind in (Person, Hand))
+    return People(
+        persons, hands, None if figures is None else cv2.resize(np.float32(figures), (256, 256)), is_new_scene
+    )
+
+
+def moved(thing, right, down=0, **changes):
+    return replace(thing, at=(thing.at[0] + right, thing.at[1] + down), **changes)
+
+
+def gap(one, other):
+    return float(np.linalg.norm(np.subtract(one, other)))
+
+
+class StandInNetworks:
+    """Answers in each model's own layout, for the crop that was cut last. Use it with one thread.
+
+    A picture's first pixel says which one it is, since a network may be given it some frames later.
+    """
+
+    def __init__(self, monkeypatch):
+        self.casts, self.runs, cut = [], [], Crop.cut
+
+        def noting_cut(crop, picture, *arguments, **options):
+            self.crop, self.picture = crop, picture
+            return cut(crop, picture, *arguments, **options)
+
+        monkeypatch.setattr(Crop, "cut", noting_cut)
+
+    def show(self, *things, **options):
+        frame = paint(*things, **options)
+        frame.color[0, 0, :2] = divmod(len(self.casts), 256)
+        self.casts.append(things)
+        return Thumbnail(frame)
+
+    def run(self, name, pixels):
+        self.runs.append(name)
+        if name == weights.FIGURES:
+            shown = [each.layers()[0][0] for each in self.casts[-1] if not isinstance(each, Prop) and each.is_painted]
+            return [cv2.resize(np.float32(np.any([np.zeros(SHAPE), *shown], axis=0)), (256, 256))[..., None]]
+        self.pixels, cast = pixels, self.casts[256 * int(self.picture[0, 0, 0]) + int(self.picture[0, 0, 1])]
+        kind, answer = {
+            weights.FACE_DETECTOR: (Puppet, self.faces),
+            weights.BODY_DETECTOR: (Puppet, self.bodies),
+            weights.BODY: (Puppet, self.body),
+            weights.PALM_DETECTOR: (HandPuppet, self.palms),
+            weights.HAND: (HandPuppet, self.hand),
+            weights.HAND_CROP: (HandPuppet, self.hand_crop),
+        }[name]
+        return answer([each for each in cast if isinstance(each, kind)])
+
+    def in_crop(self, points):
+        matrix = cv2.invertAffineTransform(self.crop.matrix(len(self.pixels)))
+        return np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
+
+    def in_view(self, puppets):
+        return [
+            each
+            for each in puppets
+            if each.views[0] <= self.crop.side <= each.views[1]
+            and np.abs(self.in_crop(each.at) / len(self.pixels) - 0.5).max() < 0.5
+            and np.cos(self.crop.angle - getattr(each, "turn", 0)) > 0.5
+        ]
+
+    def detections(self, detector, found):
+        """Of a score, a box's centre and side, and key points for each."""
+        offsets = np.zeros((len(detector.anchors), 18), np.float32)
+        logits = np.full((len(offsets), 1), -20, np.float32)
+        for at, (score, centre, side, points) in enumerate(found):
+            places = self.in_crop([centre, *points]) - detector.anchors[at]
+            offsets[at, : 2 * len(places) + 2] = np.insert(places, 1, side * detector.size / self.crop.side, 0).ravel()
+            logits[at] = np.log((score + 1e-9) / (1 - score))
+        return offsets[:, : 16 if detector is FACES else 18], logits
+
+    def faces(self, puppets):
+        points = np.array([(-0.2, -0.18), (0.2, -0.18), (0, 0), (0, 0.14), (-0.5, 0), (0.5, 0)])
+        found = [
+            (one.face_score, one.at, one.width / 0.9, one.at + one.width * points) for one in self.in_view(puppets)
+        ]
+        return self.detections(FACES, found)
+
+    def bodies(self, puppets):
+        """Like the real detector, it attends to one person."""
+        shown = [
+            one for one in self.in_view(puppets) if (self.pixels[*np.int32(self.in_crop(one.at))[::-1]] != 128).any()
+        ]
+        found = [(one.score, one.at, one.width, one.joints[joint.MIDDLE :]) for one in shown if one.score]
+        return self.detections(BODIES, found[:1])
+
+    def palms(self, puppets):
+        found = [(one.score, one.at, one.size, one.joints[[0, 5, 9]]) for one in self.in_view(puppets)]
+        return self.detections(PALMS, found)
+
+    def nearest(self, puppets, place, reach):
+        """To the crop's middle, and within this share of its side."""
+        near = [one for one in puppets if one.presence and gap(place(one), self.crop[:2]) < reach * self.crop.side]
+        return min(near, key=lambda one: gap(place(one), self.crop[:2]), default=None)
+
+    def body(self, puppets):
+        rows, heat = np.zeros((39, 5), np.float32), np.full((8, 8, 39), -20, np.float32)
+        silhouette = np.full((joint.BODY_SIZE,) * 2, -9, np.float32)
+        if one := self.nearest(puppets, lambda one: one.joints[joint.MIDDLE], 0.12):
+            rows[:35, :2], rows[:35, 3] = self.in_crop(one.joints), np.where(one.visibility > 0.5, 5, -5)
+            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+            silhouette[
+                cv2.warpAffine(np.uint8(one.silhouette()), self.crop.matrix(256), (256, 256), flags=flags) > 0
+            ] = 9
+        return rows.ravel(), np.float32([one.presence if one else 0]), silhouette[..., None], heat, np.zeros(117)
+
+    def hand(self, puppets):
+        one = self.nearest(
+            [one for one in puppets if self.crop.side < 6 * size_of(one.joints)], lambda one: one.at, 0.35
+        )
+        pose = (one or HandPuppet(self.crop[:2], presence=0)).pose()
+        joints = pose.joints + (0 if one is None or one.holds_up else 3 * one.size)
+        rows, shape = (
+            np.insert(self.in_crop(joints), 2, 0, axis=1),
+            self.crop._replace(angle=-self.crop.angle).turned(pose.shape),
+        )
+        return rows.ravel(), np.float32([pose.presence]), np.float32([1 - pose.leftness]), shape.ravel()
+
+    def hand_crop(self, puppets):
+        one = self.nearest(puppets, lambda one: one.at, 0.6)
+        crop = joint.crop_of_hand(one.joints) if one else self.crop
+        return [self.in_crop([crop[:2], (crop.x, crop.y + crop.side / 2)]).ravel()]
+
+
+class Stage:
+    """A follower that watches puppets."""
+
+    def __init__(self, monkeypatch):
+        self.networks = StandInNetworks(monkeypatch)
+        self.follower = PeopleFollower(self.networks, Workers(1))
+
+    def show(self, *things, frames=1, **options):
+        """Who is there after so many frames."""
+        thumbnail = self.networks.show(*things, **options)
+        for _ in range(frames):
+            people = self.follower.update(Thumbnail(thumbnail.frame))
+        return people
+
+    def frames_until(self, condition, *things, most=400, **options):
+        return next((at for at in range(most) if condition(self.show(*things, **options))), np.inf)
+
+
+def confirmed(people):
+    """The hands that are no guesses, from left to right in the picture."""
+    return sorted((hand for hand in people.hands if not hand.is_guess), key=lambda hand: hand.palm[0])
+
+
+def measure(tracker, things, parts, has_depth=True, skin=None):
+    """Unless `skin` is given, it is the things' bare parts."""
+    skin = area_of(Prop(np.zeros(SHAPE, bool)), *things) if skin is None else skin
+    return tracker.measure(Thumbnail(paint(*things, has_depth=has_depth)), people_of(*parts), skin)
+
+
+def placed(result):
+    """The tracks of the faces and hands that are in sight."""
+    return [track for track in result.tracks if track.pixel and track.label != "other"]
