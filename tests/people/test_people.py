@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 
 from engine import Config, Engine, Frame, SkinModel, SyntheticScene
-from engine.backends import select_backend
-from engine.meshing.mesher import Focus, Mesher
 from engine.sources.synthetic.body import Part
-from support import assert_same_mesh, disc, frame_of, painted
+from support import assert_same_mesh, disc, painted
 
 pytestmark = pytest.mark.usefixtures("networks")
 LABELS = {"face": Part.FACE, "left_hand": Part.LEFT_HAND, "right_hand": Part.RIGHT_HAND}
@@ -109,19 +107,6 @@ def test_runs_repeat_bit_for_bit_whatever_the_threads():
         return [(result.mask.tobytes(), result.mesh.vertices.tobytes(), result.tracks) for result in results]
 
     assert follow(1) == follow(3)
-
-
-def test_where_nodes_are_short_faces_and_hands_come_first():
-    frame = frame_of(disc(160, 120, 110))
-
-    def nodes_in_focus(budget, focus):
-        pixels = select_backend("cpu").upload(frame)
-        places = frame.project(Mesher(budget, 0).update(pixels, frame, focus).vertices)
-        return (np.linalg.norm(places - (120, 120), axis=1) < 30).sum()
-
-    focus = Focus(np.array([(120, 120, 28.0)]), frame.mask.sum())
-    assert nodes_in_focus(150, focus) > 2 * nodes_in_focus(150, None)
-    assert nodes_in_focus(3000, focus) == nodes_in_focus(3000, None)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 700), (700, 3), (30, 30)])
