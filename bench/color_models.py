@@ -14,6 +14,7 @@ from engine import Recipe, SkinModel
 from engine.core.lab import rgb_to_lab
 from engine.skin.classifiers.gaussians import fit_colors
 from engine.skin.examples import ColorCounts, colors_of
+from engine.skin.mixture import fit_mixture
 from engine.skin.spaces import ColorSpace
 from engine.training.compare import all_recipes
 from engine.training.evaluate import evaluate
@@ -51,11 +52,21 @@ def fitting(pictures):
         chroma = rgb_to_lab(pixels)[:, 1:].astype(float)
         runs = [timed(lambda p: fit_colors(ColorCounts(p), ColorSpace("lab"), 8), pixels) for _ in range(5)]
         ours, likelihood = np.median([ms for _, ms in runs]), runs[0][0].log_density(chroma.T).mean()
+        raw, raw_ms = timed(fit_mixture, chroma.T, np.ones(len(chroma)), 8, np.full(2, 1e-6))
         peers = [timed(GaussianMixture(8, random_state=seed).fit, chroma) for seed in range(3)]
         theirs, reference = np.median([ms for _, ms in peers]), np.mean([peer.score(chroma) for peer, _ in peers])
-        met = verdict(theirs >= 10 * ours and likelihood > reference - 0.01)
-        rows.append((name, ours, f"{likelihood:.3f}", theirs, f"{reference:.3f}", theirs / ours, met))
-    header = "pixels", "ms", "log-likelihood", "scikit-learn ms", "log-likelihood", "ratio", "10x"
+        rows.append(
+            (
+                f"{name}, the same rows",
+                raw_ms,
+                f"{raw.log_density(chroma.T).mean():.3f}",
+                theirs,
+                f"{reference:.3f}",
+                theirs / raw_ms,
+            )
+        )
+        rows.append((f"{name}, binned first", ours, f"{likelihood:.3f}", "", "", ""))
+    header = "pixels", "ms", "log-likelihood", "scikit-learn ms", "log-likelihood", "ratio"
     show("8 components on 500,000 pixels of pratheepan", header, rows)
 
 

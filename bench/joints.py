@@ -174,7 +174,7 @@ def main(data: Path, peer: Path | None = None, first_seed: int = 20, timed: bool
     synthetic(first_seed)
     recordings(data, peer)
     if peer and timed:
-        speed(paths, peer, JOINTS, 3)
+        speed(paths, peer, JOINTS, 4)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,29 @@ def open3d_cloud(frame, mask, farthest=1000.0):
     return o3d.geometry.PointCloud.create_from_rgbd_image(pair, intrinsics)
 
 
+def grid_mesh(frame, mask, step, farthest=1000.0):
+    """Two triangles for each square of every nth pixel, as PCL's OrganizedFastMesh. Vertices, faces and colours."""
+    cells, camera = np.s_[step // 2 :: step, step // 2 :: step], frame.camera
+    z = frame.depth[cells]
+    is_point = (mask[cells] > 0) & (z > 0) & (z < farthest)
+    rows, columns = np.nonzero(is_point)
+    depths, numbers = z[is_point], np.cumsum(is_point, dtype=np.int32).reshape(z.shape) - 1
+    x, y = (columns * step + step // 2 - camera.cx) / camera.fx, (rows * step + step // 2 - camera.cy) / camera.fy
+    corners, faces = (np.s_[:-1, :-1], np.s_[1:, :-1], np.s_[:-1, 1:], np.s_[1:, 1:]), []
+    for a, b, c in (corners[:3], corners[:0:-1]):
+        whole = is_point[a] & is_point[b] & is_point[c]
+        faces.append(np.column_stack([numbers[a][whole], numbers[b][whole], numbers[c][whole]]))
+    faces = np.concatenate(faces)
+    first, second, third = depths[faces.T]
+    jump = np.maximum(np.maximum(first, second), third) - np.minimum(np.minimum(first, second), third)
+    is_whole = jump < 0.008 + 4 * step / camera.fx * first
+    return np.column_stack([x * depths, y * depths, depths]), faces[is_whole], frame.color[cells][is_point]
+
+
+def as_open3d(vertices, faces, _colors):
+    return o3d.geometry.TriangleMesh(o3d.utility.Vector3dVector(vertices), o3d.utility.Vector3iVector(faces))
+
+
 def plain_cloud(points):
     return o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points.astype(float)))
 

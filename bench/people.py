@@ -6,6 +6,8 @@ PYTHON is that of an environment with mediapipe==0.10.14. Distances are in face 
 import json
 import resource
 import subprocess
+import sys
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -104,15 +106,31 @@ def speed(paths, peer, config, goal):
                 other.mean(),
                 ratio,
                 verdict(ratio >= goal),
-                verdict(worst < other.mean() / 2),
+                verdict(worst < other.mean() / 3),
             )
         )
     show(
         f"Mask, mesh and {'joints' if config.joints else 'tracks'}, in ms",
-        ("", "mean", "median", "99%", "Holistic's mean", "ratio", f"{goal} times", "99% under half"),
+        ("", "mean", "median", "99%", "Holistic's mean", "ratio", f"{goal} times", "99% under a third"),
         rows,
     )
     print(f"A clip's first frame takes {np.mean([times[0] for times in ours]):.0f} ms.")
+
+
+def batch(paths, peer, rounds=3):
+    """Whole commands, start-up included, taking turns."""
+    ours, theirs = (
+        [sys.executable, "-m", "engine", "batch", "--out"],
+        [peer, Path(__file__).with_name("holistic_corpus.py")],
+    )
+
+    def seconds(command):
+        with tempfile.TemporaryDirectory() as out:
+            return timed(lambda: subprocess.run([*command, out, *paths], capture_output=True, check=True))[1] / 1000
+
+    own, other = np.median([(seconds(ours), seconds(theirs)) for _ in range(rounds)], axis=0)
+    header = "engine batch, s", "two of Holistic, s", "ratio", "4 times"
+    show("All clips, start to end", header, [(own, other, other / own, verdict(other >= 4 * own))])
 
 
 def main(clips: Path, peer: Path | None = None):
@@ -133,7 +151,8 @@ def main(clips: Path, peer: Path | None = None):
     )
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB.")
     if peer:
-        speed(paths, peer, Config(), 6)
+        speed(paths, peer, Config(), 10)
+        batch(paths, peer)
 
 
 if __name__ == "__main__":

@@ -102,7 +102,10 @@ class Engine(StageTimer):
 
     @timed("tracks")
     def _measure_tracks(self, thumbnail: Thumbnail, people: People | None, skin: Skin) -> TrackMap | None:
-        return self._take.tracker.measure(thumbnail, people, skin.mask) if people and self.config.tracks else None
+        if people is None:
+            return None
+        people.await_hands()
+        return self._take.tracker.measure(thumbnail, people, skin.mask) if self.config.tracks else None
 
     def _adapts_to(self, frame: Frame) -> bool:
         return self._adapts and frame.mask is None

@@ -2,6 +2,8 @@
 
 import json
 import re
+from dataclasses import replace
+from itertools import product
 from typing import Annotated
 
 from typer import Option, echo
@@ -33,7 +35,10 @@ def bench(
     weights: options.Weights = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each stage's time and the versions.")] = False,
 ) -> None:
-    """Measure this machine's throughput on the synthetic scene. Needs no camera, data or other program."""
+    """Measure this machine's throughput on the synthetic scene: by default, with joints, and by colour alone.
+
+    It needs no camera, data or other program.
+    """
     from engine.cli.compiling import by_colour_if_need_be, warm_up
     from engine.cli.terminal import print_table, progress_bar
     from engine.core.concurrency import thread_count
@@ -43,19 +48,29 @@ def bench(
 
     sizes = [_size(text) for text in size or SIZES]
     config = by_colour_if_need_be(Config(nodes, backend, adapt=adapt, tracks=tracks, mesh=mesh, weights=weights))
-    warm_up(Engine(config))
-    with progress_bar("sizes") as progress:
-        rows = [measure(config, each, frames) for each in progress.track(sizes)]
+    modes = _modes(config)
+    for each in modes.values():
+        warm_up(Engine(each))
+    with progress_bar("measurements") as progress:
+        cases = progress.track(list(product(modes, sizes)))
+        rows = [{"mode": mode, **measure(modes[mode], each, frames)} for mode, each in cases]
     if as_json:
+        results = {"results": rows[: len(sizes)], "other_modes": rows[len(sizes) :]}
         echo(
-            json.dumps(
-                {"versions": versions(), "threads": thread_count(None), **_stages(config), "results": rows}, indent=2
-            )
+            json.dumps({"versions": versions(), "threads": thread_count(None), **_stages(config), **results}, indent=2)
         )
         return
-    print_table(["size", *SHOWN.values()], ([row["size"], *(row[name] for name in SHOWN)] for row in rows))
-    stages = ", ".join(name for name, is_on in _stages(config).items() if is_on)
-    echo(f"On the {rows[0]['backend']} backend, without reading or writing. Stages: mask{stages and ', '}{stages}.")
+    lines = ([row["mode"], row["size"], *(row[name] for name in SHOWN)] for row in rows)
+    print_table(["mode", "size", *SHOWN.values()], lines)
+    echo(f"On the {rows[0]['backend']} backend, without reading or writing.")
+
+
+def _modes(config: Config) -> dict[str, Config]:
+    """All three, unless some stage has been switched off."""
+    if off := [f"--no-{name}" for name, is_on in _stages(config).items() if not is_on]:
+        return {" ".join(off): config}
+    by_colour = replace(config, adapt=False, tracks=False)
+    return {"defaults": config, "joints": replace(config, joints=True), "colour only": by_colour}
 
 
 def _stages(config: Config) -> dict[str, bool]:

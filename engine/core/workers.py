@@ -17,6 +17,10 @@ class Workers:
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
+    def another(self) -> "Workers":
+        """As many threads again, so that short jobs need not queue behind long ones."""
+        return Workers(self._threads)
+
     def run(self, kernel: Callable[..., Any], count: int, grain: int, *arguments: Any) -> None:
         """Cover range(count) with calls of kernel(*arguments, start, stop), of at least `grain` each."""
         chunks = min(self._threads, count // grain)

@@ -42,7 +42,7 @@ class _Keyframe(NamedTuple):
 
 class PeopleFollower:
     def __init__(self, networks: Networks, workers: Workers, has_joints: bool = False) -> None:
-        self._has_joints = has_joints
+        self._has_joints, self._hand_workers = has_joints, workers.another()
         self._networks, self._workers, self._identities, self._hands = networks, workers, Reidentifier(), HandFollower()
         self._persons: list[Person] = []
         self._picture: FlowFrame | None = None
@@ -51,7 +51,7 @@ class PeopleFollower:
         self._number = self._searched = self._searches = self._false_alarms = 0
 
     def update(self, thumbnail: Thumbnail) -> People:
-        """The frame is kept, and must not change."""
+        """The frame is kept, and must not change. Call the answer's `await_hands` before the next frame."""
         earlier, picture = self._picture, FlowFrame(thumbnail)
         self._picture, self._number = picture, self._number + 1
         for person in (*self._persons, *self._identities.absent):
@@ -71,10 +71,8 @@ class PeopleFollower:
             self._figures = None
         elif self._figures is None or is_new_scene or self._number % BODY_EVERY == 0:
             self._figures = joint.figures_in(self._networks, picture.color)
-        people = People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene)
-        if self._has_joints:
-            return people._replace(await_joints=self._hands.start_other_looks(self._networks, self._workers, picture))
-        return people
+        refine = self._hands.start_refining(self._networks, self._hand_workers, picture, self._has_joints)
+        return People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene, refine)
 
     def _follow(self, earlier: FlowFrame, picture: FlowFrame) -> bool:
         """False if this is another scene."""
@@ -87,7 +85,7 @@ class PeopleFollower:
         changed, was_found = np.count_nonzero(changes) / changes.size, self._carry(earlier, picture)
         if changed > CUT or (changed > CUT / 5 and not was_found):
             return False
-        self._hands.look(self._networks, self._workers, picture, changes)
+        self._hands.recover(self._networks, self._hand_workers, picture, changes)
         self._look_at_motion(picture, changes)
         if self._look and self._look.due == self._number:
             look, self._look = self._look, None
@@ -99,7 +97,7 @@ class PeopleFollower:
             self._identities.leave(person)
         self._persons, self._hands, self._look, self._searched = [], HandFollower(), None, self._number
         search = self._search(picture)
-        search.everywhere()
+        search.everywhere(self._workers)
         self._admit(search, picture, picture, 0)
         for hand in self._hands.hands:  # a lone picture has no more to come
             hand.sightings = CERTAIN

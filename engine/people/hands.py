@@ -63,16 +63,19 @@ class HandFollower:
                     return True
         return False
 
-    def look(self, networks: Networks, workers: Workers, picture: FlowFrame, changes: np.ndarray) -> None:
-        """At the hands that flow may have lost."""
+    def recover(self, networks: Networks, workers: Workers, picture: FlowFrame, changes: np.ndarray) -> None:
+        """Look for the hands that flow has probably lost. The mask needs them, so this waits for the network."""
         for hand in self.hands:  # flow is blind to plain skin, and to fingers
             hand.doubt += picture.share_near(changes, hand.palm, hand.size)
-        due = [hand for hand in self.hands if hand.doubt > DOUBTFUL or hand.misses or hand.unseen >= LOOK_EVERY]
+        due = [hand for hand in self.hands if hand.doubt > ASTRAY or hand.misses]
         self._take_up(due, workers.each([partial(_pose_near, networks, picture, hand) for hand in due]), picture)
 
-    def start_other_looks(self, networks: Networks, workers: Workers, picture: FlowFrame) -> Callable[[], None]:
-        """At the hands that only flow has placed. What this returns waits for the looks, and corrects the hands."""
+    def start_refining(
+        self, networks: Networks, workers: Workers, picture: FlowFrame, every_hand: bool
+    ) -> Callable[[], None]:
+        """Look at hands that flow has placed well enough for the mask. What this returns waits, and corrects them."""
         due = [hand for hand in self.hands if hand.unseen and not hand.misses]
+        due = [hand for hand in due if every_hand or hand.doubt > DOUBTFUL or hand.unseen >= LOOK_EVERY]
         waits = [workers.start(partial(_pose_near, networks, picture, hand)) for hand in due]
         # From the end, so that the caller does those that no thread has begun.
         return lambda: self._take_up(due[::-1], [wait() for wait in waits[::-1]], picture)

@@ -114,7 +114,7 @@ class People(NamedTuple):
     hands: list[Hand]
     figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
     is_new_scene: bool
-    await_joints: Callable[[], None] = lambda: None  # the hand network may still be at work on this frame's fingers
+    await_hands: Callable[[], None] = lambda: None  # the hand network may still be at work on this frame
 
 
 def circle_of(part: Person | Hand) -> tuple[np.ndarray, float]:

@@ -1,16 +1,18 @@
 """Finding the people and hands that are not yet followed. A search can run on any thread."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import Any
 
 import cv2
 import numpy as np
 
+from engine.core.workers import Workers
 from engine.people import landmarks as joint
 from engine.people.crops import Crop, length
-from engine.people.detectors import BODIES, FACES, PALMS, Detection
+from engine.people.detectors import BODIES, FACES, PALMS, Detection, Detector
 from engine.people.landmarks import BodyPose, HandPose, body_pose, hand_pose
 from engine.people.networks import Networks
 from engine.people.parts import LEFT, RIGHT, Face, Person, is_inside, is_same_hand, palm_of, size_of
@@ -19,6 +21,7 @@ PRESENT = 0.5  # what a network must say of something that was expected there
 CONVINCING = 0.85  # and of something that nothing else speaks for
 SURE = 0.7  # a detector's score
 MOST_PEOPLE, MOST_HANDS = 24, 48
+EDGES = "edges"
 MOST_TRIES = 6  # proposals of one detector's that are examined
 EDGE_VIEWS = 4  # along each edge
 AT_THE_WRIST = 0.3  # face widths within which a known hand is the one that a body shows
@@ -31,6 +34,7 @@ class Search:
     def __init__(self, networks: Networks, picture: np.ndarray, people: list[Person], hands: list[HandPose]) -> None:
         self.networks, self.picture, self.people, self.hands = networks, picture, people, hands
         self._known = len(people), len(hands)
+        self._started: dict[Hashable, Callable[[], Any]] = {}
 
     @property
     def new_people(self) -> list[Person]:
@@ -40,8 +44,17 @@ class Search:
     def new_hands(self) -> list[HandPose]:
         return self.hands[self._known[1] :]
 
-    def everywhere(self) -> None:
-        """All that a new scene needs. Unusual views are tried only while nobody is found."""
+    def everywhere(self, workers: Workers) -> None:
+        """All that a new scene needs. Unusual views are tried only while nobody is found.
+
+        What is found depends on the order of the steps, so other threads only run their detectors ahead.
+        """
+        views = self._usual_views()
+        self._start_detecting(workers, BODIES, views[:1])
+        for view in views:
+            self._start_detecting(workers, PALMS, [view] if view != views[0] else [])
+            self._start_detecting(workers, FACES, [view])
+        self._started[EDGES] = workers.start(self._palms_at_edges)
         for step in self.usual_steps():
             step()
         for step in self.unusual_steps():
@@ -89,9 +102,22 @@ class Search:
         )
         return next(near, None)
 
-    def usual_steps(self) -> Iterator[Callable[[], None]]:
-        views = [Crop.whole(self.picture), *_halves(self.picture)]
+    def _usual_views(self) -> list[Crop]:
+        return [Crop.whole(self.picture), *_halves(self.picture)]
+
+    def _start_detecting(self, workers: Workers, detector: Detector, views: list[Crop]) -> None:
         for view in views:
+            self._started[detector, view] = workers.start(self._detection(detector, view))
+
+    def _detection(self, detector: Detector, view: Crop) -> Callable[[], list[Detection]]:
+        retouch = partial(_paint_out, self.people.copy()) if detector is BODIES else None
+        return partial(detector.detect, self.networks, self.picture, view, retouch)
+
+    def _detect(self, detector: Detector, view: Crop) -> list[Detection]:
+        return (self._started.pop((detector, view), None) or self._detection(detector, view))()
+
+    def usual_steps(self) -> Iterator[Callable[[], None]]:
+        for view in self._usual_views():
             yield from (partial(find, view) for find in (self.palms, self.bodies, self.faces))
         yield self.edges
 
@@ -105,18 +131,25 @@ class Search:
             yield partial(self.hand_in, Crop.whole(self.picture, turns, 1.2), CONVINCING)
 
     def edges(self) -> None:
+        for palms in self._started.pop(EDGES, self._palms_at_edges)():
+            self._examine(palms, sure=1)
+
+    def _palms_at_edges(self) -> list[list[Detection]]:
         """A hand that the picture's edge cuts is seen only from close by, so look where figures reach the edge."""
         figures, size = joint.figures_in(self.networks, self.picture) > 0.5, np.array(self.picture.shape[1::-1])
         along = (np.arange(EDGE_VIEWS) + 0.5) / EDGE_VIEWS
         places = [(edge, at) for edge in (0, 1) for at in along] + [(at, edge) for edge in (0, 1) for at in along]
         rims = figures[:, :4].T, figures[:, -4:].T, figures[:4], figures[-4:]
         shares = np.concatenate([rim.reshape(4, EDGE_VIEWS, -1).mean(axis=(0, 2)) for rim in rims])
-        for at in np.flatnonzero(shares > 0.1)[:MOST_TRIES]:
-            x, y = places[at] * size
-            self.palms(Crop(x, y, 0.45 * size.max()), sure=1)
+        reached = np.flatnonzero(shares > 0.1)[:MOST_TRIES]
+        views = (Crop(x, y, 0.45 * size.max()) for x, y in np.array(places)[reached] * size)
+        return [PALMS.detect(self.networks, self.picture, view) for view in views]
 
-    def palms(self, view: Crop, sure: float = SURE) -> None:
-        for palm in PALMS.detect(self.networks, self.picture, view)[:MOST_TRIES]:
+    def palms(self, view: Crop) -> None:
+        self._examine(self._detect(PALMS, view), SURE)
+
+    def _examine(self, palms: list[Detection], sure: float) -> None:
+        for palm in palms[:MOST_TRIES]:
             if not any(length(palm.centre - palm_of(hand.joints)) < 0.5 * size_of(hand.joints) for hand in self.hands):
                 self.hand_in(joint.crop_of_palm(palm), PRESENT if palm.score > sure else CONVINCING)
 
@@ -144,14 +177,14 @@ class Search:
         """The detector attends to the plainest person, so those who are known are painted out until none is left."""
         while True:
             count = len(self.people)
-            for found in BODIES.detect(self.networks, self.picture, view, self._paint_out)[:MOST_TRIES]:
+            for found in self._detect(BODIES, view)[:MOST_TRIES]:
                 if self._has_room_for(found.centre) and (body := self._body_in(joint.body_crop(*found.points[:2]))):
                     self._admit(Person(Face.of_body(body.joints), body.presence, body), found.score)
             if len(self.people) == count:
                 return
 
     def faces(self, view: Crop) -> None:
-        for found in FACES.detect(self.networks, self.picture, view)[:MOST_PEOPLE]:
+        for found in self._detect(FACES, view)[:MOST_PEOPLE]:
             if self._has_room_for(found.centre) and (closer := self._face_near(Face.of_detection(found))):
                 face = Face.of_detection(closer)
                 body = self._body_in(face.body_crop())
@@ -187,15 +220,16 @@ class Search:
         sizes = ((size_of(hand.joints), hand.joints.mean(axis=0)) for hand in self.hands)
         return any(length(centre - face.centre) < 1.2 * size and face.width < 1.2 * size for size, centre in sizes)
 
-    def _paint_out(self, pixels: np.ndarray, view: Crop) -> None:
-        to_view = cv2.invertAffineTransform(view.matrix(len(pixels)))
-        for person in self.people:
-            if person.body:
-                pixels[person.body.silhouette_in(to_view, pixels.shape[1::-1]) > -2] = 128
-
     def _face_near(self, face: Face) -> Detection | None:
         found = FACES.detect(self.networks, self.picture, Crop.upright(face.centre, 4 * face.width, face.upward))
         return next((each for each in found if length(each.centre - face.centre) < 0.6 * face.width), None)
+
+
+def _paint_out(people: list[Person], pixels: np.ndarray, view: Crop) -> None:
+    to_view = cv2.invertAffineTransform(view.matrix(len(pixels)))
+    for person in people:
+        if person.body:
+            pixels[person.body.silhouette_in(to_view, pixels.shape[1::-1]) > -2] = 128
 
 
 def _crowd_views(picture: np.ndarray) -> list[Crop]:

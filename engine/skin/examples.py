@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.core.arrays import plain
+from engine.core.jit import kernel
 from engine.errors import InputError
 from engine.skin.spaces import ColorSpace
 
 MERGE_AT = 2_000_000  # waiting colours
+MARKED = 1 << 24  # added to a colour's key
 FINE_BINS = {1: 256, 2: 256, 3: 128}  # along each channel, by the number of channels
 
 
@@ -21,6 +24,28 @@ def keys_of(colors: np.ndarray) -> np.ndarray:
 
 def colors_of(keys: np.ndarray) -> np.ndarray:
     return keys.astype("<u4").view(np.uint8).reshape(-1, 4)[:, 2::-1]
+
+
+def _checked(colors: np.ndarray) -> np.ndarray:
+    colors = np.asarray(colors)
+    if colors.ndim != 2 or colors.shape[1] != 3 or colors.dtype != np.uint8:
+        raise InputError(f"Examples must be (P, 3) uint8 RGB, not {colors.shape} {colors.dtype}.")
+    return colors
+
+
+def _count(colors: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted keys that occur, with those of marked pixels last, and their counts."""
+    keys = np.empty(len(colors), np.uint32)
+    _fill_keys(plain(colors, np.uint8).ravel(), plain(marks, bool).view(np.uint8), keys)
+    keys.sort()
+    firsts = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
+    return keys[firsts], np.diff(firsts, append=len(keys))
+
+
+@kernel
+def _fill_keys(rgb: np.ndarray, marks: np.ndarray, keys: np.ndarray) -> None:
+    for at in range(len(keys)):
+        keys[at] = MARKED * (marks[at] != 0) | rgb[3 * at] << 16 | rgb[3 * at + 1] << 8 | rgb[3 * at + 2]
 
 
 class Samples(NamedTuple):
@@ -48,11 +73,11 @@ class ColorCounts:
 
     def add(self, colors: np.ndarray, counts: np.ndarray | None = None) -> None:
         """Count (P, 3) uint8 RGB colours, once each or as often as `counts` says."""
-        colors = np.asarray(colors)
-        if colors.ndim != 2 or colors.shape[1] != 3 or colors.dtype != np.uint8:
-            raise InputError(f"Examples must be (P, 3) uint8 RGB, not {colors.shape} {colors.dtype}.")
-        keys = keys_of(colors)
-        self._append(*(np.unique(keys, return_counts=True) if counts is None else (keys, np.asarray(counts, np.int64))))
+        colors = _checked(colors)
+        if counts is None:
+            self._append(*_count(colors, np.zeros(len(colors), bool)))
+        else:
+            self._append(keys_of(colors), np.asarray(counts, np.int64))
 
     def update(self, other: ColorCounts) -> None:
         self._append(*other.distinct())
@@ -99,9 +124,12 @@ class Examples:
 
     def add(self, rgb: np.ndarray, mask: np.ndarray) -> None:
         """Count the pixels of an (H, W, 3) picture, by its (H, W) bool mask of skin."""
-        colors, skin = rgb.reshape(-1, 3), mask.reshape(-1)
-        self.skin.add(colors.compress(skin, axis=0))
-        self.background.add(colors.compress(~skin, axis=0))
+        if np.shape(mask) != np.shape(rgb)[:-1]:
+            raise InputError(f"The mask has shape {np.shape(mask)}, but its picture {np.shape(rgb)}.")
+        keys, counts = _count(_checked(rgb.reshape(-1, rgb.shape[-1])), mask.reshape(-1))
+        first_skin = keys.searchsorted(np.uint32(MARKED))
+        self.background._append(keys[:first_skin], counts[:first_skin])
+        self.skin._append(keys[first_skin:] - np.uint32(MARKED), counts[first_skin:])
 
     def update(self, other: Examples) -> None:
         self.skin.update(other.skin)

@@ -63,7 +63,6 @@ class Tracker:
         self._limbs = Limbs(mirrored, has_joints)
 
     def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray) -> TrackMap:
-        people.await_joints()
         skin = subsample(mask, thumbnail.step)
         parts, cores, owners = self._divide(thumbnail, people, skin)
         touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
