@@ -87,7 +87,7 @@ def test_a_read_only_install_starts(tmp_path):
         "import engine.core.arrays as a, engine.pipeline, numpy; print(a.__file__, a.subsample(numpy.eye(4), 2).sum())"
     )
     env = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
-    assert python("-c", program, env=env, cwd=tmp_path).stdout == f"{tmp_path / 'engine/arrays.py'} 2.0\n"
+    assert python("-c", program, env=env, cwd=tmp_path).stdout == f"{tmp_path / 'engine/core/arrays.py'} 2.0\n"
 
 
 def test_damaged_or_stale_compiled_kernels_are_rebuilt(tmp_path):

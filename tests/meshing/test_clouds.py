@@ -3,8 +3,7 @@ import pytest
 import trimesh
 from plyfile import PlyData
 
-from engine import Config, Engine, EngineError, PointCloud, open_source
-from engine.core.mesh_formats.ply import decode_ply
+from engine import Config, Engine, EngineError, Mesh, PointCloud, open_source
 from support import CAMERA, SHAPE, SKIN, cut_short, disc, edge_uses, holes, mesh_of, needed, painted, run_engine
 
 
@@ -136,7 +135,7 @@ def test_an_organised_coloured_cloud_is_a_frame_if_a_camera_made_it(tmp_path, ca
 def test_a_cloud_in_map_coordinates_is_as_exact_as_at_the_origin(tmp_path):
     centre, engine = np.array([500_000, 5_400_000, 300.0]), Engine(Config(nodes=200))
     engine.run(open_source(write_ply(tmp_path / "a.ply", sphere(4000, centre))), tmp_path / "out")
-    mesh = decode_ply((tmp_path / "out/meshes/000000.ply").read_bytes())
+    mesh = Mesh.from_ply((tmp_path / "out/meshes/000000.ply").read_bytes())
     graph = PlyData.read(tmp_path / "out/graph.ply")["vertex"]
     for kind in ("obj", "glb"):
         mesh.save(tmp_path / f"a.{kind}")
