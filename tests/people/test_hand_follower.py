@@ -41,7 +41,8 @@ class Watch:
         return self.picture.changes_since(earlier)
 
     def look(self, changes):
-        self.follower.look(self.networks, Workers(1), self.picture, changes)
+        self.follower.recover(self.networks, Workers(1), self.picture, changes)
+        self.follower.start_refining(self.networks, Workers(1), self.picture, every_hand=False)()
 
     def show(self, *things, frames=1):
         for _ in range(frames):

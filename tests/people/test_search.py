@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.core.workers import Workers
 from engine.people.search import Search
 from puppets import HandPuppet, Puppet, StandInNetworks, gap, moved
 
@@ -27,7 +28,7 @@ def search_of(stand_ins):
 @pytest.fixture
 def found(search_of):
     def search_everywhere(*things):
-        (search := search_of(*things)).everywhere()
+        (search := search_of(*things)).everywhere(Workers(1))
         return search
 
     return search_everywhere

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
+from engine import Frame
 from masking import Masks, photograph
 from puppets import SHIRT, WALL, HandPuppet, Prop, Puppet, area_of, band, box, moved, people_of
 from support import SKIN
@@ -35,8 +37,8 @@ def neck_and_arm(start, end):
 
 @pytest.mark.parametrize(
     ("face", "color"),
-    [(DARK, (75, 50, 35)), (SKIN, (155, 120, 95)), (SKIN, (235, 170, 140))],
-    ids=["dark and shaded", "shaded", "brighter"],
+    [(DARK, (75, 50, 35)), (DARK, (75, 50, 40)), (SKIN, (155, 120, 95)), (SKIN, (235, 170, 140))],
+    ids=["dark and shaded", "dark in a cooler shade", "shaded", "brighter"],
 )
 def test_an_arm_in_another_light_than_the_face_is_skin(face, color):
     assert overlap(arm(color), color=face, has_depth=True) > 0.95
@@ -51,8 +53,20 @@ def test_clothes_that_the_default_model_takes_for_skin_are_left_out(face, clothe
     assert overlap([], color=face, clothes=clothes) > 0.95
 
 
+def test_beige_clothes_beside_a_light_face_are_mostly_left_out():
+    assert overlap([], color=LIGHT, clothes=(230, 200, 160)) > 0.91
+
+
 def test_depth_lets_clothes_count_for_more_than_a_far_wall():
     assert overlap([], color=LIGHT, clothes=(205, 170, 155), has_depth=True) > 0.95
+
+
+def test_shaded_skin_holds_where_it_blurs_into_a_cream_wall():
+    person, shade = replace(PERSON, color=LIGHT, clothes=(160, 180, 160)), np.multiply(LIGHT, 0.7)
+    hand = replace(HAND, color=shade)
+    sharp, truth = photograph(person, hand, *arm(shade), wall=(240, 240, 200)), area_of(person, hand, *arm(shade))
+    mask = Masks()(Frame(cv2.GaussianBlur(sharp.color, (0, 0), 2)), people_of(person, hand))
+    assert (mask & truth).sum() / (mask | truth).sum() > 0.94
 
 
 def test_the_wall_under_a_misplaced_hand_is_not_learned_as_skin():
