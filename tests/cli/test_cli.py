@@ -1,5 +1,4 @@
 import errno
-import json
 from contextlib import closing
 from pathlib import Path
 
@@ -127,13 +126,3 @@ def test_a_full_disk_keeps_the_finished_frames_and_is_recorded(take, tmp_path, m
 )
 def test_a_mistake_gives_one_message(take, arguments, cause):
     assert_refused(run_engine("run", *arguments, cwd=take.parent), cause)
-
-
-def test_bench_reports_throughput():
-    (row,) = json.loads(run_engine("bench", "--size", "320x240", "--frames", 3, "--nodes", 90, "--json").stdout)[
-        "results"
-    ]
-    assert (row["size"], 80 < row["vertices"] <= 90) == ("320x240", True)
-    assert 0 < row["median_ms"] <= row["p99_ms"]
-    assert "frames/s" in run_engine("bench", "--size", "64x48", "--frames", 1).stdout
-    assert_refused(run_engine("bench", "--size", "big"), "640x480")

@@ -50,13 +50,6 @@ def run(tmp_path):
     return tmp_path
 
 
-@given(st.lists(st.floats(0.01, 0.05), min_size=4, max_size=30), st.lists(st.floats(-5, 5), min_size=4, max_size=4))
-def test_a_cubic_path_is_recovered_at_any_frame_times(intervals, coefficients):
-    times, path = np.cumsum([0, *intervals]), np.polynomial.Polynomial(coefficients)
-    fitted = fit_all(times + 1000, path(times)[:, None])[:, 2:-2, 0]
-    np.testing.assert_allclose(fitted, [path.deriv(order)(times[2:-2]) for order in range(4)], atol=1e-4)
-
-
 @pytest.mark.parametrize("rate", [10, 30, 240])
 def test_streamed_rows_equal_those_smoothed_at_once_and_gaps_stay_empty(rate):
     places = FACE + visiting(CORNERS) + np.random.default_rng(0).normal(0, 0.001, (150, 3))

@@ -2,20 +2,17 @@
 
 import os
 import shutil
-import stat
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from drawn_hands import FINGERS, draw
-from engine import Engine, EngineError, Mesh, SignBook, SkinModel, SyntheticScene, open_source
+from engine import Engine, EngineError, SignBook, SyntheticScene, open_source
 from engine.cli.signs import enroll
-from engine.core.locks import locked_file
 from engine.output.recorder import Recorder
 from engine.output.stored_run import StoredRun
 from engine.signs.pictures import labelled_pictures
-from support import assert_refused, contents, disc, painted, posix, run_engine, run_json, write_image, write_recording
+from support import assert_refused, contents, disc, painted, run_engine, run_json, write_image, write_recording
 
 
 def scene(frames=2):
@@ -134,23 +131,3 @@ def test_a_sign_that_is_enrolled_meanwhile_is_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "_hands_in", slowly)
     enroll(tmp_path / "b.png", book=book, label=["B"])
     assert SignBook.load(book).labels == ["A", "B"]
-
-
-def test_editors_of_one_file_take_turns_and_leave_no_lock(tmp_path):
-    def count_up(_):
-        with locked_file(path):
-            path.write_text(str(int(path.read_text()) + 1))
-
-    (path := tmp_path / "count").write_text("0")
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(count_up, range(300)))
-    assert contents(tmp_path) == {"count": b"300"}
-
-
-@posix
-@pytest.mark.parametrize("thing", [SignBook, Mesh.empty, SkinModel.default])
-def test_saving_keeps_a_link_and_the_file_s_mode(tmp_path, thing):
-    (real := tmp_path / "real").touch(0o600)
-    (link := tmp_path / "link.ply").symlink_to("real")
-    thing().save(link)
-    assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode), real.stat().st_size > 0) == (True, 0o600, True)

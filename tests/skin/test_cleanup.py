@@ -36,3 +36,12 @@ def test_an_eye_is_filled_and_a_patch_of_cloth_is_not(depth):
 
 def test_the_gap_between_two_fingers_stays_open():
     assert not cleaned(box(100, 60, 140, 160) & ~box(119, 60, 121, 130))[65:125, 119:121].any()
+
+
+def test_specks_go_an_eye_is_filled_and_a_view_through_the_hand_is_not():
+    eye, gap = disc(130, 120, 4), disc(170, 120, 4)
+    skin = (disc(150, 120, 60) | disc(20, 20, 2)) & ~eye & ~gap
+    mask = by_color().process(Frame(painted(skin), np.where(gap, 1.5, 0.7), CAMERA)).mask
+    assert mask[eye].all()
+    assert not mask[120, 170]
+    assert not mask[20, 20]

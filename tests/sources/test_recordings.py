@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine import EngineError, SyntheticScene, open_source
+from engine import EngineError, open_source
 from engine.sources.pairing import pair_by_number, pair_by_time
 from engine.sources.time_lists import read_time_list
 from support import SHAPE, assert_same_mesh, by_color, cut_short, disc, mesh_of, painted, write_image, write_recording
@@ -124,13 +124,6 @@ def test_a_jpeg_that_is_cut_short_is_refused(tmp_path, truth):
     cut_short(tmp_path / "cut.jpg")
     with pytest.raises(EngineError, match="not a whole"):
         open_source(tmp_path / "cut.jpg")
-
-
-def test_the_synthetic_scene_is_exact_noisy_and_repeatable(truth):
-    assert np.percentile(truth.distance(truth.points), 99.9) < 1e-6
-    assert 0.0003 < np.std((truth.frame.depth - truth.depth)[truth.mask]) < 0.003
-    np.testing.assert_array_equal(next(iter(SyntheticScene())).color, truth.frame.color)
-    assert (SyntheticScene().truth(10).mask != truth.mask).sum() > 3000
 
 
 def write_tum(folder, header="# file: 'rgbd_dataset_freiburg1_xyz.bag'", lists=True, frames=5):

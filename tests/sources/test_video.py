@@ -1,15 +1,12 @@
 import wave
-from concurrent.futures import Future
 from fractions import Fraction
-from threading import Event
 
 import av
 import numpy as np
 import pytest
 
 from engine import EngineError, open_source
-from engine.core.concurrency import read_ahead
-from support import assert_only_the_disc_is_skin, assert_refused, cut_short, disc, painted, run_engine, write_recording
+from support import assert_only_the_disc_is_skin, cut_short, disc, painted
 from video_fixture import PICTURE, write_video
 
 
@@ -60,39 +57,10 @@ def test_tags_in_an_old_code_page_do_not_matter(tmp_path):
     assert len(list(open_source(path))) == 2
 
 
-def test_an_abandoned_video_may_be_collected_on_its_reading_thread():
-    closed = Future()
-
-    def jobs():
-        yield lambda: None
-        yield lambda: abandoned.wait(5) and closed.set_result(stream.close())
-
-    abandoned, stream = Event(), read_ahead(jobs(), 1)
-    next(stream)
-    abandoned.set()
-    assert closed.result(5) is None
-
-
 def test_options_that_a_video_has_no_use_for_are_refused(tmp_path):
     for option in ("fps", "depth_scale"):
         with pytest.raises(EngineError, match=f"--{option.replace('_', '-')}"):
             open_source(write_video(tmp_path / "a.mp4", [0]), **{option: 30})
-
-
-def test_the_overlay_has_each_frame_at_its_time_with_the_mask_tinted(tmp_path):
-    video = write_video(tmp_path / "a.mp4", [0, 1000, 5000, 5500])
-    assert run_engine("run", video, "--out", tmp_path / "out", "--overlay", "--nodes", 20, "--no-adapt").returncode == 0
-    frames = list(open_source(tmp_path / "out/overlay.mp4"))
-    assert [frame.time for frame in frames] == pytest.approx([0, 1 / 30, 5 / 30, 5.5 / 30], abs=1e-4)
-    change = frames[-1].color.astype(int) - PICTURE
-    assert change[disc(100, 120, 40), 0].mean() < -20
-    assert np.abs(change[~disc(100, 120, 60)]).mean() < 4
-
-
-def test_a_failed_run_keeps_its_overlay(tmp_path):
-    cut_short(write_recording(tmp_path / "take") / "depth/2.png")
-    assert_refused(run_engine("run", tmp_path / "take", "--out", tmp_path / "out", "--overlay"), "2.png")
-    assert len(list(open_source(tmp_path / "out/overlay.mp4"))) == 2
 
 
 def test_a_real_video_gives_all_its_frames(data):

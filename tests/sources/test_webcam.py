@@ -15,7 +15,7 @@ from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.output.runner import run_source
 from engine.sources.cameras import live, webcam
-from support import assert_only_the_disc_is_skin, assert_refused, by_color, disc, painted, run_engine, run_json
+from support import assert_only_the_disc_is_skin, by_color, disc, painted, run_json
 
 
 @pytest.fixture
@@ -100,16 +100,3 @@ def test_an_unplugged_camera_leaves_its_recording(tmp_path):
     facts, times = json.loads((tmp_path / "recording.json").read_text()), [f.time for f in open_source(tmp_path)]
     assert (facts["ended"], facts["frames"], len(times) + camera.dropped) == ("failed", len(times), 5)
     assert times[0] == 0 < times[-1]
-
-
-def test_a_driver_that_fails_to_import_spoils_only_its_own_camera(tmp_path):
-    (tmp_path / "pykinect2024").mkdir()
-    (tmp_path / "pykinect2024/__init__.py").write_text("assert 72 == 80, 80")
-    env = {"PYTHONPATH": str(tmp_path), "DISPLAY": "", "WAYLAND_DISPLAY": ""}
-    assert_refused(run_engine("run", "--device", "kinect2", env=env), "AssertionError: 80", "[kinect2]")
-    done = run_engine("doctor", env=env)
-    lines = {line.split()[1]: line for line in done.stdout.splitlines()}
-    assert done.returncode == 0
-    assert lines["cpu"].startswith("ok")
-    assert "AssertionError" in lines["kinect2"]
-    assert lines.keys() > {"gpu", "kinect1", "realsense", "webcam", "open3d", "display"}

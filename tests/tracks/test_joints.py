@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from engine import Config, Engine, EngineError, Frame, PointCloud, SyntheticScene, open_source
-from engine.core.components import connected_components
 from engine.sources.synthetic.body import SKIN_PARTS, Part
 from engine.tracks.skeleton import HAND_BONES
 from support import assert_sound
@@ -71,7 +70,7 @@ def test_without_depth_there_are_pixels_and_without_the_setting_nothing(truth):
     assert hand.normal[2] < -0.7
     plain = Engine().process(truth.frame).tracks
     assert all(track.joints_px is track.joints is track.normal is track.arms_px is None for track in plain)
-    assert json.loads(json.dumps([track._asdict() for track in plain]))[0]["shoulder_width"] == pytest.approx(
+    assert json.loads(json.dumps([track.to_dict() for track in plain]))[0]["shoulder_width"] == pytest.approx(
         0.32, abs=0.04
     )
     with pytest.raises(EngineError, match="--no-tracks"):
@@ -98,7 +97,7 @@ def test_each_track_has_its_own_mesh(truth, result):
         assert_sound(mesh)
         columns, rows = np.rint(truth.frame.project(mesh.vertices)).astype(int).T
         assert set(truth.parts[rows, columns]) & set(SKIN_PARTS) == {part}
-        assert connected_components(mesh.edges, len(mesh.vertices))[1] == 1
+        assert mesh.to_trimesh().body_count == 1
         assert np.isin(mesh.ids, result.mesh.ids).all()
         for tip in truth.fingertips.get(part, ()):
             assert np.linalg.norm(mesh.vertices - tip, axis=1).min() < 0.015

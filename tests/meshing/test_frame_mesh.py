@@ -53,6 +53,11 @@ def test_fingers_are_meshed_and_the_gaps_between_them_are_not(truth, nodes):
     assert (gaps_to(mesh, truth.points) > 0.012).mean() < 0.005
 
 
+def test_with_few_nodes_triangles_do_not_span_the_gaps_between_fingers(truth):
+    columns, rows = np.rint(truth.frame.camera.project(points_on(mesh_of(truth.frame, nodes=40)))).astype(int).T
+    assert truth.mask[rows, columns].mean() > 0.91
+
+
 @pytest.mark.parametrize(("nodes", "step"), [(100, 0.1), (1000, 0.04), (1000, 0.5)])
 def test_no_bridge_crosses_a_depth_step(nodes, step):
     mesh = mesh_of(frame_of(disc(160, 120, 90), np.where(disc(130, 110, 40), 0.6, 0.6 + step)), nodes=nodes)

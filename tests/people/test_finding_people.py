@@ -6,14 +6,11 @@ import pytest
 
 from engine import Config, Engine, Frame, SkinModel, SyntheticScene
 from engine.sources.synthetic.body import Part
+from puppets import placed
 from support import assert_same_mesh, disc, painted
 
 pytestmark = pytest.mark.usefixtures("networks")
 LABELS = {"face": Part.FACE, "left_hand": Part.LEFT_HAND, "right_hand": Part.RIGHT_HAND}
-
-
-def placed(result):
-    return [track for track in result.tracks if track.pixel and track.label != "other"]
 
 
 def assert_on_their_parts(result, parts):

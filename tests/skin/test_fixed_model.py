@@ -1,3 +1,5 @@
+"""The default colour model and model files, with no people to fit to."""
+
 import json
 import subprocess
 import sys
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 
 from engine import EngineError, Frame, SkinModel, SyntheticScene
-from engine.core.lab import LINEAR, rgb_to_lab
+from engine.core.lab import LINEAR
 from support import BLUE, CAMERA, SHAPE, SKIN, by_color, disc, painted
 
 COLORS = np.random.default_rng(0).integers(0, 256, (200, 300, 3), np.uint8)
@@ -62,18 +64,12 @@ def test_depth_range_drops_measured_skin_and_keeps_unmeasured():
     assert mask[120, 32::64].tolist() == [False, True, False, True, True]
 
 
-def test_specks_go_an_eye_is_filled_and_a_view_through_the_hand_is_not():
-    eye, gap = disc(130, 120, 4), disc(170, 120, 4)
-    skin = (disc(150, 120, 60) | disc(20, 20, 2)) & ~eye & ~gap
-    mask = by_color().process(Frame(painted(skin), np.where(gap, 1.5, 0.7), CAMERA)).mask
-    assert mask[eye].all()
-    assert not mask[120, 170]
-    assert not mask[20, 20]
-
-
 def test_default_model_recalls_each_lightness_band(data):
     patches = np.concatenate([cv2.imread(str(path))[..., ::-1] for path in (data / "skin/sfa/skin").iterdir()])
-    found, bands = (SkinModel.default().probability(patches) > 0.55, np.digitize(rgb_to_lab(patches)[..., 0], [40, 60]))
+    found, bands = (
+        SkinModel.default().probability(patches) > 0.55,
+        np.digitize(by_color().lab(patches[None])[0, ..., 0], [40, 60]),
+    )
     assert min(found[bands == band].mean() for band in range(3)) > 0.9
 
 
@@ -85,8 +81,8 @@ def test_the_documented_command_gives_the_default_model(data, tmp_path):
     assert np.abs(refitted.probability(COLORS) - SkinModel.default().probability(COLORS)).mean() < 0.002
 
 
-def test_a_room_s_table_decides_as_its_model_does(truth):
+def test_the_baked_table_decides_as_its_model_does():
     colors = np.random.default_rng(0).integers(0, 256, (1000, 1000, 3), np.uint8)
-    model = by_color().process(truth.frame)._model
+    model = SkinModel.default()
     exact = model.probability(colors) > 0.55
     assert (model.classify(colors) != exact).sum() < 0.001 * exact.sum()

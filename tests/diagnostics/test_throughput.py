@@ -1,0 +1,15 @@
+"""engine bench."""
+
+import json
+
+from support import assert_refused, run_engine
+
+
+def test_bench_reports_throughput():
+    (row,) = json.loads(run_engine("bench", "--size", "320x240", "--frames", 3, "--nodes", 90, "--json").stdout)[
+        "results"
+    ]
+    assert (row["size"], 80 < row["vertices"] <= 90) == ("320x240", True)
+    assert 0 < row["median_ms"] <= row["p99_ms"]
+    assert "frames/s" in run_engine("bench", "--size", "64x48", "--frames", 1).stdout
+    assert_refused(run_engine("bench", "--size", "big"), "640x480")
