@@ -14,7 +14,7 @@ import typer
 
 from engine import Config, Engine, Frame, SyntheticScene, open_source
 from engine.people import follower, landmarks, search
-from engine.skin import adaptation, fitting, spread, zones
+from engine.skin import adaptation, domain_transform, fitting, zones
 from engine.sources.synthetic.scene import LIGHTS
 from engine.training.pictures import MaskedPictures
 from people import covered, mean_scores, score_clip
@@ -23,7 +23,7 @@ from report import show
 WITHOUT = {
     "zones": lambda: patch.object(adaptation, "ODDS", np.zeros_like(zones.ODDS)),
     "figures": lambda: patch.object(landmarks, "figures_in", lambda *_: np.zeros((256, 256), np.float32)),
-    "spreading": lambda: patch.object(spread, "SWEEPS", 0),
+    "spreading": lambda: patch.object(domain_transform, "SWEEPS", 0),
     "shade": lambda: patch.object(fitting, "SHADE", 1),
     "tracing": lambda: patch.object(adaptation.SkinAdapter, "_trace", lambda _, __, ___, likely: likely),
     "depth limits": lambda: patch.object(adaptation, "THICKNESS", 1000),

@@ -106,6 +106,9 @@ class CloudResult(Result):
         self.cloud, self.mesh, self.graph, self.timings, self._model = cloud, mesh, graph, timings, model
         self.tracks, self.time, self._track_map, self._backend = [], None, None, None
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self)
+
     @cached_property
     def frame(self) -> Frame:  # type: ignore[override]
         return CloudView(self.cloud)
