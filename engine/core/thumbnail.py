@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from engine.core.arrays import subsample
-from engine.core.depth import has_reading, tolerance
+from engine.core.depth import continuity, has_reading, tolerance
 from engine.core.frame import Frame
 from engine.core.jit import kernel
 
@@ -79,7 +79,7 @@ class Thumbnail:
 
     def depth_step(self, depth: np.ndarray) -> np.ndarray:
         """The difference from a neighbouring cell beyond which they are on different surfaces."""
-        return tolerance(depth, (0.008, 3 * self.cell_side, 0.006))
+        return tolerance(depth, continuity(self.cell_side))
 
     def flood(self, labels: np.ndarray, within: np.ndarray) -> None:
         """Spread the (h, w) uint8 labels that are not 0 over the cells `within`, nearest first, up to depth steps."""
