@@ -1,7 +1,8 @@
 """The way from a frame to its result."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from engine.backends import select_backend
+from engine.backends.protocol import Pixels
 from engine.config import Config
 from engine.core.files import StrPath
 from engine.core.frame import Frame, as_stack
@@ -58,24 +60,35 @@ class Engine(StageTimer):
         self._take = self._new_take()
 
     def process(self, frame: Frame | PointCloud) -> Result:
+        return self.start(frame)()
+
+    def start(self, frame: Frame | PointCloud) -> Callable[[], Result]:
+        """Take a frame, and return the rest of `process`. A GPU works on it meanwhile.
+
+        One more frame may be started before this one is finished. Finish them in order.
+        """
         if isinstance(frame, PointCloud):
-            return self._process_cloud(frame)
+            return partial(self._process_cloud, frame)
         timings = self._start_timing("people", "mask", "mesh", "tracks")
-        thumbnail = self._copy_in(frame)
+        return partial(self._finish, *self._copy_in(frame), timings)
+
+    def _finish(self, thumbnail: Thumbnail, pixels: Pixels, timings: dict[str, float]) -> Result:
+        self._seconds = timings
         people = self._find_people(thumbnail)
-        skin = self._find_skin(thumbnail, people)
+        skin = self._find_skin(pixels, thumbnail, people)
         mesh = self._update_mesh(thumbnail.frame, skin)
         tracks = self._measure_tracks(thumbnail, people, skin)
         return Result(thumbnail.frame, skin.mask, mesh, tracks, skin.model, self._backend, timings)
 
     @timed("mask")
-    def _copy_in(self, frame: Frame) -> Thumbnail:
+    def _copy_in(self, frame: Frame) -> tuple[Thumbnail, Pixels]:
         """The caller may reuse its arrays."""
         if not isinstance(frame, Frame):
             raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
         if frame.mask is None and self.config.segmenter is not None:
             frame = frame.with_mask("The segmenter's mask", self.config.segmenter(frame))
-        return Thumbnail(frame.snapshot())
+        frame = frame.snapshot()
+        return Thumbnail(frame), self._take.segmenter.start(frame, by_color=not self._adapts)
 
     @timed("people")
     def _find_people(self, thumbnail: Thumbnail) -> People | None:
@@ -91,8 +104,9 @@ class Engine(StageTimer):
         return people and within_range(people, thumbnail, config.depth_range)
 
     @timed("mask")
-    def _find_skin(self, thumbnail: Thumbnail, people: People | None) -> Skin:
-        return self._take.segmenter.segment(thumbnail, people if self._adapts_to(thumbnail.frame) else None)
+    def _find_skin(self, pixels: Pixels, thumbnail: Thumbnail, people: People | None) -> Skin:
+        pixels.expect(self._take.mesher.forecast)
+        return self._take.segmenter.finish(pixels, thumbnail, people if self._adapts_to(thumbnail.frame) else None)
 
     @timed("mesh")
     def _update_mesh(self, frame: Frame, skin: Skin) -> Mesh:
@@ -122,7 +136,7 @@ class Engine(StageTimer):
 
     @property
     def backend(self) -> str:
-        """The backend that runs: cpu or cuda."""
+        """The backend that runs: cpu or cuda. With auto, the one that took the last frame or stack."""
         return self._backend.name
 
     @property
@@ -153,7 +167,7 @@ class Engine(StageTimer):
         if self.config.joints:
             raise InputError("A point cloud has no picture to find joints in. Leave out --joints and --export pose.")
         started = perf_counter()
-        mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.backend, self.config.threads)
+        mesh, graph = mesh_cloud(cloud, self.config.nodes, self.config.seed, self.config.backend, self.config.threads)
         return CloudResult(cloud, mesh, graph, self.model, {"mesh": perf_counter() - started})
 
     def segment(self, pictures: np.ndarray) -> np.ndarray:

@@ -1,11 +1,12 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
 
 from cuda_harness.compiler import HostCompiler
 from cuda_harness.gpu import HostGpu
@@ -15,8 +16,20 @@ from engine.people.networks import Networks
 from support import need
 
 os.environ["ENGINE_WEIGHTS_FROM"] = "none" if os.environ.get("ENGINE_WEIGHTS_FROM") == "none" else "index"
-settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=60)
-settings.load_profile("repeatable")
+if find_spec("hypothesis"):  # no test for a GPU needs it
+    from hypothesis import settings
+
+    settings.register_profile("repeatable", derandomize=True, deadline=None, database=None, max_examples=60)
+    settings.load_profile("repeatable")
+
+FOR_A_GPU = re.compile(r'def test_\w+\([^)]*\b(backend|cupy|real_gpu)\b|usefixtures\([^)]*"(cupy|real_gpu)"')
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`-m gpu` imports only the files with such tests, since the others need packages that GPU work does not."""
+    if config.option.markexpr == "gpu" and collection_path.match("test_*.py"):
+        return None if FOR_A_GPU.search(collection_path.read_text(encoding="utf-8")) else True
+    return None
 
 
 @pytest.fixture(scope="session")

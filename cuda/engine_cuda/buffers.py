@@ -7,8 +7,11 @@ import numpy as np
 
 from engine_cuda.device import Array, Device
 
-ALIGNMENT = 256
+ALIGNMENT = 16
 HEADROOM = 1.25  # so that sizes that vary from frame to frame soon stop allocating
+MOST_GATHERED = 6  # arrays that packing.cu takes at once
+
+Layout = tuple[tuple[int, ...], Any]  # a shape and a dtype
 
 
 class Buffers:
@@ -18,7 +21,7 @@ class Buffers:
         self.device = device
         self._on_device: dict[str, Array] = {}
         self._pinned: dict[str, np.ndarray] = {}
-        self._sent_at: dict[str, int] = {}
+        self._sent: dict[str, Any] = {}  # the event after each name's last upload
         self._parts: dict[str, Buffers] = {}
 
     def part(self, name: str) -> "Buffers":
@@ -31,7 +34,9 @@ class Buffers:
         size = math.prod(shape)
         held = self._on_device.get(name)
         if held is None or held.size < size or held.dtype != dtype:
-            held = self._on_device[name] = self.device.empty(int(HEADROOM * size) + 1, dtype)
+            # CuPy's pool keeps memory by stream, and so would hold that of every engine that has ended.
+            with self.device.cupy.cuda.using_allocator(None):
+                held = self._on_device[name] = self.device.empty(int(HEADROOM * size) + 1, dtype)
         return held[:size].reshape(shape)
 
     def zeros(self, name: str, shape: tuple[int, ...], dtype: Any) -> Array:
@@ -42,37 +47,63 @@ class Buffers:
 
     def upload(self, name: str, *arrays: np.ndarray) -> list[Array]:
         """Send arrays in one copy, without waiting for it."""
-        if self._sent_at.get(name) == self.device.waits:  # the last copy may still be reading this memory
-            self.device.wait()
-        staged, spans = self._stage(name, arrays)
-        for array, span in zip(arrays, spans, strict=True):
-            staged[span].view(array.dtype).reshape(array.shape)[...] = array
-        sent = self.array(name, staged.shape, np.uint8)
-        with self.device.active():
-            sent.set(staged, self.device.cupy.cuda.get_current_stream())
-        self._sent_at[name] = self.device.waits
-        return [sent[span].view(array.dtype).reshape(array.shape) for array, span in zip(arrays, spans, strict=True)]
+        layouts = [(array.shape, array.dtype) for array in arrays]
+        for staged, array in zip(self.stage(name, layouts), arrays, strict=True):
+            staged[...] = array
+        return self.send(name, layouts)
 
-    def download(self, *arrays: Array) -> list[np.ndarray]:
-        """Fetch arrays with one wait. The results are the caller's to keep."""
-        staged, spans = self._stage("download", arrays)
-        views = [staged[span].view(array.dtype).reshape(array.shape) for array, span in zip(arrays, spans, strict=True)]
-        with self.device.active():
-            for array, view in zip(arrays, views, strict=True):
-                if array.size:
-                    array.get(out=view, blocking=False)
-        self.device.wait()
-        return [view.copy() for view in views]
+    def stage(self, name: str, layouts: list[Layout]) -> list[np.ndarray]:
+        """Pinned arrays to fill and then `send`."""
+        if (sent := self._sent.pop(name, None)) is not None:
+            with self.device.active():
+                if not sent.done:  # the last copy is still reading this memory
+                    sent.synchronize()
+        return _split(self._pinned_packet(name, layouts), layouts)
 
-    def _stage(self, name: str, arrays: tuple[Any, ...]) -> tuple[np.ndarray, list[slice]]:
-        """Pinned bytes with an aligned span for each array."""
-        spans, size = [], 0
+    def send(self, name: str, layouts: list[Layout]) -> list[Array]:
+        staged = self._pinned_packet(name, layouts)
+        packet = self.array(name, staged.shape, np.uint8)
+        with self.device.active():
+            packet.set(staged, self.device.cupy.cuda.get_current_stream())
+        self._sent[name] = self.device.mark()
+        return _split(packet, layouts)
+
+    def download(self, *arrays: Array, into: str = "download") -> list[np.ndarray]:
+        """Fetch arrays with one copy and one wait. They are valid until the next download into that name."""
+        layouts = [(array.shape, array.dtype) for array in arrays]
+        staged = self._pinned_packet(into, layouts)
+        packet, sources = self.array("packet", staged.shape, np.uint8), []
         for array in arrays:
-            spans.append(slice(size, size + array.nbytes))
-            size += (array.nbytes // ALIGNMENT + 1) * ALIGNMENT
+            sources += [array.reshape(array.size).view(np.uint8) if array.size else packet, array.nbytes]
+        sources += [packet, 0] * (MOST_GATHERED - len(arrays))
+        self.device.launch("packing.gather", packet.size // ALIGNMENT, *sources, packet)
+        with self.device.active():
+            packet.get(out=staged, blocking=False)
+        self.device.wait()
+        return _split(staged, layouts)
+
+    def _pinned_packet(self, name: str, layouts: list[Layout]) -> np.ndarray:
+        size = max(sum(_aligned(_bytes_of(layout)) for layout in layouts), ALIGNMENT)
         if name not in self._pinned or len(self._pinned[name]) < size:
             import cupyx
 
             with self.device.active():
                 self._pinned[name] = cupyx.empty_pinned(int(HEADROOM * size), np.uint8)
-        return self._pinned[name][:size], spans
+        return self._pinned[name][:size]
+
+
+def _bytes_of(layout: Layout) -> int:
+    return math.prod(layout[0]) * np.dtype(layout[1]).itemsize
+
+
+def _aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def _split(packet: Array, layouts: list[Layout]) -> list[Array]:
+    arrays, start = [], 0
+    for shape, dtype in layouts:
+        size = _bytes_of((shape, dtype))
+        arrays.append(packet[start : start + size].view(dtype).reshape(shape))
+        start += _aligned(size)
+    return arrays

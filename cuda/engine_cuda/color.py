@@ -41,34 +41,35 @@ class DeviceMixtures:
     def posterior(self, rgb: Array) -> Array:
         """float32 posterior of skin, in one fused launch."""
         posterior = self._device.empty(rgb.shape[:-1], np.float32)
-        self._launch_fused("skin.skin_posterior", rgb, posterior)
+        self._launch_fused(self._device, "skin.skin_posterior", rgb, posterior)
         return posterior
 
     def classify(
-        self, rgb: Array, threshold: float, depth: Array, depth_range: tuple[float, float], mask: Array
+        self, device: Device, rgb: Array, threshold: float, depth: Array, depth_range: tuple[float, float], mask: Array
     ) -> None:
-        """Fill a uint8 mask, in one fused launch. `depth` may be empty."""
+        """Fill a uint8 mask, in one fused launch in the stream of `device`. `depth` may be empty."""
         self._launch_fused(
-            "skin.skin_mask", rgb, _log_odds(threshold), depth, depth.size > 0, *map(float, depth_range), mask
+            device, "skin.skin_mask", rgb, _log_odds(threshold), depth, depth.size > 0, *map(float, depth_range), mask
         )
 
-    def _launch_fused(self, name: str, rgb: Array, *rest: object) -> None:
+    def _launch_fused(self, device: Device, name: str, rgb: Array, *rest: object) -> None:
         pixels = rgb.size // 3
-        self._device.launch(name, -(-pixels // SPAN), rgb, pixels, self._space, *self._mixtures, *rest)
+        device.launch(name, -(-pixels // SPAN), rgb, pixels, self._space, *self._mixtures, *rest)
 
 
 class ColorTable:
     """Any model's decisions at one threshold, as one bit for each colour; or its log-odds, as a byte for each."""
 
     def __init__(self, device: Device, words: np.ndarray) -> None:
-        self._device, self._table = device, device.put(words.view(np.uint8))
+        self._table = device.put(words.view(np.uint8))
 
-    def classify(self, rgb: Array, depth: Array, depth_range: tuple[float, float], mask: Array) -> None:
+    def classify(self, device: Device, rgb: Array, depth: Array, depth_range: tuple[float, float], mask: Array) -> None:
         limits = depth, depth.size > 0, *map(float, depth_range)
-        self._device.launch("table.table_mask", mask.size, rgb, mask.size, self._table, *limits, mask)
+        device.launch("table.table_mask", mask.size, rgb, mask.size, self._table, *limits, mask)
 
     def classify_guided(
         self,
+        device: Device,
         rgb: Array,
         prior: Array,
         deepest: Array,
@@ -78,7 +79,7 @@ class ColorTable:
         mask: Array,
     ) -> None:
         cells, limits = (prior, deepest, *prior.shape, step), (depth, depth.size > 0, *map(float, depth_range))
-        self._device.launch(
+        device.launch(
             "guided.guided_mask", mask.size, rgb, mask.size, mask.shape[1], self._table, *cells, *limits, mask
         )
 

@@ -55,7 +55,3 @@ extern "C" __global__ void filter_depth(
     bool between = (square[3] > 0.0f && square[5] > 0.0f) || (square[1] > 0.0f && square[7] > 0.0f);
     filtered[pixel] = links > 2 ? sum / count : z > 0.0f || between ? mend(square, step) : 0.0f;
 }
-
-extern "C" __global__ void read_filtered(const float* filtered, const int* pixels, int count, float* depths) {
-    if (thread_index() < count) depths[thread_index()] = filtered[pixels[thread_index()]];
-}

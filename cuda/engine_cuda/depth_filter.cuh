@@ -1,6 +1,6 @@
 // When two depths of neighbouring grid pixels lie on one surface.
-#ifndef ENGINE_RELIEF_CUH
-#define ENGINE_RELIEF_CUH
+#ifndef ENGINE_DEPTH_FILTER_CUH
+#define ENGINE_DEPTH_FILTER_CUH
 
 #include "common.cuh"
 

@@ -1,8 +1,9 @@
 """One GPU: finding it, launching kernels on it, and saying what went wrong."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from engine_cuda.sources import options_of, source_of
 
 Array = Any  # a cupy.ndarray
 
-BLOCK = 256
-OWN_DEFINES = {"SEARCH_BLOCK": 128, "NODE_TILE": 1024, "MOST_COMPONENTS": 256}
+WARP, BLOCK = 32, 256
+BLOCKS_PER_MULTIPROCESSOR = 2  # a launch with fewer takes smaller blocks
+OWN_DEFINES = {"REGION_ROWS": 16, "MOST_COMPONENTS": 256}
 INSTALL = 'pip install ".[cuda13]" in the gng-engine folder, or ".[cuda12]" if nvidia-smi shows CUDA 12'
 NO_MEMORY, OLD_DRIVER, NO_DEVICE = 2, 35, 100  # CUDA's status codes
 SCALARS: dict[type, type] = {bool: np.int32, int: np.int32, float: np.float32}
@@ -66,22 +68,31 @@ def explained(fail: type[Exception]) -> Iterator[None]:
 
 
 class Device:
-    """The GPU that is current when this is made. Work goes to the caller's current CuPy stream on it.
+    """A GPU, by default the current one. Work goes to the caller's current CuPy stream on it.
 
     `defines` are the engine's constants, and `fail` is the exception for faults that a user can mend.
     """
 
-    def __init__(self, defines: Mapping[str, float], fail: type[Exception]) -> None:
+    def __init__(self, defines: Mapping[str, float], fail: type[Exception], gpu: int | None = None) -> None:
         self.cupy, self.fail = load_cupy(fail), fail
         self.defines = {**OWN_DEFINES, **defines}
-        self.waits = 0  # how often the host has waited for the stream
         self._kernels: dict[str, Any] = {}
+        self._stream: Any = nullcontext()
         with explained(fail):
-            self.id: int = self.cupy.cuda.runtime.getDevice()
+            runtime = self.cupy.cuda.runtime
+            self.id: int = runtime.getDevice() if gpu is None else gpu
+            self._multiprocessors: int = runtime.getDeviceProperties(self.id)["multiProcessorCount"]
+
+    def with_own_stream(self) -> Self:
+        """The same GPU and kernels. Its work waits for no other stream's, unless it is told to `follow`."""
+        twin = copy(self)
+        with self.active():
+            twin._stream = self.cupy.cuda.Stream(non_blocking=True)
+        return twin
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with explained(self.fail), self.cupy.cuda.Device(self.id):
+        with explained(self.fail), self.cupy.cuda.Device(self.id), self._stream:
             yield
 
     def kernel(self, name: str) -> Any:
@@ -102,18 +113,35 @@ class Device:
             self._kernels[name] = kernel
         return self._kernels[name]
 
-    def launch(self, name: str, threads: int, *arguments: Any, block: int = BLOCK) -> None:
+    def block_for(self, threads: int) -> int:
+        """The largest block that leaves no multiprocessor idle."""
+        block = BLOCK
+        while block > WARP and threads < block * BLOCKS_PER_MULTIPROCESSOR * self._multiprocessors:
+            block //= 2
+        return block
+
+    def launch(self, name: str, threads: int, *arguments: Any, block: int | None = None) -> None:
         """Run at least `threads` threads. Python's numbers go as int and float; CuPy would send 64 bits."""
         if threads:
-            kernel = self.kernel(name)
+            kernel, block = self.kernel(name), block or self.block_for(threads)
             typed = tuple(SCALARS[type(value)](value) if type(value) in SCALARS else value for value in arguments)
             with self.active():
                 kernel((-(-threads // block),), (block,), typed)
 
+    def mark(self) -> Any:
+        """An event that happens once the work so far is done."""
+        with self.active():
+            return self.cupy.cuda.get_current_stream().record(self.cupy.cuda.Event(disable_timing=True))
+
+    def follow(self, other: Self) -> None:
+        """Later work here waits for the other's work so far. The host does not."""
+        event = other.mark()
+        with self.active():
+            self.cupy.cuda.get_current_stream().wait_event(event)
+
     def wait(self) -> None:
         with self.active():
             self.cupy.cuda.get_current_stream().synchronize()
-        self.waits += 1
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
         with self.active():

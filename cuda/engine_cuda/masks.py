@@ -3,9 +3,9 @@
 import numpy as np
 
 from engine_cuda.buffers import Buffers
-from engine_cuda.device import Array
+from engine_cuda.device import WARP, Array
 
-TALLY_ROWS_WITH_DEPTH = 5
+SOUNDINGS = 3  # numbers that regions.cu keeps of a hole's depth
 
 
 def rank_filter(buffers: Buffers, mask: Array, needed: int, result: Array) -> None:
@@ -13,32 +13,29 @@ def rank_filter(buffers: Buffers, mask: Array, needed: int, result: Array) -> No
     buffers.device.launch("morphology.rank_filter", mask.size, mask, mask.size, width, height, needed, result)
 
 
-def count_measured(buffers: Buffers, mask: Array, depth: Array) -> Array:
-    count = buffers.zeros("measured", (1,), np.int32)
-    buffers.device.launch("morphology.count_measured", mask.size, mask, depth, depth.size > 0, mask.size, count)
-    return count
-
-
 def drop_small_regions(buffers: Buffers, mask: Array, smallest: int) -> None:
-    parents, tallies = _label(buffers, mask, value=1, tally_rows=1)
-    buffers.device.launch("regions.drop_regions", mask.size, mask.size, parents, tallies, smallest, mask)
+    parents, areas, _ = _label(buffers, mask, value=1, has_depth=False)
+    buffers.device.launch("regions.drop_regions", mask.size, mask.size, mask.shape[-1], parents, areas, smallest, mask)
 
 
 def fill_holes(buffers: Buffers, mask: Array, depth: Array, largest: int, largest_at_1m: float, deepest: float) -> None:
-    launch, pixels, has_depth = buffers.device.launch, mask.size, depth.size > 0
-    parents, tallies = _label(buffers, mask, value=0, tally_rows=TALLY_ROWS_WITH_DEPTH if has_depth else 1)
+    launch, has_depth = buffers.device.launch, depth.size > 0
+    holes = mask.size, mask.shape[-1], *_label(buffers, mask, value=0, has_depth=has_depth)
     if has_depth:
-        launch("regions.sound_holes", pixels, mask, depth, pixels, parents, tallies)
+        launch("regions.sound_holes", mask.size, mask, depth, *holes)
     limits = largest, np.float64(largest_at_1m), np.float64(deepest)
-    launch("regions.fill_holes", pixels, pixels, parents, tallies, has_depth, *limits, mask)
+    launch("regions.fill_holes", mask.size, *holes, has_depth, *limits, mask)
 
 
-def _label(buffers: Buffers, mask: Array, value: int, tally_rows: int) -> tuple[Array, Array]:
+def _label(buffers: Buffers, mask: Array, value: int, has_depth: bool) -> tuple[Array, Array, Array]:
     """Regions of ones touch at corners, and regions of zeros do not."""
-    launch, pixels, (height, width) = buffers.device.launch, mask.size, mask.shape[-2:]
-    parents = buffers.array("parents", (pixels,), np.int32)
-    tallies = buffers.array("tallies", (tally_rows, pixels), np.int64)
-    launch("regions.start_regions", pixels, mask, pixels, width, value, tally_rows, parents, tallies)
-    launch("regions.join_regions", pixels, mask, pixels, width, height, value, value == 1, parents)
-    launch("regions.measure_regions", pixels, mask, pixels, width, height, value, parents, tallies)
-    return parents, tallies
+    launch, (height, width), rows = buffers.device.launch, mask.shape[-2:], int(buffers.device.defines["REGION_ROWS"])
+    tiles = mask.size // (height * width) * -(-height // rows) * -(-width // WARP)
+    slots, area, border = mask.size // width * -(-width // 2), rows * WARP, WARP + 2 * rows
+    parents, areas = buffers.array("parents", (mask.size,), np.int32), buffers.array("areas", (slots,), np.int32)
+    soundings = buffers.array("soundings", (slots * has_depth, SOUNDINGS), np.int64)
+    picture = mask, width, height, value
+    launch("regions.label_tiles", tiles * area, *picture, has_depth, parents, areas, soundings, block=area)
+    launch("regions.join_tiles", tiles * border, *picture, parents, block=border)
+    launch("regions.measure_regions", slots, mask, slots, width, value, parents, areas)
+    return parents, areas, soundings

@@ -1,4 +1,4 @@
-// Votes and counts on masks of 0 and 1. Pictures of `height` rows may be stacked.
+// Votes on masks of 0 and 1. Pictures of `height` rows may be stacked.
 #include "common.cuh"
 
 extern "C" __global__ void rank_filter(
@@ -12,12 +12,4 @@ extern "C" __global__ void rank_filter(
         votes += mask[at - left] + mask[at] + mask[at + right];
     }
     result[pixel] = votes >= needed;
-}
-
-extern "C" __global__ void count_measured(
-    const unsigned char* mask, const float* depth, int has_depth, int pixels, int* count) {
-    int pixel = thread_index();
-    bool measured = pixel < pixels && mask[pixel] && (!has_depth || is_known(depth[pixel]));
-    int in_warp = __popc(__ballot_sync(ALL_LANES, measured));
-    if (lane_index() == 0 && in_warp) atomicAdd(count, in_warp);
 }

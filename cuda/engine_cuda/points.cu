@@ -63,21 +63,26 @@ extern "C" __global__ void link_points(
     if (threadIdx.x == 0) tile_counts[blockIdx.x] = in_tile;
 }
 
+// `index` has a row for each tile, in reading order: its first point, and a bit for each thread that has a point.
 extern "C" __global__ void list_points(
     const float* filtered, const unsigned char* weight_grid, int width, int height, const int* tiles,
-    const long long* tile_starts, float per_column, float per_row, float cx, float cy, int count, float* points,
-    int* places, unsigned char* weights, long long* running_weights) {
+    const long long* tile_starts, const long long* total, float per_column, float per_row, float cx, float cy,
+    float* points, int* places, unsigned char* weights, long long* running_weights, int* index, float* depths) {
     int x, y;
     locate(tiles, &x, &y);
     int weight = x < width && y < height ? weight_grid[y * width + x] : 0;
+    int* entry = index + (y / TILE * ((width + TILE - 1) / TILE) + x / TILE) * (1 + TILE * TILE / WARP);
+    unsigned present = __ballot_sync(ALL_LANES, weight > 0);
+    if (threadIdx.x == 0) entry[0] = low_count(tile_starts[blockIdx.x]);
+    if (lane_index() == 0) entry[1 + threadIdx.x / WARP] = present;
     long long in_tile;
     long long through = tile_starts[blockIdx.x] + running_sum(pack(weight, weight > 0), &in_tile);
     if (!weight) return;
-    int point = low_count(through) - 1;
+    int point = low_count(through) - 1, count = low_count(*total);
     float z = filtered[y * width + x];
     points[point] = unproject(x, cx, per_column, z);
     points[count + point] = unproject(y, cy, per_row, z);
-    points[2 * count + point] = z;
+    points[2 * count + point] = depths[point] = z;
     places[point] = y * width + x;
     weights[point] = weight;
     running_weights[point] = high_count(through);

@@ -6,6 +6,7 @@ mask and node-sized arrays cross to the host. All sums are whole numbers, so the
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -97,6 +98,22 @@ class Sampling(NamedTuple):
     bend: float
 
 
+class Competition(NamedTuple):
+    """The arguments of `Signals.resampled`, and of `compete` on that sample."""
+
+    draws: int
+    phase: int
+    nodes: np.ndarray
+    scales: tuple[np.float32, np.float32]
+
+
+class Forecast(NamedTuple):
+    """What the mesher will ask first, if a frame is like the one before it."""
+
+    sampling: Sampling
+    competition: Competition
+
+
 @dataclass(frozen=True)
 class Sums:
     """What N nodes gathered from the points that they won."""
@@ -160,7 +177,7 @@ class PointGrid(Protocol):
 
 
 class Masking(Protocol):
-    """Pictures of one size and their masks. Valid until the backend's next upload."""
+    """Pictures of one size and their masks. Valid until the next upload after `mask`, or the second before it."""
 
     def classify(self, model: ColorModel, threshold: float, depth_range: tuple[float, float]) -> None:
         """Mask the pixels whose posterior is over the threshold and whose depth is in range or unknown."""
@@ -189,6 +206,9 @@ class Pixels(Masking, Protocol):
 
         `colors` is (3, rows, columns) float32, and `limits` (rows, columns) float32.
         """
+
+    def expect(self, forecast: Callable[[], Forecast | None]) -> None:
+        """A backend that must wait for the mask may do this work in the same wait. Results never depend on it."""
 
     def measured(self) -> int:
         """How many pixels of the mask have a depth; without a depth image, all. Ask for the mask first."""

@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
 
 def run_job(job: Job) -> Outcome:
     try:
-        with _locked(job.folder), worker.busy(), _own_gpu(job.config.backend):
+        with _locked(job.folder), worker.busy(), _shared_gpu(job.config.backend):
             return _run(job)
     except EngineError as error:
         return Outcome(FAILED, error=str(error))
@@ -106,7 +106,7 @@ def _locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def gpu_count(backend: str) -> int:
+def _gpu_count(backend: str) -> int:
     try:
         return 0 if backend == "cpu" else int(load_cupy(DeviceError).cuda.runtime.getDeviceCount())
     except DeviceError:
@@ -114,8 +114,9 @@ def gpu_count(backend: str) -> int:
 
 
 @contextmanager
-def _own_gpu(backend: str) -> Iterator[None]:
-    if (count := gpu_count(backend)) < 2:
+def _shared_gpu(backend: str) -> Iterator[None]:
+    """Workers are dealt out over the GPUs, and share them."""
+    if (count := _gpu_count(backend)) < 2:
         yield
         return
     with load_cupy(DeviceError).cuda.Device(worker.rank % count):

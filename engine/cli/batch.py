@@ -19,7 +19,7 @@ ON_A_CLUSTER = 2000  # jobs that a scheduler is given at once
 def batch(
     sources: Annotated[list[str], Argument(help="Sources, patterns such as 'clips/**/*.mp4', or .txt lists of them.")],
     out: Annotated[Path, Option(help="Folder for a subfolder of results each, and summary.csv.")],
-    workers: Annotated[int | None, Option(min=1, help="Local processes; one a GPU, or else one a core.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Local processes; by default, one a core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     frames: options.Frames = None,
     nodes: options.Nodes = Config.nodes,
@@ -49,7 +49,7 @@ def batch(
     """Run many recordings. Start it again to go on: those that are finished are skipped."""
     from engine.batch import executors
     from engine.batch.dispatch import run_jobs
-    from engine.batch.job import DONE, FAILED, SKIPPED, Job, Outcome, gpu_count
+    from engine.batch.job import DONE, FAILED, SKIPPED, Job, Outcome
     from engine.batch.listing import expand, name_folders
     from engine.batch.summary import Summary
     from engine.cli.compiling import warm_up
@@ -67,8 +67,7 @@ def batch(
     if not (paths := expand(sources, out)):
         raise InputError(f"{sources[0]} names no source. Put one on each line.")
     exports = chosen_formats(export or (), mesh)
-    gpus = 0 if scheduler else gpu_count(backend)
-    count = min(workers or gpus or core_count(), len(paths), executors.MOST_LOCAL)
+    count = min(workers or core_count(), len(paths), executors.MOST_LOCAL)
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
     model, calibration, weights = (path.absolute() if path else None for path in (model, calibration, weights))
     config = options.config_of(locals())

@@ -1,5 +1,7 @@
 """Callers' arrays, on the host or on a GPU. Device arrays are CuPy's, and are typed here as NumPy's."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -28,24 +30,49 @@ def as_array(values: Any) -> np.ndarray:
     return np.from_dlpack(values) if is_tensor else np.asarray(values)
 
 
+def gpu_of(*arrays: Any) -> int | None:
+    """The GPU of the first of these that is on one."""
+    return next((int(array.device.id) for array in arrays if on_device(array)), None)
+
+
+@contextmanager
+def beside(array: Any) -> Iterator[None]:
+    """Work on the array's own GPU, if it is on one. CuPy would use the current GPU."""
+    if on_device(array):
+        with explained(DeviceError), array.device:
+            yield
+    else:
+        yield
+
+
 def plain(array: np.ndarray, dtype: Any) -> np.ndarray:
     """Contiguous and of this dtype; copied only if need be."""
     if on_device(array):
-        with explained(DeviceError):
-            return array.astype(dtype, order="C", copy=False)
+        return array if array.dtype == dtype and array.flags.c_contiguous else _device_copies([array], dtype)[0]
     return np.require(array, dtype, PLAIN)
 
 
-def copy_of(array: np.ndarray) -> np.ndarray:
-    if on_device(array):
-        with explained(DeviceError):
-            return array.copy()
-    return array.copy()
+def copies_of(*arrays: Any) -> list[Any]:
+    """Each on its own side. None stays None."""
+    from_device = iter(_device_copies([array for array in arrays if on_device(array)]))
+    return [next(from_device) if on_device(array) else None if array is None else array.copy() for array in arrays]
+
+
+def _device_copies(arrays: list[np.ndarray], dtype: Any = None) -> list[np.ndarray]:
+    """Finished on return, since the caller may then overwrite the originals from any stream."""
+    copies = []
+    for array in arrays:
+        with beside(array):
+            copies.append(array.astype(dtype or array.dtype, order="C"))
+    for array in {gpu_of(array): array for array in arrays}.values():
+        with beside(array):
+            load_cupy(DeviceError).cuda.get_current_stream().synchronize()
+    return copies
 
 
 def on_host(array: Any) -> np.ndarray:
     if on_device(array):
-        with explained(DeviceError):
+        with beside(array):
             return array.get()
     return array
 
@@ -58,7 +85,7 @@ def subsample(picture: np.ndarray, step: int) -> np.ndarray:
     """The middle pixel of each whole square of this side, as a contiguous host array."""
     height, width = (side // step * step for side in picture.shape[:2])
     if on_device(picture):
-        return on_host(plain(picture[step // 2 : height : step, step // 2 : width : step], picture.dtype))
+        return on_host(picture[step // 2 : height : step, step // 2 : width : step])
     if step == 1:
         return picture.copy()
     rows = picture.reshape(len(picture), -1)

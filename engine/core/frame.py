@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.core.arrays import as_array, copy_of, on_device, on_host, plain
+from engine.core.arrays import as_array, beside, copies_of, on_device, on_host, plain
 from engine.core.camera import Camera
 from engine.core.checks import MAX_STACK_PIXELS, check_image_size, check_number
 from engine.core.kinect_calibration import KinectCalibration, as_calibration
@@ -61,10 +61,10 @@ class Frame:
         return twin
 
     def snapshot(self) -> Frame:
-        """A frame with its own copies of the pictures."""
-        depth = None if self.depth is None else copy_of(self.depth)
+        """A frame with its own copies of the pictures, and of a mask that a GPU would read only later."""
         twin = copy(self)
-        twin.color, twin.depth = copy_of(self.color), depth
+        twin.color, twin.depth, mask = copies_of(self.color, self.depth, self.mask if on_device(self.mask) else None)
+        twin.mask = self.mask if mask is None else mask
         return twin
 
     def project(self, points: np.ndarray) -> np.ndarray:
@@ -144,6 +144,8 @@ def _check_metres(sample: np.ndarray) -> None:
 
 def _as_mask(name: str, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     mask = _on_grid(name, mask, shape)
-    if mask.dtype != bool and (mask.dtype.kind not in "iuf" or ((mask != 0) & (mask != mask.max())).any()):
-        raise InputError(f"{name} must be bool, or hold 0 and one other value. Threshold it first.")
+    if mask.dtype != bool:
+        with beside(mask):
+            if mask.dtype.kind not in "iuf" or ((mask != 0) & (mask != mask.max())).any():
+                raise InputError(f"{name} must be bool, or hold 0 and one other value. Threshold it first.")
     return plain(mask, bool)

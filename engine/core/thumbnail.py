@@ -9,7 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from engine.core.arrays import subsample
+from engine.core.arrays import on_host, subsample
 from engine.core.depth import has_reading, tolerance
 from engine.core.frame import Frame
 from engine.core.jit import kernel
@@ -44,6 +44,11 @@ class Thumbnail:
             return np.zeros(self.shape, np.float32)
         readings = subsample(self.frame.depth, self.step)
         return np.where(has_reading(readings), readings, np.float32(0))
+
+    @cached_property
+    def full_depth(self) -> np.ndarray:
+        """The frame's own depth, on the host. One that is on a GPU is fetched once."""
+        return on_host(self.frame.depth)
 
     @cached_property
     def cell_side(self) -> float:

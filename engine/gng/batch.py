@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.backends.protocol import ERROR, OFFSETS, RIM_WEIGHT, RIVAL, UTILITY, WEIGHT, Signals
+from engine.backends.protocol import ERROR, OFFSETS, RIM_WEIGHT, RIVAL, UTILITY, WEIGHT, Competition, Signals
 from engine.core.checks import INDEX_MASK
 from engine.core.jit import kernel
 from engine.errors import InputError
@@ -47,6 +47,8 @@ class NodeStatistics(NamedTuple):
 
 
 class BatchGas:
+    _phase: int | None = None  # of the next sample, once it has been drawn
+
     def __init__(self, dims: int, rng: np.random.Generator) -> None:
         self.nodes = np.zeros((1, dims), np.float32)
         self.ids = np.zeros(1, np.int64)
@@ -60,11 +62,36 @@ class BatchGas:
         self.nodes, self.ids, self._next_id = nodes.astype(np.float32), np.arange(len(nodes)), len(nodes)
 
     def sample(self, signals: Signals, per_node: int = SIGNALS_PER_NODE) -> Signals:
-        count = per_node * max(len(self.nodes), 32) * (DENSEST if self.importance else 1)
-        return signals if count > 0.8 * signals.count else signals.resampled(count, int(self._rng.integers(256)))
+        count = self._sample_size(per_node)
+        if count > 0.8 * signals.count:
+            return signals
+        phase, self._phase = self._next_phase(), None
+        return signals.resampled(count, phase)
+
+    def next_competition(self, per_node: int, extent: float) -> Competition:
+        """What `compete` will ask of the next `sample`, if the signals have about this extent."""
+        count = self._sample_size(per_node)
+        offset_scale, square_scale = map(np.float32, self._scales(count, self._reach(extent)))
+        return Competition(count, self._next_phase(), self.nodes.copy(), (offset_scale, square_scale))
+
+    def _sample_size(self, per_node: int) -> int:
+        return per_node * max(len(self.nodes), 32) * (DENSEST if self.importance else 1)
+
+    def _next_phase(self) -> int:
+        if self._phase is None:
+            self._phase = int(self._rng.integers(256))
+        return self._phase
+
+    def _reach(self, extent: float) -> float:
+        return extent + float(np.abs(self.nodes).max()) + 1e-6
+
+    def _scales(self, count: int, reach: float) -> tuple[float, float]:
+        """Sums are whole numbers, in the finest steps that hold offsets of up to `reach`."""
+        headroom = 2.0**61 / (count * RIM_WEIGHT)
+        return _power_of_two(headroom / reach), _power_of_two(headroom / (reach * reach * self.nodes.shape[1]))
 
     def compete(self, signals: Signals) -> NodeStatistics:
-        reach = signals.extent + float(np.abs(self.nodes).max()) + 1e-6
+        reach = self._reach(signals.extent)
         if not reach < LARGEST_COORDINATE:
             raise InputError(
                 "Points lie too far out to be compared. Check the camera's intrinsics, which are in pixels."
@@ -74,10 +101,7 @@ class BatchGas:
         return statistics if is_fine else self._refined(signals, statistics, reach)
 
     def _statistics(self, signals: Signals, reach: float) -> tuple[NodeStatistics, float]:
-        """Sums are whole numbers, in the finest steps that hold offsets of up to `reach`."""
-        headroom = 2.0**61 / (signals.count * RIM_WEIGHT)
-        offset_scale = _power_of_two(headroom / reach)
-        square_scale = _power_of_two(headroom / (reach * reach * self.nodes.shape[1]))
+        offset_scale, square_scale = self._scales(signals.count, reach)
         sums = signals.compete(self.nodes, np.float32(offset_scale), np.float32(square_scale))
         return NodeStatistics._make((*_unscale(sums.totals, offset_scale, square_scale), sums.farthest)), square_scale
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.backends.protocol import BEND_REACH, Pixels, Sampling, Signals
+from engine.backends.protocol import BEND_REACH, Forecast, Pixels, Sampling, Signals
 from engine.core.camera import Camera
 from engine.core.components import connected_components
 from engine.core.depth import NOISE_GROWTH, continuity
@@ -21,6 +21,7 @@ from engine.people.parts import People
 
 POINTS_PER_NODE = 20  # rows and columns are skipped as long as this many remain
 FEWEST_POINTS_PER_NODE = 3
+CARRYING_POINTS_PER_NODE = 2
 ISLAND_SHARE = 0.01  # of the vertices, kept for specks that need a triangle of their own
 SHARP_BEND = 70.0  # curvature, in 1/m, that doubles a point's weight; a finger's is about 110
 NODES_IN_FOCUS, MOST_IN_FOCUS = 80, 0.75  # that a face or hand needs, and the share of all nodes that they may take
@@ -61,6 +62,12 @@ class Mesher:
     def __init__(self, nodes: int, seed: int) -> None:
         self._budget, self._gas = nodes, BatchGas(3, np.random.default_rng(seed))
         self._parts, self._part_count = np.zeros(1, np.int64), 0
+        self._last: tuple[Sampling, float] | None = None  # and the extent of its points
+
+    def forecast(self) -> Forecast | None:
+        if not (self._last and self._part_count):
+            return None
+        return Forecast(self._last[0], self._gas.next_competition(CARRYING_POINTS_PER_NODE, self._last[1]))
 
     def update(self, pixels: Pixels, frame: Frame, focus: Focus | None = None) -> Mesh:
         height, width = frame.color.shape[:2]
@@ -79,6 +86,7 @@ class Mesher:
         grid = -(-height // stride), -(-width // stride)
         mesh, nodes = build_mesh(cloud, sampling, grid, gas.ids, self._budget)
         self._remember_parts(mesh, nodes)
+        self._last = sampling, signals.extent
         if frame.depth is None:  # it was meshed as a plane at z = 1
             return replace(mesh, vertices=mesh.vertices * np.array([1, 1, 0], np.float32))
         return mesh
@@ -91,7 +99,7 @@ class Mesher:
     def _carry(self, signals: Signals, farthest_move: float) -> None:
         """Move each part as a whole first, so that its nodes travel with it and keep their ids."""
         gas = self._gas
-        statistics = gas.compete(gas.sample(signals, per_node=2))
+        statistics = gas.compete(gas.sample(signals, CARRYING_POINTS_PER_NODE))
         leaving = _shift_parts(
             gas.nodes, self._parts, self._part_count, gas.weights, statistics.weight, statistics.pull, farthest_move
         )

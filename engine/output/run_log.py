@@ -3,7 +3,7 @@
 import json
 import platform
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
@@ -39,7 +39,7 @@ class Processor(Protocol):
     @property
     def warnings(self) -> list[str]: ...
 
-    def process(self, frame: Frame) -> Result: ...
+    def start(self, frame: Frame) -> Callable[[], Result]: ...
 
 
 class RunLog:

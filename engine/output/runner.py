@@ -1,6 +1,6 @@
 """A whole run: every frame of a source, through an engine, into a folder."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
@@ -49,14 +49,11 @@ def run_source(
     try:
         ending = None
         with closing(AsyncWriter(bool(folder) and thread_count(engine.config.threads) > 1)) as writer:
-            asked = perf_counter()
-            for frame in islice(source, limit):
-                seconds = {"read": perf_counter() - asked}
-                result = engine.process(frame)
-                writer.submit(partial(store, result, seconds))
+            for finish, reading in _started(engine, islice(source, limit), may_look_ahead=not source.is_live):
+                result = finish()
+                writer.submit(partial(store, result, {"read": reading}))
                 if ending := after_frame(result):
                     break
-                asked = perf_counter()
         log.ended = ending or "completed"
         if folder:
             folder.finish()
@@ -73,3 +70,22 @@ def run_source(
     finally:
         if folder:
             folder.release()
+
+
+def _started(
+    engine: Processor, frames: Iterable[Frame], may_look_ahead: bool
+) -> Iterator[tuple[Callable[[], Result], float]]:
+    """Each frame, started, and the seconds that reading it took. A GPU gets the next while the host has this one."""
+    waiting: list[tuple[Callable[[], Result], float]] = []
+    try:
+        asked = perf_counter()
+        for frame in frames:
+            reading = perf_counter() - asked
+            waiting.append((engine.start(frame), reading))
+            while len(waiting) > (may_look_ahead and engine.backend == "cuda"):
+                yield waiting.pop(0)
+            asked = perf_counter()
+    except Exception:
+        yield from waiting  # the frame before a faulty one still counts
+        raise
+    yield from waiting

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.backends.protocol import Backend, Pixels
+from engine.core.frame import Frame
 from engine.core.thumbnail import Thumbnail
 from engine.core.workers import Workers
 from engine.people.parts import People
@@ -29,16 +30,20 @@ class Segmenter:
         self._backend, self._model, self._threshold, self._range = backend, model, threshold, depth_range
         self._adapter = SkinAdapter(threshold, workers)
 
-    def segment(self, thumbnail: Thumbnail, people: People | None) -> Skin:
-        """A frame's own mask is taken as it is."""
-        frame, model = thumbnail.frame, self._model
+    def start(self, frame: Frame, by_color: bool) -> Pixels:
+        """All that needs no people. A frame's own mask is taken as it is."""
         pixels = self._backend.upload(frame)
-        if frame.mask is None:
-            if people:
-                pixels.classify_guided(self._adapter.guide(thumbnail, people), self._range)
-                model = self._adapter.fit.model if self._adapter.fit else model
-            else:
-                pixels.classify(model, self._threshold, self._range)
+        if by_color and frame.mask is None:
+            pixels.classify(self._model, self._threshold, self._range)
+            clean_mask(pixels, frame.color.size // 3, frame.camera)
+        return pixels
+
+    def finish(self, pixels: Pixels, thumbnail: Thumbnail, people: People | None) -> Skin:
+        """`people` decide a frame that has no mask yet."""
+        frame, model = thumbnail.frame, self._model
+        if people:
+            pixels.classify_guided(self._adapter.guide(thumbnail, people), self._range)
+            model = self._adapter.fit.model if self._adapter.fit else model
             clean_mask(pixels, frame.color.size // 3, frame.camera)
         return Skin(pixels.mask(), pixels, model, people)
 

@@ -1,9 +1,9 @@
 """Each primitive, on each backend, against a plain reference."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
@@ -14,12 +14,15 @@ from support import CAMERA, disc, frame_of
 
 SCALE = np.float32(2**30)
 SAMPLING = Sampling(CAMERA, 1, (0.02, 0.0, 0.0), 0.004)
-with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+SHAPES = [(1, 1), (1, 70), (40, 1), (2, 2), (7, 9), (15, 31), (16, 32), (17, 33), (33, 64), (40, 70), (50, 97)]
 
 
-def random_mask(seed, height, width):
-    rng = np.random.default_rng(seed)
-    return rng.random((height, width)) < rng.uniform(0.2, 0.9)
+def random_masks(shape):
+    """From sparse to dense, and from specks to winding shapes that cross many tiles."""
+    rng = np.random.default_rng(shape)
+    yield from (rng.random(shape) < share for share in (0.2, 0.4, 0.55, 0.9))
+    yield from (ndimage.gaussian_filter(rng.normal(size=shape), 1) > level for level in (-0.1, 0.1))
+    yield np.indices(shape).sum(axis=0) % 2 == 0
 
 
 def holding(backend, mask):
@@ -35,26 +38,26 @@ def test_classification_agrees_with_the_model(backend):
     np.testing.assert_array_equal(pixels.mask()[certain], (probability > 0.55)[certain])
 
 
-@with_fixtures
-@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 70), st.sampled_from([1, 5, 9]))
-def test_votes_are_rank_filters(backend, seed, height, width, needed):
-    mask = random_mask(seed, height, width)
-    pixels = holding(backend, mask)
-    pixels.rank_filter(needed)
-    counts = ndimage.correlate(mask.astype(int), np.ones((3, 3)), mode="nearest")
-    np.testing.assert_array_equal(pixels.mask(), counts >= needed)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_votes_are_rank_filters(backend, shape):
+    for mask, needed in zip(random_masks(shape), cycle([1, 5, 9])):
+        pixels = holding(backend, mask)
+        pixels.rank_filter(needed)
+        counts = ndimage.correlate(mask.astype(int), np.ones((3, 3)), mode="nearest")
+        np.testing.assert_array_equal(pixels.mask(), counts >= needed)
 
 
-@with_fixtures
-@given(st.integers(0, 999), st.integers(1, 40), st.integers(1, 70))
-def test_clean_up_matches_scipy_labelling(backend, seed, height, width):
-    mask = random_mask(seed, height, width)
-    pixels = holding(backend, mask)
-    pixels.clean(CleanUp(6, 3, 0.0, 0.0))
-    regions, _ = ndimage.label(mask, np.ones((3, 3)))
-    kept = mask & (np.bincount(regions.ravel())[regions] >= 6)
-    holes, _ = ndimage.label(ndimage.binary_fill_holes(kept) & ~kept)
-    np.testing.assert_array_equal(pixels.mask(), kept | ((holes > 0) & (np.bincount(holes.ravel())[holes] <= 3)))
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("smallest", "largest"), [(6, 3), (40, 25)])
+def test_clean_up_matches_scipy_labelling(backend, shape, smallest, largest):
+    for mask in random_masks(shape):
+        pixels = holding(backend, mask)
+        pixels.clean(CleanUp(smallest, largest, 0.0, 0.0))
+        regions, _ = ndimage.label(mask, np.ones((3, 3)))
+        kept = mask & (np.bincount(regions.ravel())[regions] >= smallest)
+        holes, _ = ndimage.label(ndimage.binary_fill_holes(kept) & ~kept)
+        filled = (holes > 0) & (np.bincount(holes.ravel())[holes] <= largest)
+        np.testing.assert_array_equal(pixels.mask(), kept | filled)
 
 
 @pytest.mark.parametrize("dims", [3, 4, 17])
@@ -147,10 +150,12 @@ def test_three_cells_meet_in_one_triple(backend):
     np.testing.assert_array_equal(statistics.sums[:, protocol.COUNT], np.bincount(cloud.signals.nearest()))
 
 
-@with_fixtures
-@given(st.integers(0, 10**6), st.integers(1, 9), st.integers(1, 9), st.integers(1, 5), st.booleans())
-def test_a_guided_mask_adds_each_colour_s_odds_to_the_interpolated_prior(backend, seed, rows, columns, step, has_depth):
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize("has_depth", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "columns", "step"), [(1, 1, 1), (1, 9, 5), (9, 1, 2), (2, 2, 4), (7, 8, 3), (9, 9, 1)]
+)
+def test_a_guided_mask_adds_each_colour_s_odds_to_the_interpolated_prior(backend, rows, columns, step, has_depth):
+    rng = np.random.default_rng([rows, columns, step])
     shape = rows * step + rng.integers(step), columns * step + rng.integers(step)
     color, depth = rng.integers(0, 256, (*shape, 3), np.uint8), rng.choice(np.float32([0, 0.05, 1, 2, 4]), shape)
     odds, prior = (

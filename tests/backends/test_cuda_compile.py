@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from engine.backends.cuda import DEFINES
+from engine.backends.cuda.backend import DEFINES
 from engine_cuda.device import OWN_DEFINES
 from engine_cuda.sources import FOLDER, options_of, source_of
 from support import need

@@ -5,34 +5,27 @@ import pytest
 
 from cuda_harness.compiler import HarnessError
 from engine.backends import select_backend
+from engine.backends.protocol import CleanUp
 from engine_cuda.buffers import Buffers
-from engine_cuda.sources import FOLDER
 from support import disc, frame_of, mesh_of
 
 
-def break_kernels(harness, old, new):
-    assert any(old in path.read_text() for path in FOLDER.glob("*.cu*"))
-    harness.edit = lambda source: source.replace(old, new)
+@pytest.mark.parametrize("barrier", ["the pieces are joined", "the pieces are measured"])
+def test_a_removed_barrier_changes_the_regions(harness, barrier):
+    frame = frame_of(np.random.default_rng(0).random((40, 70)) < 0.4)
 
+    def cleaned(name):
+        pixels = select_backend(name).upload(frame)
+        pixels.clean(CleanUp(20, 0, 0.0, 0.0))
+        return pixels.mask()
 
-@pytest.mark.parametrize("barrier", ["the tile is full", "the tile has been read"])
-def test_a_removed_barrier_changes_the_winners(harness, barrier):
-    rng = np.random.default_rng(0)
-    points, nodes = rng.random((3, 256), np.float32) / 10, rng.random((2000, 3), np.float32)
-
-    def winners(name):
-        signals = select_backend(name).signals(points)
-        signals.assign(nodes)
-        return signals.nearest()
-
-    np.testing.assert_array_equal(winners("cuda"), winners("cpu"))
-    break_kernels(harness, f"__syncthreads();  // {barrier}", "")
-    assert not np.array_equal(winners("cuda"), winners("cpu"))
+    np.testing.assert_array_equal(cleaned("cuda"), cleaned("cpu"))
+    harness.replace(f"__syncthreads();  // {barrier}", "")
+    assert not np.array_equal(cleaned("cuda"), cleaned("cpu"))
 
 
 def test_a_write_past_the_end_is_caught(harness):
-    break_kernels(
-        harness,
+    harness.replace(
         "if (pixel >= width * height) return;",
         "if (pixel == width * height) filtered[pixel] = 0; if (pixel >= width * height) return;",
     )
@@ -41,8 +34,7 @@ def test_a_write_past_the_end_is_caught(harness):
 
 
 def test_a_thread_that_leaves_before_a_barrier_is_caught(harness):
-    break_kernels(
-        harness,
+    harness.replace(
         "    if (!weight) return;\n    int point",
         "    if (!weight) return;\n    __syncthreads();\n    int point",
     )
@@ -74,15 +66,15 @@ def test_device_arrays_do_not_mix_with_host_arrays(harness):
 
 
 def test_a_missing_wait_shows(harness):
-    backend = select_backend("cuda")
-    backend.device.wait = lambda: None
-    assert backend.buffers.download(harness.asarray(np.arange(4)))[0].tolist() != [0, 1, 2, 3]
+    buffers = Buffers(select_backend("cuda").device)
+    buffers.device.wait = lambda: None
+    assert buffers.download(harness.asarray(np.arange(4)))[0].tolist() != [0, 1, 2, 3]
 
 
 def test_pinned_memory_is_not_refilled_while_a_copy_reads_it(harness):
     buffers, seen = Buffers(select_backend("cuda").device), []
     for value in (1, 2):
         (sent,) = buffers.upload("nodes", np.full(3, value))
-        harness.queue.append(lambda sent=sent: seen.append(sent.values[0]))
+        harness.enqueue(lambda sent=sent: seen.append(sent.values[0]))
     harness.synchronize()
     assert seen == [1, 2]

@@ -32,7 +32,8 @@ def test_colour_kernels_match_scikit_image_and_scikit_learn(cupy, pixels):
     model = SkinModel("mixture", replace(default, prior=0.3))
     skin, background = (scores(mixture, lab[:, 1:])[:pixels] for mixture in (default.skin, default.background))
     posterior = 1 / (1 + np.exp(background - skin) * 0.7 / 0.3)
-    on_device, colors = select_backend("cuda").lab_mixtures(model), cupy.asarray(rgb[:pixels])
+    backend = select_backend("cuda")
+    on_device, colors = backend.models.lab_mixtures(model), cupy.asarray(rgb[:pixels])
     np.testing.assert_allclose(on_device.lab(colors).get(), lab[:pixels], atol=2e-3)
     for ours, reference in zip(
         on_device.likelihoods(on_device.lab(colors)), (skin, background, posterior), strict=True
@@ -40,7 +41,7 @@ def test_colour_kernels_match_scikit_image_and_scikit_learn(cupy, pixels):
         np.testing.assert_allclose(ours.get(), reference, rtol=1e-4, atol=2e-3)
     np.testing.assert_allclose(on_device.posterior(colors).get(), posterior, atol=5e-4)
     depth, mask = np.resize(np.float32([1, 0, 5, np.nan, 0.05, np.inf, -1]), pixels), cupy.empty(pixels, np.uint8)
-    on_device.classify(colors, 0.01, cupy.asarray(depth), (0.1, 3), mask)
+    on_device.classify(backend.device, colors, 0.01, cupy.asarray(depth), (0.1, 3), mask)
     np.testing.assert_array_equal(mask.get(), (posterior > 0.01) & (depth != 5) & (depth != np.float32(0.05)))
 
 

@@ -1,29 +1,70 @@
-"""Choosing the CUDA backend, its faults, and what crosses between host and device."""
+"""Choosing the CUDA backend, and its faults."""
 
 import os
 from contextlib import closing
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from engine import Config, DeviceError, Engine, Frame, SyntheticScene
+from engine import BackgroundModel, Config, DeviceError, Engine, Frame, GrowingNeuralGas, SyntheticScene
+from engine.core.point_cloud import PointCloud
 from engine.output.run_log import RunLog
-from support import CAMERA, assert_refused, by_color, disc, need, painted, run_engine
+from support import CAMERA, assert_refused, assert_same_mesh, by_color, disc, need, painted, run_engine
 
 CUDA = Config(nodes=100, backend="cuda", adapt=False, tracks=False)
 COLOR, DEPTH = painted(disc(160, 120, 50)), np.ones((240, 320), np.float32)
+SMALL = painted(disc(20, 20, 12, (40, 50)))
 
 
-def events(harness, kind):
-    return [(size, pinned) for event, size, pinned in harness.log if event == kind]
+@pytest.mark.parametrize("side", ["cpu", "cuda"])
+def test_auto_takes_the_gpu_for_frames_that_are_on_it_and_the_run_says_so(cupy, side):
+    engine = by_color(nodes=20)
+    engine.process(Frame(cupy.asarray(SMALL) if side == "cuda" else SMALL))
+    with closing(RunLog(engine, SyntheticScene(size=(32, 24)))) as log:
+        assert log.summary()["backend"] == side
 
 
 @pytest.mark.usefixtures("cupy")
-def test_auto_takes_a_working_gpu_and_the_run_says_so():
-    with closing(RunLog(by_color(), SyntheticScene(size=(32, 24)))) as log:
-        assert log.summary()["backend"] == "cuda"
+def test_auto_takes_the_gpu_for_stacks():
+    engine = by_color()
+    np.testing.assert_array_equal(engine.segment(SMALL[None]), by_color(backend="cpu").segment(SMALL[None]))
+    assert engine.backend == "cuda"
+
+
+def test_auto_leaves_the_gpu_alone_for_all_else(harness):
+    points = np.random.default_rng(0).random((200, 3))
+    engine = by_color(nodes=20)
+    assert engine.process(Frame(SMALL)).probability.shape == SMALL.shape[:2]
+    engine.process(PointCloud(points))
+    BackgroundModel().apply(SMALL)
+    GrowingNeuralGas(5).fit(points)
+    assert harness.log == []
+
+
+def test_a_take_may_change_sides_from_frame_to_frame(cupy):
+    auto, cpu = by_color(nodes=40), by_color(nodes=40, backend="cpu")
+    for step, on_gpu in enumerate([False, True, True, False, True]):
+        color = painted(disc(20 + step, 20, 14, (40, 50)))
+        mesh = auto.process(Frame(cupy.asarray(color) if on_gpu else color)).mesh
+        assert_same_mesh(mesh, cpu.process(Frame(color)).mesh)
+
+
+@pytest.mark.parametrize("backend_name", ["auto", "cuda"])
+def test_a_batch_has_a_worker_for_each_core_though_there_is_one_gpu(harness, monkeypatch, tmp_path, backend_name):
+    from typer import Typer
+    from typer.testing import CliRunner
+
+    from engine.cli.batch import batch
+
+    at_once, app = [], Typer()
+    app.command()(batch)
+    monkeypatch.setattr("engine.core.concurrency.core_count", lambda: 4)
+    monkeypatch.setattr("engine.cli.compiling.warm_up", lambda *_: None)
+    monkeypatch.setattr("engine.batch.dispatch.run_jobs", lambda jobs, executor, count, _: at_once.append(count))
+    sources = [str(tmp_path / f"{name}.mp4") for name in "abcdef"]
+    CliRunner().invoke(app, [*sources, "--out", str(tmp_path / "out"), "--backend", backend_name])
+    assert at_once == [4]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +81,9 @@ def test_cuda_names_what_is_missing_and_auto_takes_the_cpu(harness, fault, cause
     vars(harness).update(fault)
     with pytest.raises(DeviceError, match=cause):
         Engine(CUDA)
-    assert by_color().backend == "cpu"
+    engine = by_color()
+    assert engine.segment(SMALL[None]).any()
+    assert engine.backend == "cpu"
 
 
 @pytest.mark.parametrize(
@@ -59,7 +102,7 @@ def test_real_cupy_with_no_gpu_in_sight_gives_one_message():
     assert_refused(run_engine("demo", "--backend", "cuda", env={"CUDA_VISIBLE_DEVICES": ""}), "NVIDIA driver")
 
 
-@pytest.mark.parametrize("limit", [100_000, 1_000_000], ids=["pinned", "device"])
+@pytest.mark.parametrize("limit", [100_000, 1_000_000], ids=["early", "late"])
 def test_out_of_memory_is_a_clear_error_and_the_engine_goes_on(harness, limit):
     engine, frame = Engine(CUDA), Frame(COLOR, DEPTH, CAMERA)
     harness.largest_allocation = limit
@@ -67,58 +110,3 @@ def test_out_of_memory_is_a_clear_error_and_the_engine_goes_on(harness, limit):
         engine.process(frame)
     harness.largest_allocation = np.inf
     assert len(engine.process(frame).mesh.vertices) > 90
-
-
-def test_a_steady_frame_goes_up_once_and_only_the_mask_and_node_sized_arrays_return(harness):
-    engine = Engine(CUDA)
-    for frame in SyntheticScene(4, size=(320, 240)):
-        harness.log.clear()
-        engine.process(frame)
-    node_sized = 200 * CUDA.nodes
-    uploads, downloads = events(harness, "upload"), events(harness, "download")
-    assert [size for size, _ in uploads if size > node_sized] == [pytest.approx(320 * 240 * 7, abs=512)]
-    assert [size for size, _ in downloads if size > node_sized] == [320 * 240]
-    assert all(pinned for _, pinned in uploads + downloads)
-    assert events(harness, "allocate") == []
-    launches = [name for name, _ in events(harness, "launch")]
-    assert launches[0] == "skin_mask"
-    # The host needs the mask, the number of points, each competition, the statistics and the probes.
-    assert len(events(harness, "wait")) == 4 + launches.count("compete")
-
-
-def test_device_arrays_make_no_trip_through_the_host(harness):
-    engine, frame = Engine(CUDA), Frame(harness.asarray(COLOR), harness.asarray(DEPTH), CAMERA)
-    harness.log.clear()
-    engine.process(frame)
-    assert [size for size, _ in events(harness, "upload") + events(harness, "download") if size > 30_000] == [320 * 240]
-
-
-@pytest.mark.usefixtures("networks")
-def test_people_add_the_colour_picture_and_thumbnails_to_a_steady_frame_s_traffic(harness):
-    engines, frame = [Engine(Config(100, name)) for name in ("cuda", "cpu")], SyntheticScene().truth(0).frame
-    for _ in range(2):
-        harness.log.clear()
-        result = engines[0].process(Frame(harness.asarray(frame.color), harness.asarray(frame.depth), frame.camera))
-        expected = engines[1].process(frame)
-    sizes = [size for size, _ in events(harness, "upload") + events(harness, "download")]
-    assert [size for size in sizes if size > 160 * 120 * 6 + 512] == [640 * 480 * 3, 640 * 480]
-    np.testing.assert_array_equal(result.mask, expected.mask)
-    assert result.tracks == expected.tracks
-
-
-def test_many_pictures_take_as_many_launches_as_one(harness):
-    engine, launches = Engine(CUDA), []
-    for count in (1, 7):
-        harness.log.clear()
-        engine.segment(np.stack([COLOR[100:130, 100:130]] * count))
-        launches.append(events(harness, "launch"))
-    assert launches[0] == launches[1]
-
-
-@pytest.mark.usefixtures("cupy")
-def test_the_gpu_benchmark_runs(monkeypatch, capsys):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
-    import gpu
-
-    gpu.main(small=True)
-    assert "Engine.process" in capsys.readouterr().out

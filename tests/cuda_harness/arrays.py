@@ -8,8 +8,8 @@ from cuda_harness.compiler import HarnessError
 
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
-    def __init__(self, gpu, values):
-        self.gpu, self.values = gpu, values
+    def __init__(self, gpu, values, number):
+        self.gpu, self.values, self.number = gpu, values, number
 
     def __getattr__(self, name):
         if name in ("shape", "dtype", "size", "ndim", "nbytes", "flags"):
@@ -22,13 +22,13 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     @property
     def device(self):
-        return SimpleNamespace(id=0)
+        return self.gpu.device(self.number)
 
     def __dlpack__(self):
         return self
 
     def __dlpack_device__(self):
-        return 2, 0
+        return 2, self.number
 
     def __array__(self, *_, **__):
         raise TypeError("Implicit conversion to a NumPy array is not allowed.")
@@ -42,23 +42,25 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
     def __getitem__(self, index):
         if isinstance(index, DeviceArray):
             return self.gpu.compute(np.take, self, index)
-        return DeviceArray(
-            self.gpu, self.values[(*index, ...) if isinstance(index, tuple) and ... not in index else index]
-        )
+        return self._of(self.values[(*index, ...) if isinstance(index, tuple) and ... not in index else index])
+
+    def _of(self, values):
+        return DeviceArray(self.gpu, values, self.number)
 
     def reshape(self, *shape):
-        return DeviceArray(self.gpu, self.values.reshape(*shape))
+        return self._of(self.values.reshape(*shape))
 
     def view(self, dtype):
-        return DeviceArray(self.gpu, self.values.view(dtype))
+        return self._of(self.values.view(dtype))
 
     def copy(self, order="C"):
         return self.astype(self.dtype, order)
 
-    def astype(self, dtype, order="K", copy=True):
-        if not copy and self.dtype == dtype and (order != "C" or self.flags.c_contiguous):
-            return self
-        return self.gpu.compute(np.ndarray.astype, self, dtype)
+    def astype(self, dtype, order="K"):
+        self.gpu.check_current(self)
+        result = self.gpu.empty(self.shape, dtype)
+        self.gpu.enqueue(lambda: np.copyto(result.values, self.values, "unsafe"))
+        return result
 
     def max(self):
         return self.gpu.compute(np.max, self)
@@ -67,24 +69,27 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
         return self.gpu.compute(np.any, self)
 
     def fill(self, value):
-        self.gpu.queue.append(lambda: self.values.fill(value))
+        self.gpu.enqueue(lambda: self.values.fill(value))
 
     def set(self, array, stream=None):
         """Pinned memory is read only when the stream gets there."""
         self._check_partner(array)
         source = array if self.gpu.is_pinned(array) else array.copy()
         self.gpu.log.append(("upload", array.nbytes, source is array))
-        self.gpu.queue.append(lambda: np.copyto(self.values, source))
+        self.gpu.enqueue(lambda: np.copyto(self.values, source))
 
     def get(self, *, out=None, blocking=True):
+        if out is None and not self.flags.c_contiguous:
+            return self.copy().get()
         out = np.empty(self.shape, self.dtype) if out is None else self._check_partner(out)
         self.gpu.log.append(("download", out.nbytes, self.gpu.is_pinned(out)))
-        self.gpu.queue.append(lambda: np.copyto(out, self.values))
+        self.gpu.enqueue(lambda: np.copyto(out, self.values))
         if blocking:
             self.gpu.synchronize()
         return out
 
     def _check_partner(self, array):
+        self.gpu.check_current(self)
         if not isinstance(array, np.ndarray) or (array.shape, array.dtype) != (self.shape, self.dtype):
             raise HarnessError(f"a copy between {self.shape} {self.dtype} and {array!r:.60}")
         if not (array.flags.c_contiguous and self.flags.c_contiguous):

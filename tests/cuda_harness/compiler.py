@@ -1,6 +1,8 @@
 """CUDA text to callable host kernels, which check how they are launched."""
 
 import ctypes
+import hashlib
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -13,6 +15,7 @@ PARAMETER = re.compile(r"(const )?([\w ]+?)(\*)? (\w+)")
 DTYPES = {
     "unsigned char": np.uint8,
     "short": np.int16,
+    "unsigned short": np.uint16,
     "int": np.int32,
     "long long": np.int64,
     "float": np.float32,
@@ -54,18 +57,20 @@ class HostCompiler:
                 extern "C" int launch_{name}(void** values, unsigned blocks, unsigned threads, int backward) {{
                     return run_grid([](void** v) {{ {name}({values}); }}, values, blocks, threads, backward);
                 }}"""
-        library = self._folder / f"{len(self._modules)}.so"
-        command = ["g++", *FLAGS.split(), "-include", Path(__file__).with_name("host.h"), "-xc++", "-", "-o", library]
-        subprocess.run(command, input=source, text=True, check=True)
+        source = Path(__file__).with_name("host.h").read_text() + source
+        library = self._folder / f"{hashlib.sha256(source.encode()).hexdigest()}.so"
+        if not library.exists():  # processes may share the folder
+            draft = library.with_suffix(f".{os.getpid()}")
+            subprocess.run(["g++", *FLAGS.split(), "-xc++", "-", "-o", draft], input=source, text=True, check=True)
+            draft.replace(library)
         loaded = ctypes.PyDLL(str(library))  # holds the GIL, since a module has one set of fibers
-        return {
-            name: HostKernel(name, getattr(loaded, f"launch_{name}"), listed) for name, listed in signatures.items()
-        }
+        return {name: HostKernel(name, loaded, listed) for name, listed in signatures.items()}
 
 
 class HostKernel:
-    def __init__(self, name, entry, parameters):
-        self.name, self._entry, self._parameters = name, entry, parameters
+    def __init__(self, name, library, parameters):
+        self.name, self._library, self._parameters = name, library, parameters
+        self._entry = getattr(library, f"launch_{name}")
 
     def check(self, grid, block, arguments):
         """`arguments` are NumPy scalars, and the arrays behind device arrays."""
@@ -87,7 +92,10 @@ class HostKernel:
                 raise HarnessError(f"{self.name}: {parameter.name} is not aligned to 16 bytes")
 
     def run(self, grid, block, arguments, backward):
-        """Each array is copied between guard bytes, so that a stray write shows even inside a larger buffer."""
+        """Each array is copied between guard bytes, so that a stray write shows even inside a larger buffer.
+
+        Returns the (K, 2) pairs that the kernel has passed to `note`.
+        """
         contents = [np.asarray(value).reshape(-1).view(np.uint8) for value in arguments]
         guarded = [np.pad(content, GUARD, constant_values=POISON) for content in contents]
         addresses = (ctypes.c_void_p * len(guarded))(*(memory.ctypes.data + GUARD for memory in guarded))
@@ -98,3 +106,6 @@ class HostKernel:
                 raise HarnessError(f"{self.name} wrote outside {parameter.name}")
             if parameter.pointer and not parameter.const:
                 content[:] = memory[GUARD:-GUARD]
+        notes = np.empty((self._library.count_notes(), 2), np.int32)
+        self._library.take_notes(ctypes.c_void_p(notes.ctypes.data))
+        return notes

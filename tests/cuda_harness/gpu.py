@@ -1,5 +1,6 @@
-"""The stand-in for CuPy: one device, with one stream that runs only when it is waited for."""
+"""The stand-in for CuPy: devices whose streams run only as far as they are waited for."""
 
+import threading
 from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
@@ -8,7 +9,10 @@ import numpy as np
 
 from cuda_harness.arrays import DeviceArray
 from cuda_harness.compiler import POISON, HarnessError
+from cuda_harness.streams import Choice, Event, Stream
+from engine_cuda.sources import FOLDER
 
+MULTIPROCESSORS = 132
 FUNCTIONS = ("unique", "cbrt", "where", "exp", "logaddexp")  # those that NumPy does as CuPy does
 
 
@@ -24,17 +28,37 @@ class HostGpu:
         self.edit = lambda source: source  # lets a test break a kernel
         self.largest_allocation = np.inf
         self.devices, self.driver = 1, 13000
-        self.queue = []
-        self.log = []  # of (event, bytes or name, pinned)
-        self._compiler, self._pinned = compiler, []
+        self.log = []  # of (event, bytes or name, and whether the memory is pinned or the number of blocks)
+        self.notes = []  # what each launch has passed to `note`
+        self.chosen = threading.local()
+        self._compiler, self._pinned, self._default_streams = compiler, [], {}
+
+    def replace(self, old, new):
+        """In the kernels that are compiled from now on."""
+        assert any(old in path.read_text() for path in FOLDER.glob("*.cu*"))
+        self.edit = lambda source: source.replace(old, new)
+
+    def events(self, kind):
+        return [(what, detail) for event, what, detail in self.log if event == kind]
 
     def modules(self):
-        runtime = SimpleNamespace(getDeviceCount=self._count, getDevice=lambda: 0, driverGetVersion=lambda: self.driver)
-        runtime.getDeviceProperties = lambda _: {"name": b"host stand-in"}
-        stream = SimpleNamespace(synchronize=self.synchronize)
+        runtime = SimpleNamespace(
+            getDeviceCount=self._count,
+            getDevice=lambda: self.current_device,
+            driverGetVersion=lambda: self.driver,
+            getDeviceProperties=lambda _: {"name": b"host stand-in", "multiProcessorCount": MULTIPROCESSORS},
+        )
+        cuda = SimpleNamespace(
+            runtime=runtime,
+            Device=self.device,
+            Stream=partial(Stream, self),
+            Event=Event,
+            get_current_stream=lambda: self.stream,
+            using_allocator=nullcontext,
+        )
         cupy = SimpleNamespace(
             __version__="0",
-            cuda=SimpleNamespace(runtime=runtime, Device=nullcontext, get_current_stream=lambda: stream),
+            cuda=cuda,
             ndarray=DeviceArray,
             RawKernel=partial(RawKernel, self),
             empty=self.empty,
@@ -44,13 +68,34 @@ class HostGpu:
         )
         return {"cupy": cupy, "cupyx": SimpleNamespace(empty_pinned=self.empty_pinned)}
 
+    def device(self, number):
+        return Choice(self.chosen, "device", number)
+
+    @property
+    def current_device(self):
+        return getattr(self.chosen, "device", 0)
+
+    @property
+    def stream(self):
+        """The current one."""
+        number = self.current_device
+        if number not in self._default_streams:
+            self._default_streams[number] = Stream(self, non_blocking=True)
+        return getattr(self.chosen, f"stream {number}", self._default_streams[number])
+
+    def check_current(self, *arrays):
+        if any(isinstance(array, DeviceArray) and array.number != self.current_device for array in arrays):
+            raise HarnessError(f"an array is not on the current GPU, {self.current_device}")
+
+    def enqueue(self, work):
+        self.stream.enqueue(work)
+
     def synchronize(self):
-        self.log.append(("wait", 0, False))
-        self._drain()
+        self.stream.synchronize()
 
     def empty(self, shape, dtype):
         values = self._allocate(shape, dtype, MemoryError("Out of memory allocating"))
-        return DeviceArray(self, values)
+        return DeviceArray(self, values, self.current_device)
 
     def empty_pinned(self, shape, dtype):
         self._pinned.append(self._allocate(shape, dtype, CudaError(2)))
@@ -67,7 +112,8 @@ class HostGpu:
     def compute(self, function, *inputs):
         if any(isinstance(value, np.ndarray) for value in inputs):
             raise TypeError("A host array in a device expression.")
-        self._drain()
+        self.check_current(*inputs)
+        self.stream.run()
         return self.asarray(function(*(value.values if isinstance(value, DeviceArray) else value for value in inputs)))
 
     def _allocate(self, shape, dtype, refusal):
@@ -83,11 +129,6 @@ class HostGpu:
             raise CudaError(35 if self.devices else 100)
         return self.devices
 
-    def _drain(self):
-        queued, self.queue = self.queue, []
-        for work in queued:
-            work()
-
 
 class RawKernel:
     def __init__(self, gpu, code, name, options=()):
@@ -99,8 +140,9 @@ class RawKernel:
     def __call__(self, grid, block, arguments):
         if any(isinstance(value, np.ndarray) for value in arguments):
             raise HarnessError(f"{self._name} was given a host array")
-        kernel = self.compile()
+        self._gpu.check_current(*arguments)
+        kernel, gpu = self.compile(), self._gpu
         arguments = [value.values if isinstance(value, DeviceArray) else value for value in arguments]
         kernel.check(grid, block, arguments)
-        self._gpu.log.append(("launch", self._name, False))
-        self._gpu.queue.append(partial(kernel.run, grid, block, arguments, self._gpu.backward))
+        gpu.log.append(("launch", self._name, grid[0]))
+        gpu.enqueue(lambda: gpu.notes.append(kernel.run(grid, block, arguments, gpu.backward)))

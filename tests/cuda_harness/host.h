@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ucontext.h>
+#include <vector>
 
 using std::max;
 using std::min;
@@ -37,6 +38,12 @@ template <class To, class From> static To bits_as(From from) {
 #define __popc __builtin_popcount
 #define __ffs __builtin_ffs
 #define __clz(bits) ((bits) ? __builtin_clz(bits) : 32)
+
+// A test can put calls of `note` into a kernel, to count what it does.
+static std::vector<int> notes;
+static void note(int group, int item) { notes.push_back(group), notes.push_back(item); }
+extern "C" int count_notes() { return notes.size() / 2; }
+extern "C" void take_notes(int* into) { std::copy(notes.begin(), notes.end(), into), notes.clear(); }
 
 template <class T> static T replace(T* at, T value) { return std::swap(*at, value), value; }
 template <class T> static T atomicAdd(T* at, T value) { return replace<T>(at, *at + value); }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from engine.backends.cpu import background, color_table, masks
 from engine.backends.cpu.color_table import NO_DEPTH
 from engine.backends.cpu.point_grid import CpuPointGrid
 from engine.backends.cpu.signals import CpuSignals
-from engine.backends.protocol import CellGrid, CleanUp, ColorModel, Guide, Sampling, extent_of
+from engine.backends.protocol import CellGrid, CleanUp, ColorModel, Forecast, Guide, Sampling, extent_of
 from engine.core.arrays import on_host
 from engine.core.lab import rgb_to_lab
 from engine.core.workers import Workers
@@ -77,6 +78,9 @@ class CpuPixels:
 
     def subtract(self, cells: CellGrid, colors: np.ndarray, limits: np.ndarray) -> None:
         self._mask = background.subtract(self._color, cells, colors, limits)
+
+    def expect(self, forecast: Callable[[], Forecast | None]) -> None:
+        """There is no wait to save."""
 
     def measured(self) -> int:
         if self._depth is NO_DEPTH:

@@ -6,44 +6,14 @@ which a grid supplies. Each candidate is then compared with the whole block in v
 
 import numpy as np
 
-from engine.core.jit import inlined, kernel, stack_memory, subroutine
+from engine.backends.node_grid import bin_of, build_grid
+from engine.core.jit import inlined, kernel, stack_memory
 
 BLOCK = 32
 SMALLEST_BLOCK = 4
 GROUP = 8  # axes beyond the third are added this many at a time, padded with zeros
 NOBODY = 0x7F800000_FFFFFFFF  # the key of node -1 at an endless distance
 ZERO = np.float32(0)
-
-
-@subroutine
-def _build_grid(nodes: np.ndarray) -> tuple:
-    """Bin (N, D) nodes by their first two coordinates, with four cells to a node."""
-    count = len(nodes)
-    left, right, top, bottom = np.inf, -np.inf, np.inf, -np.inf
-    for node in range(count):
-        left, right = min(left, nodes[node, 0]), max(right, nodes[node, 0])
-        top, bottom = min(top, nodes[node, 1]), max(bottom, nodes[node, 1])
-    width, height = right - left, bottom - top
-    cell = max(np.sqrt(width * height / count) / 2, max(width, height) / count, 1e-18)
-    columns, rows = int(width / cell) + 1, int(height / cell) + 1
-    cells = np.empty(count, np.int32)
-    starts = np.zeros(columns * rows + 2, np.int32)
-    for node in range(count):
-        cells[node] = _bin(nodes[node, 1], top, 1 / cell, rows) * columns
-        cells[node] += _bin(nodes[node, 0], left, 1 / cell, columns)
-        starts[cells[node] + 2] += 1
-    for index in range(2, len(starts)):
-        starts[index] += starts[index - 1]
-    members = np.empty(count, np.int32)
-    for node in range(count):
-        members[starts[cells[node] + 1]] = node
-        starts[cells[node] + 1] += 1
-    return members, starts, left, top, cell, columns, rows
-
-
-@inlined
-def _bin(value: float, origin: float, per_unit: float, bins: int) -> int:
-    return int(min(max((value - origin) * per_unit, 0.0), bins - 1.0))
 
 
 @inlined
@@ -87,7 +57,7 @@ def search(
     Ties go to the lower index. With a single node, the second winner is -1.
     Unless `both` are wanted, the search ends as soon as the first winners are certain.
     """
-    members, starts, left, top, cell, columns, rows = _build_grid(nodes)
+    members, starts, left, top, cell, columns, rows = build_grid(nodes)
     dims = len(points)
     x, y = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
     z, square = stack_memory(BLOCK, np.float32), stack_memory(BLOCK, np.float32)
@@ -124,10 +94,10 @@ def search(
         searched, reach = np.float32(-1), usual * np.float32(1.2)
         while True:
             margin = np.sqrt(np.float64(reach)) * 1.0001
-            column0 = _bin(x0 - margin, left, 1 / cell, columns)
-            column1 = _bin(x1 + margin, left, 1 / cell, columns) + 1
+            column0 = bin_of(x0 - margin, left, 1 / cell, columns)
+            column1 = bin_of(x1 + margin, left, 1 / cell, columns) + 1
             found = np.uint64(0)
-            row0, row1 = _bin(y0 - margin, top, 1 / cell, rows), _bin(y1 + margin, top, 1 / cell, rows)
+            row0, row1 = bin_of(y0 - margin, top, 1 / cell, rows), bin_of(y1 + margin, top, 1 / cell, rows)
             for row in range(row0, row1 + 1):
                 row_start = np.uint64(row * columns)
                 begin, end = starts[row_start + np.uint64(column0)], starts[row_start + np.uint64(column1)]

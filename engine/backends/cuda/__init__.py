@@ -1,0 +1,1 @@
+"""The backend protocol, on the launchers of engine_cuda."""
