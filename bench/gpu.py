@@ -1,172 +1,149 @@
-"""The CUDA backend's parity and goals: python bench/gpu.py. Needs CuPy; PyTorch adds a peer."""
+"""Everything that needs a GPU, from a checkout that is not installed: python bench/gpu.py --out gpu.json"""
 
+import json
+import os
+import shutil
+import signal
+import subprocess
 import sys
-from collections import Counter
-from importlib.util import find_spec
-from unittest.mock import patch
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from typing import Annotated
+from xml.etree import ElementTree
 
-import numpy as np
 import typer
-from scipy.spatial import cKDTree
 
-from engine import Config, Engine, EngineError, Frame, SkinModel, SyntheticScene
-from engine.backends import select_backend
-from engine.core.lab import LINEAR, STANDARD
-from engine.gng.features import near_order
-from engine_cuda.buffers import Buffers
-from engine_cuda.device import Device
-from report import show, timed, verdict
+from report import machine, show, verdict
 
-SCALE = np.float32(2**30)
-DISTANCES_AT_ONCE = 500_000_000  # 2 GB, since the whole matrix need not fit
-BY_COLOR = {"adapt": False, "tracks": False}  # the networks run on the host, whatever the backend
-
-
-def on_device(device, function, repeats=7):
-    """The result, and the median ms until the device has finished, after one run to warm up."""
-
-    def finished():
-        value = function()
-        device.wait()
-        return value
-
-    return finished(), np.median([timed(finished)[1] for _ in range(repeats)])
+ROOT = Path(__file__).resolve().parents[1]
+PACKAGES = [str(ROOT / folder) for folder in (".", "cuda", "bindings")]
+ALLOWED, FOR_CHECKS = 460, 220  # seconds for all steps, and for the checks, which run side by side
+SANITIZER = ["compute-sanitizer", "--error-exitcode=1", "--report-api-errors=no", "--target-processes=application-only"]
+KERNEL_TESTS = ["tests/backends/test_backends.py", "tests/backends/test_cuda_parity.py"]
+CHECKS = {  # what runs pytest, and which tests
+    "parity": ([], ["-k", "not pytorch"]),
+    "memcheck": ([*SANITIZER, "--tool=memcheck"], KERNEL_TESTS),
+    "racecheck": ([*SANITIZER, "--tool=racecheck"], [*KERNEL_TESTS, "-k", "not pipeline and not stand_alone"]),
+    "side_streams": ([], ["-k", "pytorch"]),
+}
+MEASURES = {  # and their modules. Each has a process of its own, so that a fault costs only its figures
+    "color": "gpu_kernels",
+    "winners": "gpu_kernels",
+    "one_stream": "gpu_frames",
+    "stages": "gpu_frames",
+    "many_streams": "gpu_frames",
+}
 
 
-def in_array_expressions(cupy, model, linear, rgb):
-    """The fused kernel's formula, in float32."""
-    red, green, blue = (linear[rgb[..., channel]] for channel in range(3))
-    ratios = (r * red + g * green + b * blue for r, g, b in STANDARD.matrix.tolist())
-    x, y, z = (cupy.where(ratio > 0.008856, cupy.cbrt(ratio), 7.787 * ratio + 16 / 116) for ratio in ratios)
-    a, b, scores = 500 * (x - y), 200 * (y - z), []
-    for mixture in (model.classifier.skin, model.classifier.background):
-        score = None
-        for c, w, mean in zip(*(values.tolist() for values in (*mixture.whitened, mixture.means)), strict=True):
-            da, db = a - mean[0], b - mean[1]
-            term = c - (w[0][0] * da) ** 2 - (w[1][0] * da + w[1][1] * db) ** 2
-            score = term if score is None else cupy.logaddexp(score, term)
-        scores.append(score)
-    return 1 / (1 + cupy.exp(-cupy.logaddexp(scores[0] - scores[1], -60)) * float(1 / model.classifier.prior - 1))
+def run(command, seconds):
+    """How it ended, and the end of its output. Its own children end with it."""
+    began = monotonic()
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
+    with subprocess.Popen(command, cwd=ROOT, start_new_session=True, **options) as process:
+        try:
+            output, _ = process.communicate(timeout=max(seconds, 0))
+            status = "failed" if process.returncode else "passed"
+        except (subprocess.TimeoutExpired, KeyboardInterrupt) as ending:
+            os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+            if isinstance(ending, KeyboardInterrupt):
+                raise
+            output, status = process.communicate()[0], "out of time"
+    return {"status": status, "seconds": round(monotonic() - began, 1), "output": output[-20_000:]}
 
 
-def color(backend, frames):
-    device, cupy, model = backend.device, backend.device.cupy, SkinModel.default()
-    rgb, linear = cupy.asarray(np.stack([frame.color for frame in frames])), cupy.asarray(LINEAR.astype(np.float32))
-    posterior, ours = on_device(device, lambda: backend.probability(model, rgb))
-    expected, theirs = on_device(device, lambda: in_array_expressions(cupy, model, linear, rgb), 3)
-    _, copying = on_device(device, posterior.copy)
-    share = (rgb.nbytes + posterior.nbytes) / ours / (2 * posterior.nbytes / copying)
-    first = posterior[0].get()
-    same = max(np.abs(first - other).max() for other in (expected[0].get(), model.probability(frames[0].color))) < 1e-3
-    name = f"Lab + likelihood, {len(frames)} frames; {share:.0%} of copy bandwidth"
-    yield name, same, ours, "CuPy expressions", theirs, 20
+def check(name, scratch):
+    (tool, tests), report = CHECKS[name], scratch / f"{name}.xml"
+    if tool and not shutil.which(tool[0]):
+        return {"status": "skipped", "output": f"{tool[0]} is not on the PATH."}
+    pytest = "-m", "pytest", "-q", "-m", "gpu", "-p", "no:cacheprovider", "--tb=short", f"--junitxml={report}"
+    step = run([*tool, sys.executable, *pytest, f"--basetemp={scratch / name}", *tests], FOR_CHECKS)
+    if report.exists():
+        counts = ElementTree.parse(report).find("testsuite").attrib
+        step |= {key: int(counts[key]) for key in ("tests", "failures", "errors", "skipped")}
+        if step["status"] == "passed" and step["skipped"] == step["tests"]:
+            step["status"] = "skipped"
+    return step
 
 
-def with_torch(points, nodes):
-    """ms, or None. Its inputs and results stay on the device, while the engine's time includes its transfers."""
-    if not find_spec("torch"):
-        return None
-    import torch
-
-    if not torch.cuda.is_available():
-        return None
-    points, nodes = torch.as_tensor(points, device="cuda"), torch.as_tensor(nodes, device="cuda")
-
-    def search():
-        found = [
-            torch.cdist(some, nodes).topk(2, largest=False) for some in points.split(DISTANCES_AT_ONCE // len(nodes))
-        ]
-        torch.cuda.synchronize()
-        return found
-
-    best = min(timed(search)[1] for _ in range(4))
-    torch.cuda.empty_cache()
-    return best
+def measure(name, scratch, small, seconds):
+    rows = scratch / f"{name}.jsonl"
+    rows.touch()
+    step = run([sys.executable, __file__, "--only", name, "--rows", rows, *["--small"] * small], seconds)
+    step["rows"] = [json.loads(line) for line in rows.read_text().splitlines()]
+    if any(row.get("parity") is False for row in step["rows"]):
+        step["status"] = "failed"
+    return step
 
 
-def winners(backend, count, node_counts):
-    rng = np.random.default_rng(0)
-    u, v = rng.uniform(0, 2 * np.pi, (2, count))
-    torus = np.float32([(1 + 0.4 * np.cos(v)) * np.cos(u), (1 + 0.4 * np.cos(v)) * np.sin(u), 0.4 * np.sin(v)])
-    # The engine lists points so that near ones stay near; the shuffled rows show what that order is worth.
-    for label, points, goal in (("in Z order", torus.take(near_order(torus), axis=1), 10), ("shuffled", torus, None)):
-        signals, rows = backend.signals(points), points.T.copy()
-        for node_count in node_counts:
-            nodes = rows[rng.choice(count, node_count, replace=False)]
-            sums, ours = on_device(backend.device, lambda s=signals, n=nodes: s.compete(n, SCALE, SCALE))
-            gaps = np.linalg.norm(rows - nodes[signals.nearest()], axis=1) - cKDTree(nodes).query(rows)[0]
-            on_cpu = select_backend("cpu").signals(points).compete(nodes, SCALE, SCALE)
-            same = np.abs(gaps).max() < 1e-5 and np.array_equal(sums.totals, on_cpu.totals)
-            name = f"two winners and sums, {count:,} points {label}, {node_count:,} nodes"
-            yield name, same, ours, "cdist + topk", with_torch(rows, nodes), goal
+def write_rows(name, small, path):
+    with path.open("w", buffering=1) as file:
+        for row in getattr(import_module(MEASURES[name]), name)(small):
+            print(json.dumps(row, default=float), file=file)
 
 
-def process(frames, nodes):
-    results, times = {}, {}
-    for name in ("cpu", "cuda"):
-        engine = Engine(Config(nodes=nodes, backend=name, threads=2, **BY_COLOR))
-        results[name], times[name] = zip(*(timed(engine.process, frame) for frame in frames), strict=True)
-    # Masks may differ where a posterior is within rounding of the threshold. From one mask, meshes may not.
-    same = all((a.mask != b.mask).mean() < 1e-4 for a, b in zip(*results.values(), strict=True))
-    engines = [Engine(Config(nodes=nodes, backend=name, **BY_COLOR)) for name in results]
-    for frame, result in zip(frames[:4], results["cpu"], strict=False):
-        a, b = (
-            engine.process(Frame(frame.color, frame.depth, frame.camera, mask=result.mask)).mesh for engine in engines
-        )
-        same &= np.array_equal(a.vertices, b.vertices) and np.array_equal(a.faces, b.faces)
-    ours, theirs = (np.median(times[name][2:]) for name in ("cuda", "cpu"))
-    yield f"Engine.process, {nodes:,} nodes, with transfers", same, ours, "CPU, 2 threads", theirs, 10
+def describe_card():
+    from engine import EngineError
+    from engine.backends import select_backend
+
+    try:
+        device = select_backend("cuda").device
+    except EngineError as error:
+        sys.exit(f"Error: {error}")
+    runtime = device.cupy.cuda.runtime
+    name = runtime.getDeviceProperties(device.id)["name"].decode()
+    return {"card": name, "driver": runtime.driverGetVersion(), "cupy": device.cupy.__version__, "host": machine()}
 
 
-def stages(frames, nodes):
-    """Mean ms a frame. Waiting after every step makes the sum exceed a frame's real time."""
-    spent, engine = Counter(), Engine(Config(nodes=nodes, backend="cuda", **BY_COLOR))
-
-    def clocked(method, label):
-        def wrapper(owner, *arguments, **options):
-            device = getattr(owner, "device", owner)
-            device.wait()
-            (value, _), ms = timed(lambda: (method(owner, *arguments, **options), device.wait()))
-            spent[label or f"device: {arguments[0].split('.')[0]}.cu"] += ms
-            return value
-
-        return wrapper
-
-    for frame in frames[: len(frames) // 2 + 1]:
-        engine.process(frame)
-    with (
-        patch.object(Device, "launch", clocked(Device.launch, None)),
-        patch.object(Buffers, "upload", clocked(Buffers.upload, "uploads, with staging")),
-        patch.object(Buffers, "download", clocked(Buffers.download, "downloads")),
-    ):
-        total = sum(timed(engine.process, frame)[1] for frame in frames[len(frames) // 2 + 1 :])
-    spent["host: copy of the frame, growth policy, mesher"] = total - spent.total()
-    return [(name, ms / len(frames[len(frames) // 2 + 1 :]), f"{ms / total:.0%}") for name, ms in spent.items()]
+def show_all(report):
+    steps = report["steps"]
+    for name, step in steps.items():
+        if step["status"] != "passed":
+            print(f"{name}: {step['status']}\n{step['output'][-1500:]}")
+    rows = [row for step in steps.values() for row in step.get("rows", ())]
+    show("Where a frame's time goes", ("stage", "ms", "share"), [row.values() for row in rows if "stage" in row])
+    rows = [row | {"met": row["met"] is not None and verdict(row["met"])} for row in rows if "measure" in row]
+    if rows:
+        cells = [[row["parity"] if key == "parity" else value or "" for key, value in row.items()] for row in rows]
+        show(report["card"], rows[0], cells)
+    show("Steps", ("step", "status"), [(name, step["status"]) for name, step in steps.items()])
 
 
-def main(small: bool = typer.Option(False, help="Tiny inputs, to check that the benchmark runs.")):
-    backend = select_backend("cuda")
-    cupy = backend.device.cupy
-    card = cupy.cuda.runtime.getDeviceProperties(backend.device.id)["name"].decode()
-    frames = list(SyntheticScene(3 if small else 24, size=(96, 72) if small else (1920, 1080), seed=7))
-    points, node_counts = (500, (30,)) if small else (1_000_000, (1000, 10_000))
-    rows = []
-    for name, same, ours, peer, theirs, goal in (
-        *color(backend, frames[:16]),
-        *winners(backend, points, node_counts),
-        *process(frames, node_counts[-1]),
-    ):
-        against = (peer, theirs, theirs / ours) if theirs else ("no PyTorch", "", "")
-        met = f"{goal}x {verdict(theirs / ours >= goal)}" if theirs and goal else ""
-        rows.append((name, "yes" if same else "NO", ours, *against, met))
-    show(f"{card}, CuPy {cupy.__version__}", ("measure", "parity", "ms", "peer", "peer ms", "ratio", "goal"), rows)
-    show("Where a frame's time goes", ("stage", "ms", "share"), stages(frames, node_counts[-1]))
-    if any(row[1] == "NO" for row in rows):
-        sys.exit("Parity failed.")
+def main(
+    out: Annotated[Path, typer.Option(help="The JSON report, which is saved after every step.")] = Path("gpu.json"),
+    only: Annotated[list[str] | None, typer.Option(help=f"Steps: {', '.join([*CHECKS, *MEASURES])}.")] = None,
+    small: Annotated[bool, typer.Option("--small", help="Tiny inputs, to check that the measures run.")] = False,
+    rows: Annotated[Path | None, typer.Option(hidden=True)] = None,
+):
+    if unknown := set(only or ()) - {*CHECKS, *MEASURES}:
+        raise typer.BadParameter(f"There is no step {unknown.pop()}.", param_hint="--only")
+    if rows:
+        return write_rows(only[0], small, rows)
+    deadline, steps = monotonic() + ALLOWED, {}
+    sys.path[:0] = PACKAGES
+    os.environ["PYTHONPATH"] = os.pathsep.join([*PACKAGES, *filter(None, [os.environ.get("PYTHONPATH")])])
+    os.environ["ENGINE_WEIGHTS_FROM"] = "none"  # a fetch could take all the time
+    report = describe_card() | {"small": small, "steps": steps}
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+    def save(name, step):
+        steps[name] = step
+        out.write_text(json.dumps(report, indent=2))
+        print(f"{name}: {step['status']}", flush=True)
+
+    checks, measures = ([name for name in names if not only or name in only] for names in (CHECKS, MEASURES))
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(len(CHECKS)) as pool:
+        for name, step in zip(checks, pool.map(lambda name: check(name, Path(folder)), checks), strict=True):
+            save(name, step)
+        for left, name in zip(range(len(measures), 0, -1), measures, strict=True):
+            share = min(2 / left, 1)  # of the time that is left, so that one that hangs spares the rest
+            save(name, measure(name, Path(folder), small, share * (deadline - monotonic())))
+    show_all(report)
+    if any(step["status"] not in ("passed", "skipped") for step in steps.values()):
+        sys.exit(f"Not every step passed. See {out}.")
 
 
 if __name__ == "__main__":
-    try:
-        typer.run(main)
-    except EngineError as error:
-        sys.exit(f"Error: {error}")
+    typer.run(main)

@@ -2,7 +2,6 @@
 
 import json
 import tracemalloc
-from functools import cache
 
 import cv2
 import numpy as np
@@ -11,25 +10,15 @@ from scipy.stats import multivariate_normal
 from skimage import color as reference
 from sklearn.mixture import GaussianMixture
 
-from engine import Config, Engine, EngineError, Examples, Frame, Recipe, SkinModel
+from engine import EngineError, Examples, Recipe, SkinModel
 from engine.skin.classifiers import network
 from engine.skin.examples import ColorCounts, colors_of
 from engine.skin.mixture import fit_by_bic, fit_mixture
 from engine.skin.recipe import KINDS
 from engine.skin.spaces import ColorSpace
 from engine.training.compare import all_recipes
-from support import BLUE, CAMERA, SKIN, by_color, disc, painted
-
-RNG = np.random.default_rng(0)
-COLORS = RNG.integers(1, 256, (20_000, 3), np.uint8)
-SKINS = np.clip(np.array(SKIN) * RNG.uniform(0.7, 1.1, (4000, 1)) + RNG.normal(0, 5, (4000, 3)), 0, 255).astype(
-    np.uint8
-)
-
-
-@cache
-def fitted(recipe):
-    return SkinModel.fit(SKINS, COLORS, **vars(recipe))
+from fitted_models import COLORS, RNG, SKINS, fitted
+from support import BLUE, SKIN
 
 
 def paper_lab(rgb):
@@ -95,34 +84,6 @@ def test_every_pair_learns_and_is_saved_whole(recipe, tmp_path):
 def test_a_single_colour_is_enough_to_fit(kind):
     model = SkinModel.fit(np.uint8([SKIN]), np.uint8([BLUE]), kind=kind)
     assert model.classify(np.uint8([[SKIN, BLUE]])).tolist() == [[True, False]]
-
-
-@pytest.mark.parametrize(
-    "recipe",
-    [
-        Recipe("rule", "hue"),
-        Recipe("ellipse", "nrgb"),
-        Recipe("histogram", "rgb"),
-        Recipe("network", "yiq", True),
-        Recipe("mixture", "lab", True, prior=0.3),
-        Recipe("gaussian", "lab-paper"),
-    ],
-    ids=lambda recipe: f"{recipe.kind}-{recipe.space}",
-)
-def test_any_model_runs_in_the_pipeline(backend, recipe):
-    model, picture = fitted(recipe), np.vstack([COLORS[:3000], SKINS[:1000]]).reshape(40, 100, 3)
-    engine = by_color(model=model, backend=backend, nodes=20)
-    pixels = engine._backend.upload(Frame(picture, np.where(np.arange(100) < 90, 1.0, 9.0) * np.ones((40, 1)), CAMERA))
-    pixels.classify(model, 0.55, (0, 3))
-    assert (pixels.mask() != (model.probability(picture) > 0.55) & (np.arange(100) < 90)).mean() < 0.002
-    np.testing.assert_allclose(engine.probability(picture[None])[0], model.probability(picture), atol=1e-3)
-    assert engine.process(Frame(painted(disc(20, 20, 12, (40, 50))))).mask[20, [20, 40]].tolist() == [True, False]
-
-
-@pytest.mark.parametrize(("space", "kernel"), [("lab", "skin_mask"), ("lab-paper", "skin_mask"), ("luv", "table_mask")])
-def test_on_cuda_only_lab_mixtures_skip_the_table(harness, space, kernel):
-    Engine(Config(model=fitted(Recipe(space=space)), backend="cuda")).segment(COLORS[None, None, :9])
-    assert {name for event, name, _ in harness.log if event == "launch"} & {"skin_mask", "table_mask"} == {kernel}
 
 
 def test_posterior_follows_bayes_rule():

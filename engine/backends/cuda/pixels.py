@@ -31,7 +31,7 @@ class CudaMasking:
         self._mask, self._spare = (buffers.array(name, color.shape[:-1], np.uint8) for name in ("mask", "spare mask"))
         given = {"color": color, "depth": depth, "mask": mask}
         sent = {name: caller.adopt(array) for name, array in given.items() if on_device(array)}
-        self._sent = sent  # held, or CuPy's pool could hand their memory on while kernels read it
+        self._held: list[object] = [*sent.values()]  # or CuPy's pool could hand memory on while kernels read it
         if sent:
             buffers.device.follow(caller)
         sent |= self._send({name: array for name, array in given.items() if array is not None and name not in sent})
@@ -65,9 +65,11 @@ class CudaMasking:
 
     def classify(self, model: ColorModel, threshold: float, depth_range: tuple[float, float]) -> None:
         if mixtures := self._models.lab_mixtures(model):
+            self._held.append(mixtures)
             mixtures.classify(self._buffers.device, self._rgb, threshold, self._depth, depth_range, self._mask)
         else:
             table = self._models.color_table(model.table(threshold))
+            self._held.append(table)
             table.classify(self._buffers.device, self._rgb, self._depth, depth_range, self._mask)
 
     def rank_filter(self, *needed: int) -> None:
