@@ -125,6 +125,7 @@ def main(
     sys.path[:0] = PACKAGES
     os.environ["PYTHONPATH"] = os.pathsep.join([*PACKAGES, *filter(None, [os.environ.get("PYTHONPATH")])])
     os.environ["ENGINE_WEIGHTS_FROM"] = "none"  # a fetch could take all the time
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # the machine's plugins may load other GPU libraries
     report = describe_card() | {"small": small, "steps": steps}
     out.parent.mkdir(parents=True, exist_ok=True)
 

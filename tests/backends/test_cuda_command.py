@@ -22,7 +22,8 @@ def python(*arguments, **variables):
 
 def collected(marks, absent=""):
     code = f"import sys, pytest; sys.modules.update(dict.fromkeys({absent.split()})); sys.exit(pytest.main())"
-    return [line for line in python("-c", code, "--collect-only", "-q", "-m", marks).splitlines() if "::" in line]
+    listing = python("-c", code, "--collect-only", "-q", "-m", marks, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    return [line for line in listing.splitlines() if "::" in line]
 
 
 def test_every_test_for_a_gpu_is_collected_without_the_other_packages():
