@@ -9,7 +9,7 @@ from cuda_harness.gpu import MULTIPROCESSORS
 from engine import Config, Engine, Frame, SyntheticScene
 from engine.backends import select_backend
 from engine.backends.cpu.signals import CpuSignals
-from engine.backends.protocol import CleanUp
+from engine.backends.protocol import CleanUp, Competition, Forecast, Sampling
 from engine_cuda.buffers import Buffers
 from engine_cuda.point_grid import scan
 from support import CAMERA, assert_same_mesh, by_color, disc, frame_of, painted
@@ -43,12 +43,34 @@ def test_a_steady_frame_has_three_waits_and_three_copies_each_way(harness):
     assert max(sizes(harness, "download")) < PIXELS  # no picture comes back
 
 
-def test_a_wrong_forecast_costs_waits_and_changes_no_result(harness):
-    near, far = (frame_of(disc(60, 60, radius, (120, 120)), z) for radius, z in ((20, 1.0), (55, 4.0)))
-    counts = steady(harness, [near, near, far], nodes=30)
-    launches = [name for name, _ in harness.events("launch")]
-    assert launches.count("list_points") == 2
-    assert counts["wait"] > 3
+SAMPLING = Sampling(CAMERA, 1, (0.02, 0.0, 0.0), 0.004)
+ASKED = Competition(100, 7, np.float32([[-0.45, -0.33, 1], [-0.48, -0.3, 1]]), (np.float32(2**30), np.float32(2**30)))
+
+
+@pytest.mark.parametrize(
+    ("forecast", "waits"),
+    [
+        (Forecast(SAMPLING, ASKED), 1),
+        (Forecast(SAMPLING, ASKED._replace(draws=101)), 2),
+        (Forecast(SAMPLING, ASKED._replace(phase=200)), 2),
+        (Forecast(SAMPLING, ASKED._replace(nodes=ASKED.nodes[::-1].copy())), 2),
+        (Forecast(SAMPLING, ASKED._replace(scales=(np.float32(2**30), np.float32(2**29)))), 2),
+        (Forecast(SAMPLING._replace(stride=2), ASKED), 3),
+    ],
+    ids=["right", "draws", "phase", "nodes", "scales", "sampling"],
+)
+def test_a_wrong_forecast_costs_waits_and_changes_no_result(harness, forecast, waits):
+    def sums(backend):
+        pixels = backend.upload(frame_of(disc(20, 20, 15, (40, 50))))
+        pixels.expect(lambda: forecast)
+        pixels.mask()
+        sample = pixels.point_grid(SAMPLING).signals.resampled(ASKED.draws, ASKED.phase)
+        return vars(sample.compete(ASKED.nodes, *ASKED.scales))
+
+    sums(cuda := select_backend("cuda"))
+    harness.log.clear()
+    np.testing.assert_equal(sums(cuda), sums(select_backend("cpu")))
+    assert len(harness.events("wait")) == waits
 
 
 @pytest.mark.parametrize(

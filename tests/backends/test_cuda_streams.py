@@ -55,6 +55,12 @@ def test_a_stack_that_the_caller_s_stream_is_still_making_is_waited_for(cupy):
         np.testing.assert_array_equal(masks.get(), expected[some])
 
 
+def test_a_frame_that_the_caller_s_stream_is_still_making_is_waited_for(cupy):
+    backend, mask = select_backend("cuda"), on_device(cupy, MASKS[0])
+    with cupy.cuda.Stream(non_blocking=True):
+        np.testing.assert_array_equal(backend.upload(Frame(PICTURES[0], mask=mask.copy())).mask(), MASKS[0])
+
+
 def test_a_started_frame_s_arrays_may_be_overwritten_in_any_stream(cupy):
     color, depth, mask = (on_device(cupy, array) for array in (PICTURES[0], DEPTH, MASKS[1]))
     engine, expected = by_color(nodes=30), by_color(nodes=30).process(Frame(PICTURES[0], DEPTH, CAMERA, mask=MASKS[1]))
