@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.core.arrays import on_host
 from engine.core.thumbnail import Thumbnail
 from engine.people.landmarks import ARMS, WRIST
 from engine.people.outlines import surface_depth
@@ -49,7 +48,7 @@ class Limbs:
             return track
         frame, joints = thumbnail.frame, None
         if track.position and frame.depth is not None and frame.camera:
-            fit, depth = self._fits[track.id], on_host(frame.depth)
+            fit, depth = self._fits[track.id], thumbnail.full_depth
             joints = fit.joints(hand.joints, hand.shape, track.position[2], depth, mask, frame.camera)
         shape = hand.shape if joints is None else joints
         scale = math.sqrt(hand.joints.var(axis=0).sum() / shape[:, :2].var(axis=0).sum())
