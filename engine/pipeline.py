@@ -31,7 +31,7 @@ from engine.result import CloudResult, Result
 from engine.skin.model import SkinModel
 from engine.skin.segmenter import Segmenter, Skin
 from engine.tracks.tracker import Tracker, TrackMap
-from engine.warmup import compile_kernels
+from engine.warmup import GROUPS, compile_registration, groups_for, tiny_frames
 
 
 @dataclass
@@ -193,9 +193,10 @@ class Engine(StageTimer):
         return self._backend.likelihoods(self.model, as_stack(pictures))
 
     def warm_up(self) -> None:
-        """Load the networks and every kernel, so that a camera's first frame does not wait. Results do not change."""
+        """Load the networks and the kernels, so that a camera's first frame does not wait. Results do not change."""
         self.load_networks()
         self.compile()
+        compile_registration()
 
     def load_networks(self) -> None:
         """If these settings need them. The first time on a machine, they are fetched."""
@@ -203,8 +204,12 @@ class Engine(StageTimer):
             self._loaded_networks().prepare()
 
     def compile(self) -> None:
-        """The kernels alone."""
-        plain = replace(
-            self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False, mesh=True
+        """The kernels that `process` needs with these settings."""
+        for name in groups_for(self.config):
+            GROUPS[name](self._backend)
+        by_color = replace(
+            self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False
         )
-        compile_kernels(Engine(plain).process, self._backend)
+        process = Engine(by_color).process
+        for frame in tiny_frames():
+            process(frame)

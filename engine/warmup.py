@@ -1,46 +1,87 @@
-"""Tiny frames that reach every kernel, so that all are compiled or loaded before they are needed."""
+"""Tiny frames that reach the kernels, so that those are compiled or loaded before they are needed.
 
+The kernels fall into groups, which different processes can compile at once into the same cache.
+"""
+
+import sys
 from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from engine.backends.protocol import Backend
+from engine.backends.protocol import STATISTICS_COLUMNS, Backend, CellStatistics
+from engine.config import Config
 from engine.core.arrays import subsample
 from engine.core.camera import Camera
 from engine.core.frame import Frame
 from engine.core.thumbnail import Thumbnail
 from engine.core.workers import Workers
+from engine.gng.batch import BatchGas
+from engine.meshing.frame_mesh import build_mesh
+from engine.meshing.mesher import sampling_of
 from engine.people.parts import Face, People, Person
 from engine.skin.adaptation import SkinAdapter
+from engine.skin.cleanup import clean_mask
 from engine.tracks.smoothing import fit_all
 
 
-def _frames() -> list[Frame]:
+def tiny_frames() -> list[Frame]:
     color, depth = np.zeros((48, 64, 3), np.uint8), np.ones((48, 64), np.float32)
     color[10:30], depth[:, 32:] = (205, 150, 120), 2
     return [Frame(color, depth, Camera(50, 50, 32, 24), mask=mask) for mask in (None, depth > 0, depth > 0)]
 
 
-def compile_kernels(process: Callable[[Frame], object], backend: Backend) -> None:
-    """`process` needs no networks."""
-    for frame in _frames():
-        for picture in (frame.color, frame.depth, frame.mask):
-            if picture is not None:
-                subsample(picture, 2)
-        process(frame)
-    compile_later_kernels(backend)
+def groups_for(config: Config) -> list[str]:
+    """Only those that these settings can reach. The slowest to compile come last."""
+    return ["masks", *["people"] * (config.adapt or config.tracks), *["points", "triangles"] * config.mesh]
 
 
-def compile_later_kernels(backend: Backend) -> None:
-    """Only what `compile_kernels` comes to last. Another process can compile that meanwhile, into the same cache."""
-    frame, someone = _frames()[0], Person(Face(np.array([16.0, 20]), 12, np.array([0.0, -1])), 1, None)
+def _masks(backend: Backend) -> None:
+    frame = tiny_frames()[1]
+    for picture in (frame.color, frame.depth, frame.mask):
+        if picture is not None:
+            subsample(picture, 2)
+    clean_mask(backend.upload(frame), 1, frame.camera)
+
+
+def _people(backend: Backend) -> None:
+    frame, someone = tiny_frames()[0], Person(Face(np.array([16.0, 20]), 12, np.array([0.0, -1])), 1, None)
     guide = SkinAdapter(0.5, Workers(1)).guide(Thumbnail(frame), People([someone], [], None, True))
     backend.upload(frame).classify_guided(guide, (0, 3))
     fit_all(np.zeros(1), np.zeros((1, 3)))
+
+
+def _points(backend: Backend) -> None:
+    frame = tiny_frames()[1]
+    cloud = backend.upload(frame).point_grid(sampling_of(frame.camera, 1))
+    BatchGas(3, np.random.default_rng(0)).grow(cloud.signals, 8)
+
+
+def _triangles(_: Backend) -> None:
+    """With no points, so that it needs no kernel of another group."""
+    nothing = np.zeros((2, STATISTICS_COLUMNS), np.int64), np.zeros((0, 3), np.int32), np.zeros((0, 2), np.int32)
+    cloud: Any = SimpleNamespace(
+        cell_statistics=lambda _: CellStatistics(*nothing), depth_at=lambda rows, _: np.zeros(rows.shape, np.float32)
+    )
+    build_mesh(cloud, sampling_of(None, 1), (1, 1), np.arange(2), 3)
+
+
+def compile_registration() -> None:
     Frame.from_disparity(np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint16))
 
 
+GROUPS: dict[str, Callable[[Backend], None]] = {
+    "masks": _masks,
+    "people": _people,
+    "points": _points,
+    "triangles": _triangles,
+}
+
 if __name__ == "__main__":
     from engine.backends import select_backend
+    from engine.core.garbage import collect_seldom
 
-    compile_later_kernels(select_backend("cpu", 1))
+    collect_seldom()
+    for name in sys.argv[1:]:
+        GROUPS[name](select_backend("cpu", 1))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from threading import Thread
 from typing import Any
 
+from engine.core.garbage import collect_seldom
 from engine.core.termination import on_termination
 
 THREAD_LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"
@@ -51,6 +52,7 @@ def start_local(started: Any, stop: Any, threads: int) -> None:
     with started.get_lock():
         rank, _stop = started.value, stop
         started.value += 1
+    collect_seldom()
     os.environ.update(dict.fromkeys(THREAD_LIMITS, str(threads)))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the client says when to stop
     on_termination(_end)

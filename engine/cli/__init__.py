@@ -21,6 +21,7 @@ from engine.cli.stopping import stop_on_signals
 from engine.cli.train import train
 from engine.cli.view import view
 from engine.cli.weights import weights
+from engine.core.garbage import collect_seldom
 from engine.errors import EngineError
 
 app = typer.Typer(
@@ -35,6 +36,7 @@ app.add_typer(signs, name="signs")
 
 
 def main() -> None:
+    collect_seldom()
     logging.basicConfig(format="%(message)s")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a bad file gets our one message
     warnings.filterwarnings("ignore", module="PIL")

@@ -1,4 +1,4 @@
-"""The first run's wait for the landmark models, and for Numba, which a second process shares."""
+"""The first run's wait for the landmark models, and for Numba, which other processes share."""
 
 import subprocess
 import sys
@@ -6,14 +6,18 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 
+import numpy as np
 import typer
 from numba.core import event
 
+from engine.backends import select_backend
 from engine.config import Config
 from engine.core.concurrency import core_count
+from engine.core.point_cloud import PointCloud
 from engine.errors import WeightsError
 from engine.people.weights import named_folder
 from engine.pipeline import Engine
+from engine.warmup import GROUPS, groups_for
 
 
 class _Notice(event.Listener):
@@ -25,7 +29,7 @@ class _Notice(event.Listener):
     def on_start(self, _event: object) -> None:
         if not _Notice.shown:
             _Notice.shown = True
-            typer.echo("Compiling kernels. This happens once, and takes up to a minute.", err=True)
+            typer.echo("Compiling kernels. This happens once, and takes up to half a minute.", err=True)
             self._then()
 
     def on_end(self, _event: object) -> None:
@@ -48,15 +52,24 @@ def by_colour_if_need_be(config: Config) -> Config:
     return config
 
 
-def warm_up(engine: Engine, has_pictures: bool = True) -> None:
-    if has_pictures:
-        engine.load_networks()
-    with ExitStack() as helpers:
+def warm_up(engine: Engine, has_pictures: bool = True, is_live: bool = False) -> None:
+    if not has_pictures:
+        with compile_notice():
+            engine.process(PointCloud(np.random.default_rng(0).random((100, 3))))
+        return
+    engine.load_networks()
+    groups = [] if engine.backend == "cuda" else groups_for(engine.config)
 
-        def get_help() -> None:
-            if core_count() > 1:
-                command = [sys.executable, "-P", "-m", "engine.warmup"]
-                helpers.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+    def get_help() -> None:
+        """The groups that are left are dealt to the cores, the slowest first, and to this process last."""
+        cores, slowest_first = core_count(), groups[::-1]
+        groups[:] = slowest_first[cores - 1 :: cores]
+        for core in range(min(cores - 1, len(slowest_first))):
+            command = [sys.executable, "-P", "-m", "engine.warmup", *slowest_first[core::cores]]
+            helpers.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
 
-        with compile_notice(get_help):
-            engine.compile()
+    with compile_notice(get_help):
+        with ExitStack() as helpers:
+            while groups:
+                GROUPS[groups.pop(0)](select_backend("cpu", 1))
+        engine.warm_up() if is_live else engine.compile()

@@ -45,7 +45,7 @@ def run_session(
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
         engine = Engine(config)
-        warm_up(engine, source.has_pictures)
+        warm_up(engine, source.has_pictures, source.is_live)
         if viewer:
             viewer.wait_until_open()
         log, numbers = held.enter_context(closing(RunLog(engine, source))), count()

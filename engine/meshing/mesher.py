@@ -72,7 +72,7 @@ class Mesher:
     def update(self, pixels: Pixels, frame: Frame, focus: Focus | None = None) -> Mesh:
         height, width = frame.color.shape[:2]
         stride = max(math.isqrt(pixels.measured() // (POINTS_PER_NODE * self._budget)), 1)
-        sampling = _sampling(None if frame.depth is None else frame.camera, stride)
+        sampling = sampling_of(None if frame.depth is None else frame.camera, stride)
         cloud = pixels.point_grid(sampling)
         signals, gas = cloud.signals, self._gas
         budget = min(self._budget - int(ISLAND_SHARE * self._budget), signals.count // FEWEST_POINTS_PER_NODE)
@@ -107,7 +107,7 @@ class Mesher:
         self._part_count = 0  # the nodes are about to change
 
 
-def _sampling(camera: Camera | None, stride: int) -> Sampling:
+def sampling_of(camera: Camera | None, stride: int) -> Sampling:
     camera = camera or Camera(1, 1, 0, 0)
     grid = Camera(camera.fx / stride, camera.fy / stride, camera.cx / stride, camera.cy / stride)
     pixel = 1 / min(grid.fx, grid.fy)  # metres, at 1 m
