@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -107,6 +108,7 @@ class Mesher:
         self._part_count = 0  # the nodes are about to change
 
 
+@lru_cache(maxsize=64)
 def sampling_of(camera: Camera | None, stride: int) -> Sampling:
     camera = camera or Camera(1, 1, 0, 0)
     grid = Camera(camera.fx / stride, camera.fy / stride, camera.cx / stride, camera.cy / stride)

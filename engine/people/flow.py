@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from statistics import median, median_high
 
 import cv2
 import numpy as np
@@ -56,9 +57,8 @@ class FlowFrame:
 
 def consensus(shifts: np.ndarray) -> tuple[np.ndarray | None, float]:
     """The median of (P, 2) shifts, and their median distance from it. None if most were not found."""
-    found = shifts[shifts[:, 0] == shifts[:, 0]]
-    if not len(found) or 3 * len(found) < len(shifts):
+    found = [shift for shift in shifts.tolist() if shift[0] == shift[0]]  # so few that lists beat arrays
+    if not found or 3 * len(found) < len(shifts):
         return None, math.inf
-    median = np.sort(found, axis=0)[(len(found) - 1) // 2 : len(found) // 2 + 1]
-    middle = (median[0] + median[-1]) / 2
-    return middle, float(np.sort(np.hypot(*(found - middle).T))[len(found) // 2])
+    middle = [median(axis) for axis in zip(*found, strict=True)]
+    return np.array(middle), median_high(math.dist(shift, middle) for shift in found)

@@ -19,6 +19,7 @@ JITTER, JUMP = 0.03, 0.17  # of a part's size: corrections that are ignored, and
 WRIST_SHARE = 0.2  # of the way from the knuckles to the wrist, to the middle of the palm
 # A loosely closed hand, with the wrist at the origin and the knuckles 1 along the first axis.
 _FINGERS = [[(along, across) for along in (1.0, 1.3, 1.45, 1.55)] for across in (-0.3, -0.1, 0.1, 0.3)]
+_NINE_POINTS = np.indices((3, 3)).reshape(2, -1).T - 1
 _TYPICAL_HAND = np.array([(0, 0), (0.3, -0.2), (0.5, -0.3), (0.7, -0.35), (0.9, -0.35), *np.concatenate(_FINGERS)])
 
 
@@ -46,7 +47,7 @@ class Face(NamedTuple):
 
     def probes(self) -> np.ndarray:
         """(9, 2) points spread over it."""
-        return self.centre + 0.3 * self.width * (np.indices((3, 3)).reshape(2, -1).T - 1)
+        return self.centre + 0.3 * self.width * _NINE_POINTS
 
     def body_crop(self) -> Crop:
         hips = self.centre - 4 * self.width * self.upward
@@ -64,7 +65,7 @@ class Person:
     misses: int = 0  # looks in a row that have failed
 
     def shows(self, *joints: int) -> bool:
-        return self.body is not None and bool(self.body.visibility[list(joints)].min() > VISIBLE)
+        return self.body is not None and all(self.body.visibility[at] > VISIBLE for at in joints)
 
     def arm_end(self, side: int) -> tuple[np.ndarray, np.ndarray]:
         """The wrist and the knuckles, by the body's joints."""

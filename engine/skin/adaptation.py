@@ -46,8 +46,10 @@ class SkinAdapter:
         prior = cv2.LUT(zones, np.resize(ODDS - np.float32(self._least_odds), 256))
         skin = self._trace(thumbnail, roots, odds + prior > 0)
         prior[~(dilate(skin) | (zones >= BESIDE) & dilate(skin, 3))] = RULED_OUT
-        farthest = cv2.dilate(thumbnail.depth * skin, AROUND, iterations=2)
-        farthest += THICKNESS * thumbnail.depth_step(farthest) * (farthest > 0)
+        farthest = thumbnail.depth
+        if thumbnail.frame.depth is not None:
+            farthest = cv2.dilate(thumbnail.depth * skin, AROUND, iterations=2)
+            farthest += THICKNESS * thumbnail.depth_step(farthest) * (farthest > 0)
         return Guide(self.fit.odds, (ODDS_UNITS * prior).astype(np.int16), farthest, thumbnail.step)
 
     def _fitted_odds(self, thumbnail: Thumbnail, zones: np.ndarray, roots: np.ndarray) -> np.ndarray | None:

@@ -8,7 +8,7 @@ from engine.core.jit import inlined, kernel
 from engine.core.workers import Workers
 
 NO_DEPTH = np.empty((0, 0), np.float32)
-GRAIN = 150_000  # pixels; fewer do not repay waking a thread
+GRAIN = 250_000  # pixels; fewer do not repay waking a thread
 
 
 def look_up(
@@ -93,6 +93,27 @@ def odds_of(odds: np.ndarray, rgb: np.ndarray) -> np.ndarray:
     return found
 
 
+@inlined
+def _interpolate(
+    above: np.ndarray, below: np.ndarray, step: int, spans: np.ndarray, upper: np.ndarray, lower: np.ndarray
+) -> int:
+    """List the spans of pixels between two rows of cells that may be skin, and spread both rows along those."""
+    count, last = 0, len(above) - 1
+    for column in range(last + 1):
+        right = min(column + 1, last)
+        if max(above[column], above[right], below[column], below[right]) > -127:
+            middle = column * step + step // 2
+            begin, end = middle if column else 0, middle + step if column < last else len(upper)
+            for x in range(np.uint64(begin), np.uint64(end)):
+                further = max(np.int64(x) - middle, 0)
+                upper[x] = step * above[column] + further * (above[right] - above[column])
+                lower[x] = step * below[column] + further * (below[right] - below[column])
+            if count == 0 or spans[count - 1, 1] != begin:
+                spans[count, 0], count = begin, count + 1
+            spans[count - 1, 1] = end
+    return count
+
+
 @kernel
 def _classify_guided(
     odds: np.ndarray,
@@ -107,24 +128,28 @@ def _classify_guided(
     start: int,
     stop: int,
 ) -> None:
-    """Between cells whose prior no colour can outweigh, which is most of a room, no pixel is looked at."""
-    (rows, columns), width, half, area = prior.shape, mask.shape[1], step // 2, step * step
-    along, limits = np.empty(columns + 1, np.int64), np.empty(width, np.float32)
+    """Outside the cells whose prior a colour can outweigh, which is most of a room, no pixel is looked at."""
+    (rows, columns), width, half, area = prior.shape, mask.shape[1], step // 2, np.int32(step * step)
+    limits, keys = np.empty(width, np.float32), np.empty(width, np.uint32)
+    upper, lower = np.empty(width, np.int32), np.empty(width, np.int32)
+    spans, count, held, limited = np.empty((columns, 2), np.int64), 0, -1, -1
     for y in range(start, stop):
-        top, lower = divmod(min(max(y - half, 0), (rows - 1) * step), step)
-        above, below, rgb, row = prior[top], prior[min(top + 1, rows - 1)], color[y], mask[y]
-        for column in range(columns):
-            along[column] = (step - lower) * above[column] + lower * below[column]
-        along[columns] = along[columns - 1]
-        for column in range(columns):
-            if max(along[column], along[column + 1]) > -127 * step:
-                middle, rise = column * step + half, along[column + 1] - along[column]
-                for x in range(middle if column else 0, middle + step if column < columns - 1 else width):
-                    at = np.uint64(3 * x)
-                    own = odds[_cell_of(rgb[at], rgb[at + np.uint64(1)], rgb[at + np.uint64(2)])]
-                    row[np.uint64(x)] = step * along[column] + max(x - middle, 0) * rise + area * own > 0
-        if len(depth):
-            if y == start or y % step == 0:
+        top, down = divmod(min(max(y - half, 0), (rows - 1) * step), step)
+        if top != held:
+            count, held = _interpolate(prior[top], prior[min(top + 1, rows - 1)], step, spans, upper, lower), top
+        row, near_share, far_share = mask[y], np.int32(step - down), np.int32(down)
+        for span in range(count):
+            begin, size = spans[span, 0], spans[span, 1] - spans[span, 0]
+            rgb, above, below, out = color[y, 3 * begin :], upper[begin:], lower[begin:], row[begin:]
+            for x in range(size):
+                keys[x] = _cell_of(rgb[3 * x], rgb[3 * x + 1], rgb[3 * x + 2])
+            for x in range(size):
+                out[x] = odds[keys[x]]
+            for x in range(size):
+                out[x] = np.int32(near_share * above[x] + far_share * below[x] + area * np.int8(out[x])) > 0
+        if len(depth) and count:
+            if y // step != limited:
+                limited = y // step
                 cells = deepest[min(y // step, rows - 1)]
                 for column in range(columns):
                     for x in range(column * step, column * step + step if column < columns - 1 else width):

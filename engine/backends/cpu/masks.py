@@ -25,8 +25,8 @@ def rank_filter(mask: np.ndarray, rounds: np.ndarray) -> np.ndarray:
 def clean(
     mask: np.ndarray, depth: np.ndarray, smallest: int, largest: int, largest_at_1m: float, deepest: float
 ) -> None:
-    _drop_small_regions(mask, smallest)
-    _fill_holes(mask, depth, largest, largest_at_1m, deepest)
+    regions = _drop_small_regions(mask, smallest)
+    _fill_holes(mask, _gaps_between(regions, mask.shape), depth, largest, largest_at_1m, deepest)
 
 
 @subroutine
@@ -56,8 +56,8 @@ def count_known(mask: np.ndarray, depth: np.ndarray) -> int:
 
 
 @subroutine
-def _runs(mask: np.ndarray, value: np.int64) -> np.ndarray:
-    """(R, 4) runs of `value`, in reading order."""
+def _runs(mask: np.ndarray) -> np.ndarray:
+    """(R, 4) runs of ones, in reading order."""
     height, width = mask.shape
     changes, words, columns = flag_row(width + 1)
     runs = np.empty((height * (width // 2 + 1), 4), np.int32)  # pages never touched cost nothing
@@ -66,7 +66,7 @@ def _runs(mask: np.ndarray, value: np.int64) -> np.ndarray:
         row = mask[y]
         for x in range(width - 1):
             changes[x + 1] = row[x] ^ row[x + 1]
-        changes[0], changes[width] = row[0] == value, row[width - 1] == value
+        changes[0], changes[width] = row[0], row[width - 1]
         for run in range(list_flags(changes, words, width + 1, columns) // 2):
             runs[count, ROW], runs[count, BEGIN], runs[count, END] = y, columns[2 * run], columns[2 * run + 1]
             count += 1
@@ -104,19 +104,39 @@ def _label(runs: np.ndarray, corners_touch: np.bool_) -> np.ndarray:
 
 
 @subroutine
-def _drop_small_regions(mask: np.ndarray, smallest: int) -> None:
-    runs = _runs(mask, np.int64(1))
+def _drop_small_regions(mask: np.ndarray, smallest: int) -> np.ndarray:
+    """Returns the runs that stay."""
+    runs, kept = _runs(mask), 0
     regions = _label(runs, np.bool_(True))
     for run in range(len(runs)):
         if regions[runs[run, ROOT], AREA] < smallest:
             for x in range(runs[run, BEGIN], runs[run, END]):
                 mask[runs[run, ROW], x] = 0
+        else:
+            runs[kept, ROW], runs[kept, BEGIN], runs[kept, END] = runs[run, ROW], runs[run, BEGIN], runs[run, END]
+            kept += 1
+    return runs[:kept]
 
 
 @subroutine
-def _fill_holes(mask: np.ndarray, depth: np.ndarray, largest: int, largest_at_1m: float, deepest: float) -> None:
+def _gaps_between(runs: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The runs of zeros."""
+    gaps, count, run = np.empty((len(runs) + shape[0] + 1, 4), np.int32), 0, 0
+    for y in range(shape[0]):
+        begin = 0
+        while begin < shape[1]:
+            is_last = run == len(runs) or runs[run, ROW] > y
+            gaps[count, ROW], gaps[count, BEGIN], gaps[count, END] = y, begin, shape[1] if is_last else runs[run, BEGIN]
+            count += gaps[count, END] > begin
+            begin, run = (shape[1], run) if is_last else (np.int64(runs[run, END]), run + 1)
+    return gaps[:count]
+
+
+@subroutine
+def _fill_holes(
+    mask: np.ndarray, runs: np.ndarray, depth: np.ndarray, largest: int, largest_at_1m: float, deepest: float
+) -> None:
     height, width = mask.shape
-    runs = _runs(mask, np.int64(0))
     holes = _label(runs, np.bool_(False))
     for run in range(len(runs)):
         if runs[run, ROW] in (0, height - 1) or runs[run, BEGIN] == 0 or runs[run, END] == width:
