@@ -32,7 +32,7 @@ class Schedule(NamedTuple):
 
 
 GROWING = Schedule(rounds=6, retire_below=0.6, settled=0.02, ignored=0)
-TRACKING = Schedule(rounds=20, retire_below=0.16, settled=0.08, ignored=0.03)  # slacker, so that ids last
+TRACKING = Schedule(rounds=20, retire_below=0.16, settled=0.08, ignored=0.01)  # slacker, so that ids last
 
 
 class NodeStatistics(NamedTuple):
@@ -129,6 +129,7 @@ class BatchGas:
         if np.count_nonzero(statistics.weight) > budget:
             useful = np.sort(np.argsort(-statistics.utility, kind="stable")[:budget])
             self.nodes, self.ids, self.weights = self.nodes[useful], self.ids[useful], statistics.weight[useful]
+            self._note_change(useful, 0)
             return False
         error, utility = statistics.error, statistics.utility
         if self.importance:
@@ -150,7 +151,11 @@ class BatchGas:
             statistics.farthest,
         )
         self._next_id += splits
+        self._note_change(alive, splits)
         return splits == 0 or (calm and splits <= schedule.settled * budget and len(self.nodes) == budget)
+
+    def _note_change(self, kept: np.ndarray, added: int) -> None:
+        """For a subclass that knows more about each node. New nodes come last."""
 
     def rename(self, nodes: np.ndarray) -> None:
         """Give new ids to these nodes."""
@@ -186,7 +191,7 @@ class BatchGas:
 
     def polish(self, signals: Signals) -> NodeStatistics:
         """Even out the nodes, and leave each at the centre of its points."""
-        for per_node in (24, 24, signals.count):
+        for per_node in (24, 24, 256):
             self.adapt(self.sample(signals, per_node), OVERSHOOT)
         return self.adapt(signals)
 

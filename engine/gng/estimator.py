@@ -67,7 +67,7 @@ class GrowingNeuralGas(Quantiser):
             self._start(X)
         if self.mode == "online":
             self._online.learn(without_strays(X), self._budget)
-            self._publish(self._signals(self._coordinates.enter(X))[0])
+            self._publish(self._signals_of(X)[0])
         else:
             wanting = max(REMEMBERED_PER_NODE * self.max_nodes - len(X), 0)
             X = np.concatenate([self._recent[max(len(self._recent) - wanting, 0) :], X])
@@ -78,7 +78,7 @@ class GrowingNeuralGas(Quantiser):
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(P,) index of each row's nearest node."""
         X = self._rows(X)
-        signals, order = self._signals(self._coordinates.enter(X))
+        signals, order = self._signals_of(X)
         signals.assign(self._batch.nodes)
         return _in_order(signals.nearest(), order)
 
@@ -174,7 +174,7 @@ class GrowingNeuralGas(Quantiser):
         return abs(self.topographic_product()) <= self.max_topographic_product
 
     def _learn(self, X: np.ndarray, afresh: bool) -> None:
-        signals, order = self._signals(self._coordinates.enter(X))
+        signals, order = self._signals_of(X)
         taught = without_strays(X) if self.mode == "online" else X  # one would drag node after node away
         for budget in self._stages():
             self._budget = budget
@@ -198,9 +198,10 @@ class GrowingNeuralGas(Quantiser):
             if len(self._online.nodes) == budget:
                 break
 
-    def _signals(self, points: np.ndarray) -> tuple[Signals, np.ndarray]:
-        order = near_order(points)
-        return self._backend.signals(points.take(order, axis=1)), order
+    def _signals_of(self, X: np.ndarray) -> tuple[Signals, np.ndarray]:
+        """With the row of each. Sorting all the coordinates afterwards would take longer than entering them."""
+        order = near_order(self._coordinates.enter(X, dims=3))
+        return self._backend.signals(self._coordinates.enter(X, order)), order
 
     def _publish(self, signals: Signals) -> None:
         network = self._batch
@@ -219,14 +220,15 @@ class GrowingNeuralGas(Quantiser):
         points, dims = self._coordinates.enter(X), self._coordinates.dims
         units = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-30)
         weight = NORMAL_WEIGHT * self.error_ / self._coordinates.scale
-        signals, _ = self._signals(np.vstack([points, weight * units.T], dtype=np.float32))
+        lifted = np.vstack([points, weight * units.T], dtype=np.float32)
+        signals = self._backend.signals(lifted.take(near_order(lifted), axis=1))
         sided = BatchGas(dims + X.shape[1], self._rng)
         sided.grow(signals, self._budget)
         sided.compete(signals)
         edges = signals.winner_pairs()
         sided.nodes, directions = sided.nodes[:, :dims].copy(), sided.nodes[:, dims:]
         self._batch = sided
-        self._publish(self._signals(points)[0])
+        self._publish(self._signals_of(X)[0])
         directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-30)
         self.edges_ = edges[np.prod(directions[edges], axis=1).sum(axis=1) > FACING_APART]
 

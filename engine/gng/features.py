@@ -69,10 +69,13 @@ class SearchCoordinates:
     def dims(self) -> int:
         return max(len(self.axes), 3)
 
-    def enter(self, matrix: np.ndarray) -> np.ndarray:
-        """(dims, P) float32 coordinates of (P, D) rows."""
-        inner = np.zeros((self.dims, len(matrix)), np.float32)
-        _enter(plain(matrix, matrix.dtype), self.axes, self.centre, 1 / self.scale, inner)
+    def enter(self, matrix: np.ndarray, order: np.ndarray | None = None, dims: int | None = None) -> np.ndarray:
+        """(dims, P) float32 coordinates of (P, D) rows, in this order. `dims` takes only the first so many."""
+        inner, order = (
+            np.zeros((dims or self.dims, len(matrix)), np.float32),
+            np.arange(len(matrix)) if order is None else order,
+        )
+        _enter(plain(matrix, matrix.dtype), order, self.axes[:dims], self.centre, 1 / self.scale, inner)
         return inner
 
     def leave(self, nodes: np.ndarray) -> np.ndarray:
@@ -81,13 +84,15 @@ class SearchCoordinates:
 
 
 @kernel
-def _enter(matrix: np.ndarray, axes: np.ndarray, centre: np.ndarray, per_unit: float, inner: np.ndarray) -> None:
+def _enter(
+    matrix: np.ndarray, order: np.ndarray, axes: np.ndarray, centre: np.ndarray, per_unit: float, inner: np.ndarray
+) -> None:
     for start in range(0, len(matrix), ROWS_AT_ONCE):
-        rows = matrix[start : start + ROWS_AT_ONCE]
+        rows = order[start : start + ROWS_AT_ONCE]
         for index in range(len(axes)):
             axis, out = np.uint64(axes[index]), inner[index, start:]
             for at in range(len(rows)):
-                value = (rows[at, axis] - centre[axis]) * per_unit
+                value = (matrix[np.uint64(rows[at]), axis] - centre[axis]) * per_unit
                 out[at] = FARTHEST if value > FARTHEST else -FARTHEST if value < -FARTHEST else value
 
 

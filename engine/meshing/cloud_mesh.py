@@ -4,19 +4,23 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial import cKDTree
 
+from engine.backends.cpu.signals import CpuSignals
+from engine.backends.protocol import extent_of
 from engine.core.jit import kernel
 from engine.core.mesh import Mesh
 from engine.core.mesh_formats.fields import Graph
 from engine.core.point_cloud import PointCloud
 from engine.core.vectors import dot, plus, row
+from engine.core.workers import Workers
 from engine.gng.estimator import GrowingNeuralGas
+from engine.gng.features import SearchCoordinates, near_order
 from engine.meshing.mesher import FEWEST_POINTS_PER_NODE
 from engine.meshing.triangulation import compact, count_uses, stitch
 from engine.meshing.vertices import lift, vertex_normals
 
 WITNESSES_PER_NODE = 40
 RIVALS = 12  # nodes around a point's own, among which its winners are
-NEIGHBORS = 6  # of a point, between which a sparse cloud is filled in
+THINNING = 3  # so that a point is filled in toward its six or so nearest
 UNEVEN = 0.45  # how much farther the third winner may be than the first, as a share of its distance
 WIDEST_GAP = np.radians(120)  # between a node's edges; a wider one puts it on the rim
 OPEN = 0.3  # length of a part's mean normal above which it is a sheet and not a solid
@@ -60,13 +64,21 @@ def _means(cells: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 def _filled_in(
     points: np.ndarray, cells: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """New points between neighbours, each with a cell that it is in or next to."""
-    near = cKDTree(points, balanced_tree=False).query(points, NEIGHBORS + 1)[1]
-    origins = rng.integers(len(points), size=count)
-    filled = points[origins] * (1 - (shares := rng.dirichlet([1, 1, 1], count)[:, :2]).sum(axis=1, keepdims=True))
-    for share in shares.T:
-        filled += share[:, None] * points[near[origins, rng.integers(1, NEIGHBORS + 1, count)]]
-    return filled, cells[origins]
+    """New points, each with a cell that it is in or next to.
+
+    Each lies between a point and its two nearest among a random third of the points, so holes stay open.
+    """
+    coordinates = SearchCoordinates.around(points)
+    order = near_order(coordinates.enter(points))
+    inner, points, filled = coordinates.enter(points, order), points[order], []
+    signals = CpuSignals(inner, np.ones(len(points), np.uint8), extent_of(inner), Workers(1))
+    for _ in range(rounds := -(-count // len(points))):
+        chosen = rng.permutation(len(points))[: max(len(points) // THINNING, 2)]
+        signals.search(inner.T[chosen], both=True)
+        shares = rng.dirichlet([1, 1, 1], len(points)).T[..., None]
+        first, second = points.take(chosen.take(signals.winners), axis=0)
+        filled.append(shares[0] * points + shares[1] * first + shares[2] * second)
+    return np.concatenate(filled), np.tile(cells[order], rounds)
 
 
 @kernel

@@ -16,7 +16,8 @@ from engine.core.frame import Frame
 from engine.core.jit import kernel
 from engine.core.mesh import Mesh
 from engine.core.vectors import dot, row
-from engine.gng.batch import DENSEST, BatchGas
+from engine.gng.batch import DENSEST
+from engine.gng.tracking import TrackingGas
 from engine.meshing.frame_mesh import build_mesh
 from engine.people.parts import People
 
@@ -61,7 +62,7 @@ class Focus(NamedTuple):
 
 class Mesher:
     def __init__(self, nodes: int, seed: int) -> None:
-        self._budget, self._gas = nodes, BatchGas(3, np.random.default_rng(seed))
+        self._budget, self._gas = nodes, TrackingGas(np.random.default_rng(seed))
         self._parts, self._part_count = np.zeros(1, np.int64), 0
         self._last: tuple[Sampling, float] | None = None  # and the extent of its points
 

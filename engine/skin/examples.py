@@ -38,8 +38,18 @@ def _count(colors: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarra
     keys = np.empty(len(colors), np.uint32)
     _fill_keys(plain(colors, np.uint8).ravel(), plain(marks, bool).view(np.uint8), keys)
     keys.sort()
-    firsts = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
-    return keys[firsts], np.diff(firsts, append=len(keys))
+    ends = _run_ends(keys)
+    return keys[ends - 1], np.diff(ends, prepend=0)
+
+
+@kernel
+def _run_ends(keys: np.ndarray) -> np.ndarray:
+    ends, count = np.empty(len(keys) + 1, np.int64), np.uint64(0)
+    for at in range(len(keys) - 1):
+        ends[count] = at + 1
+        count += np.uint64(keys[at] != keys[at + 1])
+    ends[count] = len(keys)
+    return ends[: np.int64(count) + (len(keys) > 0)]
 
 
 @kernel
@@ -67,6 +77,7 @@ class ColorCounts:
 
     def __init__(self, colors: np.ndarray | None = None, counts: np.ndarray | None = None) -> None:
         self._parts = [(np.empty(0, np.uint32), np.empty(0, np.int64))]
+        self._waiting = 0  # colours in the parts after the first
         self._samples: dict[ColorSpace, Samples] = {}
         if colors is not None:
             self.add(colors, counts)
@@ -89,6 +100,7 @@ class ColorCounts:
             packed = np.sort(keys.astype(np.int64) << 39 | counts)  # one plain sort carries the counts along
             firsts = np.flatnonzero(np.diff(packed >> 39, prepend=-1))
             self._parts = [((packed[firsts] >> 39).astype(np.uint32), np.add.reduceat(packed & (1 << 39) - 1, firsts))]
+        self._waiting = 0
         return self._parts[0]
 
     def __len__(self) -> int:
@@ -113,7 +125,8 @@ class ColorCounts:
     def _append(self, keys: np.ndarray, counts: np.ndarray) -> None:
         self._parts.append((keys, counts))
         self._samples.clear()
-        if sum(len(keys) for keys, _ in self._parts[1:]) > MERGE_AT:
+        self._waiting += len(keys)
+        if self._waiting > MERGE_AT:
             self.distinct()
 
 

@@ -31,13 +31,14 @@ class CpuSignals:
         return _accumulate(self.weights)
 
     def assign(self, nodes: np.ndarray) -> None:
-        self._search(nodes, both=False)
+        self.search(nodes, both=False)
 
     def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
-        squares = self._search(nodes, both=True)
+        squares = self.search(nodes, both=True)
         return Sums(*_gather(self.points, self.weights, nodes, self.winners, squares, offset_scale, square_scale))
 
-    def _search(self, nodes: np.ndarray, both: bool) -> np.ndarray:
+    def search(self, nodes: np.ndarray, both: bool) -> np.ndarray:
+        """Fill `winners`, and return their (2, P) squared distances."""
         squares = np.empty((2, self.count), np.float32)
         grain = SEARCH_GRAIN // len(self.points) + 1
         self._workers.run(search, self.count, grain, self.points, nodes, self.winners, squares, both)
@@ -103,11 +104,17 @@ def _gather(
         for axis in range(3):
             offset = points[axis, point] - nodes[node, axis]
             totals[node, OFFSETS + axis] += weight * np.int64(offset * offset_scale)
-    for point in range(count if dims > 3 else 0):
-        node, weight = np.uint32(winners[0, point]), np.int64(weights[point])
+    start = 0
+    while dims > 3 and start < count:  # neighbours mostly share their winner, and a sum along such a run vectorises
+        node, stop = np.uint32(winners[0, start]), start + 1
+        while stop < count and winners[0, stop] == node:
+            stop += 1
         for axis in range(np.uint32(3), np.uint32(dims)):
-            offset = points[axis, point] - nodes[node, axis]
-            totals[node, np.uint32(OFFSETS + axis)] += weight * np.int64(offset * offset_scale)
+            origin, total = nodes[node, axis], np.int64(0)
+            for at in range(np.uint64(start), np.uint64(stop)):
+                total += np.int64(weights[at]) * np.int64((points[axis, at] - origin) * offset_scale)
+            totals[node, np.uint32(OFFSETS + axis)] += total
+        start = stop
     farthest = np.zeros((len(nodes), dims), np.float32)
     for index in range(len(nodes)):
         if totals[index, WEIGHT] > 0:

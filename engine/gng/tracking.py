@@ -1,0 +1,54 @@
+"""A batch gas whose nodes last, because it does not take one frame's noise for a change."""
+
+import numpy as np
+
+from engine.backends.cpu.winners import search
+from engine.core.jit import kernel
+from engine.gng.batch import TRACKING, BatchGas, NodeStatistics, Schedule
+
+FADING = 0.7  # share of its earlier utility that a node is still credited with, round by round
+REACH = 3.0  # spacings within which a node that has lost its points may share a neighbour's
+INWARD = 0.8  # share of the way from that neighbour to its farthest point
+
+
+class TrackingGas(BatchGas):
+    def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__(3, rng)
+        self._credit = np.zeros(1)  # each node's recent utility, as a share of all error
+
+    def _rebalance(self, statistics: NodeStatistics, budget: int, schedule: Schedule) -> bool:
+        if schedule is TRACKING and (total := statistics.error.sum()):
+            self._keep_stranded(statistics)
+            np.maximum(statistics.utility, FADING * total * self._credit, out=statistics.utility)
+            self._credit = statistics.utility / total
+        return super()._rebalance(statistics, budget, schedule)
+
+    def _note_change(self, kept: np.ndarray, added: int) -> None:
+        self._credit = np.concatenate([self._credit[kept], np.zeros(added)])
+
+    def _keep_stranded(self, statistics: NodeStatistics) -> None:
+        """The surface has moved from under a node that wins nothing. It moves to the nearest edge of a cell."""
+        stranded, living = np.flatnonzero(statistics.weight == 0), np.flatnonzero(statistics.weight)
+        if len(stranded):
+            found, squares = np.empty((2, len(stranded)), np.int32), np.empty((2, len(stranded)), np.float32)
+            search(self.nodes[stranded].T.copy(), statistics.farthest[living], found, squares, False, 0, len(stranded))
+            _move_in(self.nodes, stranded, living[found[0]], squares[0], statistics)
+
+
+@kernel
+def _move_in(
+    nodes: np.ndarray, guests: np.ndarray, hosts: np.ndarray, squares: np.ndarray, won: NodeStatistics
+) -> None:
+    """Each host takes only its nearest guest. Other guests are left to be retired."""
+    nearest = np.zeros(len(nodes), np.int64)
+    for at in range(len(guests)):
+        if not nearest[hosts[at]] or squares[at] < squares[nearest[hosts[at]] - 1]:
+            nearest[hosts[at]] = at + 1
+    for at in range(len(guests)):
+        guest, host, spacing = guests[at], hosts[at], 0.0
+        for axis in range(3):
+            spacing += (nodes[host, axis] - nodes[won.rival[host], axis]) ** 2
+        if nearest[host] == at + 1 and squares[at] < REACH * REACH * spacing:
+            for axis in range(3):
+                nodes[guest, axis] = nodes[host, axis] + INWARD * (won.farthest[host, axis] - nodes[host, axis])
+            won.weight[guest], won.utility[guest], won.rival[guest] = 1, won.utility[host] / 2, host
