@@ -27,7 +27,7 @@ engine, times = Engine(Config(nodes=10_000, backend="cpu", threads=2, adapt=Fals
 with ExitStack() as patches:
     for owner in (CpuBackend, CpuPixels, CpuSignals, CpuPointGrid):
         for name, method in list(vars(owner).items()):
-            if callable(method) and not name.startswith("_"):
+            if callable(method) and not name.startswith("_") and name != "search":  # which the others call
                 patches.enter_context(patch.object(owner, name, clocked(method)))
     for frame in list(SyntheticScene(24, size=(1920, 1080), seed=7)):
         in_backend.clear()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.backends.cpu.winners import search
+from engine.backends.cpu.winners import SMALLEST_BLOCK, search
 from engine.core.jit import kernel
 from engine.gng.batch import TRACKING, BatchGas, NodeStatistics, Schedule
 
@@ -30,9 +30,12 @@ class TrackingGas(BatchGas):
         """The surface has moved from under a node that wins nothing. It moves to the nearest edge of a cell."""
         stranded, living = np.flatnonzero(statistics.weight == 0), np.flatnonzero(statistics.weight)
         if len(stranded):
-            found, squares = np.empty((2, len(stranded)), np.int32), np.empty((2, len(stranded)), np.float32)
-            search(self.nodes[stranded].T.copy(), statistics.farthest[living], found, squares, False, 0, len(stranded))
-            _move_in(self.nodes, stranded, living[found[0]], squares[0], statistics)
+            # They lie scattered, and the search takes points by blocks, so each gets a block to itself.
+            points = self.nodes[stranded].T.repeat(SMALLEST_BLOCK, axis=1)
+            found, squares = (np.empty((2, points.shape[1]), dtype) for dtype in (np.int32, np.float32))
+            search(points, statistics.farthest.take(living, axis=0), found, squares, False, 0, points.shape[1])
+            hosts = living[found[0, ::SMALLEST_BLOCK]]
+            _move_in(self.nodes, stranded, hosts, squares[0, ::SMALLEST_BLOCK].copy(), statistics)
 
 
 @kernel

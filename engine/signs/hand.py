@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from engine.signs.palm import find_palm, inward_distances, walk_from_root
+from engine.signs.palm import find_palm, walk_from_root
 
 SIDE, SPREAD = 112, 18.0  # pixels of a patch; of the hand's RMS distance from its centre
 CELLS = 2200  # that a limb is reduced to, to find its palm
 WRIST = 1.35  # radii from the middle of the palm
 FINGER = 0.36  # radii; what is thinner is no wrist
 ARM, CLEARLY = 6.0, 1.25  # radii of a limb that has two ends; times the detail that the less likely one needs
-NOWHERE = -1e6, -1e6, 0.0
 SMOOTHING = 1.0  # patch pixels along the contour
 
 
@@ -111,13 +110,13 @@ def _patch(picture: np.ndarray, centre: np.ndarray, scale: float, stretch: objec
 def _either_end(limb: np.ndarray, edge: np.ndarray) -> Iterator[np.ndarray]:
     """The cells to keep if the hand is at the likelier end; and for a whole arm, also if it is at the other."""
     solid = _filled(limb)
-    radii = inward_distances(solid)
+    radii = cv2.distanceTransform(solid.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     lengths, cells = walk_from_root(solid, radii, edge)
-    palm = find_palm(solid, edge, True, NOWHERE)
+    palm = find_palm(solid, radii, edge)
     yield _without_forearm(radii, palm[:3], cells[0])
     if (length := float(np.hypot(*palm[3:]))) > ARM * palm[2]:
         far_end = solid & (lengths > length - palm[2]) & (lengths <= length)
-        yield _without_forearm(radii, find_palm(solid, far_end, True, NOWHERE)[:3], cells[-1])
+        yield _without_forearm(radii, find_palm(solid, radii, far_end)[:3], cells[-1])
 
 
 def _without_forearm(radii: np.ndarray, palm: tuple[float, ...], root: np.ndarray) -> np.ndarray:

@@ -7,31 +7,8 @@ from engine.core.jit import kernel, subroutine
 AROUND = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)
 REACH, FALL = 2.6, 0.2  # radii from the fingertips beyond which a place loses this much radius a unit of length
 BAND = 0.3  # of the radius: places that score within this of the best are averaged
-LOYALTY = 0.12  # of its radius, gained by the place where the palm was expected
 UPRIGHT = 0.02  # how much the lower end is favoured as the root
 UNREACHED = np.float32(1e9)
-
-
-@kernel
-def inward_distances(inside: np.ndarray) -> np.ndarray:
-    """Exact, to the nearest cell that is not inside. The outermost cells must not be."""
-    height, width = inside.shape
-    upright, distances = np.zeros(inside.shape, np.float32), np.zeros(inside.shape, np.float32)
-    for y in range(1, height - 1):
-        for x in range(width):
-            upright[y, x] = (upright[y - 1, x] + 1) * inside[y, x]
-    for y in range(height - 2, 0, -1):
-        for x in range(width):
-            upright[y, x] = min(upright[y, x], upright[y + 1, x] + 1)
-    for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            if inside[y, x]:
-                square, step = upright[y, x] ** 2, 1
-                while step * step < square:
-                    square = min(square, step * step + min(upright[y, x - step], upright[y, x + step]) ** 2)
-                    step += 1
-                distances[y, x] = np.sqrt(square)
-    return distances
 
 
 @subroutine
@@ -93,32 +70,25 @@ def walk_from_root(inside: np.ndarray, radii: np.ndarray, edge: np.ndarray) -> t
 
 
 @kernel
-def find_palm(
-    inside: np.ndarray, edge: np.ndarray, is_limb: bool, expected: tuple[float, float, float]
-) -> tuple[float, float, float, float, float]:
+def find_palm(inside: np.ndarray, radii: np.ndarray, edge: np.ndarray) -> tuple[float, float, float, float, float]:
     """Its column, row and radius, and the way from the fingers to the arm as a vector whose length is the limb's.
 
-    `edge` marks the cells on the picture's edge. `expected` is a column, a row, and the radius that the palm has
-    when it is not seen edge-on. For what is not a limb, this is just the widest place.
+    `radii` are the cells' distances from the outline, which must not touch the grid's edge.
+    `edge` marks the cells on the picture's edge.
     """
-    radii = inward_distances(inside)
-    scores, along_x, along_y = radii, 0.0, 0.0
-    if is_limb:
-        lengths, cells = walk_from_root(inside, radii, edge)
-        tip, scores = _farthest(lengths, cells), np.full(inside.shape, -UNREACHED)
-        length, mean, mean_x, mean_y = lengths[cells[tip, 1], cells[tip, 0]], 0.0, 0.0, 0.0
-        for at in range(len(cells)):
-            x, y = cells[at, 0], cells[at, 1]
-            radius, to_tip = radii[y, x], length - lengths[y, x]
-            nearness = max(1 - ((x - expected[0]) ** 2 + (y - expected[1]) ** 2) / (3 * radius) ** 2, 0.0)
-            scores[y, x] = radius * (1 + LOYALTY * min(2 * nearness, 1)) - FALL * max(
-                to_tip - REACH * max(radius, expected[2]), 0
-            )
-            mean, mean_x, mean_y = mean + to_tip / len(cells), mean_x + x / len(cells), mean_y + y / len(cells)
-            along_x, along_y = along_x + x * to_tip / len(cells), along_y + y * to_tip / len(cells)
-        along_x, along_y = along_x - mean_x * mean, along_y - mean_y * mean
-        stretch = length / max(np.hypot(along_x, along_y), 1e-9)
-        along_x, along_y = along_x * stretch, along_y * stretch
+    along_x, along_y = 0.0, 0.0
+    lengths, cells = walk_from_root(inside, radii, edge)
+    tip, scores = _farthest(lengths, cells), np.full(inside.shape, -UNREACHED)
+    length, mean, mean_x, mean_y = lengths[cells[tip, 1], cells[tip, 0]], 0.0, 0.0, 0.0
+    for at in range(len(cells)):
+        x, y = cells[at, 0], cells[at, 1]
+        radius, to_tip = radii[y, x], length - lengths[y, x]
+        scores[y, x] = radius - FALL * max(to_tip - REACH * radius, 0)
+        mean, mean_x, mean_y = mean + to_tip / len(cells), mean_x + x / len(cells), mean_y + y / len(cells)
+        along_x, along_y = along_x + x * to_tip / len(cells), along_y + y * to_tip / len(cells)
+    along_x, along_y = along_x - mean_x * mean, along_y - mean_y * mean
+    stretch = length / max(np.hypot(along_x, along_y), 1e-9)
+    along_x, along_y = along_x * stretch, along_y * stretch
     best_y, best_x = divmod(scores.argmax(), inside.shape[1])
     radius = radii[best_y, best_x]
     floor, span = scores[best_y, best_x] - BAND * radius - 0.5, int(1.5 * radius) + 1

@@ -13,3 +13,12 @@ def test_bench_reports_throughput():
     assert 0 < row["median_ms"] <= row["p99_ms"]
     assert "frames/s" in run_engine("bench", "--size", "64x48", "--frames", 1).stdout
     assert_refused(run_engine("bench", "--size", "big"), "640x480")
+
+
+def test_bench_shows_three_modes_unless_a_stage_is_switched_off(networks):
+    def modes(*options):
+        report = json.loads(run_engine("bench", "--size", "64x48", "--frames", 1, "--json", *options).stdout)
+        return [row["mode"] for row in report["results"] + report["other_modes"]]
+
+    assert modes() == ["defaults", "joints", "colour only"]
+    assert modes("--no-mesh") == ["--no-mesh"]

@@ -128,7 +128,7 @@ def _gaps_between(runs: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
             is_last = run == len(runs) or runs[run, ROW] > y
             gaps[count, ROW], gaps[count, BEGIN], gaps[count, END] = y, begin, shape[1] if is_last else runs[run, BEGIN]
             count += gaps[count, END] > begin
-            begin, run = (shape[1], run) if is_last else (np.int64(runs[run, END]), run + 1)
+            begin, run = (shape[1], run) if is_last else (int(runs[run, END]), run + 1)
     return gaps[:count]
 
 
