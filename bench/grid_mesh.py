@@ -1,7 +1,7 @@
-"""Colour and mesh alone, beside the fastest peers on the same points: python bench/grid_mesh.py [RECORDING...]
+"""Colour and mesh alone, beside the fastest peer on the same points: python bench/grid_mesh.py [RECORDING...]
 
-A peer pays for its own YCrCb threshold, and then meshes the engine's mask, so that both sides mesh the same points.
-The grid mesh takes the coarsest grid that has no more error than the engine. Ball pivoting gets as many vertices.
+The peer pays for its own YCrCb threshold, and then meshes the engine's mask, so that both sides mesh the same points.
+The grid mesh takes the coarsest grid that has no more error than the engine.
 """
 
 from pathlib import Path
@@ -17,7 +17,7 @@ from suite import inputs
 
 ENOUGH_POINTS = 5000  # frames with fewer show nobody, and would flatter both sides
 ROUNDS, COMPARED = 5, 12  # passes over the frames, and frames that the peer gets
-FARTHEST = Config.depth_range[1]
+NODES, FARTHEST = 500, Config.depth_range[1]
 
 
 def grid_mesher(results):
@@ -26,28 +26,20 @@ def grid_mesher(results):
         meshes = [peers.as_open3d(*peers.grid_mesh(result.frame, result.mask, step, FARTHEST)) for result in results]
         if np.mean([surface_error(mesh, result.points) for mesh, result in zip(meshes, results, strict=True)]) <= ours:
             break
-    return lambda result: peers.grid_mesh(result.frame, result.mask, step, FARTHEST), peers.as_open3d
+    return lambda result: peers.grid_mesh(result.frame, result.mask, step, FARTHEST)
 
 
-def pivoting_mesher(results):
-    def cloud(result):
-        return peers.open3d_cloud(result.frame, result.mask, FARTHEST)
-
-    voxels = {result: peers.voxel_size_for(cloud(result), len(result.mesh.vertices)) for result in results}
-    return lambda result: (peers.ball_pivoting(cloud(result), voxels[result]),), lambda mesh: mesh
-
-
-def compare(frames, nodes, make_mesher):
-    config = Config(nodes=nodes, backend="cpu", adapt=False, tracks=False)
+def compare(frames):
+    config = Config(nodes=NODES, backend="cpu", adapt=False, tracks=False)
     shown = {at: result for at, result in enumerate(map(Engine(config).process, frames)) if at}
     shown = [(at, result) for at, result in shown.items() if len(result.points) >= ENOUGH_POINTS]
     places, results = zip(*shown[:: len(shown) // COMPARED + 1], strict=True)
-    (mesh_of, as_mesh), ours, theirs = make_mesher(results), [], []
+    mesh_of, ours, theirs = grid_mesher(results), [], []
     for _ in range(ROUNDS):
         engine = Engine(config)
         ours.append(np.take([timed(engine.process, frame)[1] for frame in frames], places))
         theirs.append([timed(peers.opencv_mask, each.frame.color)[1] + timed(mesh_of, each)[1] for each in results])
-    meshes = [(result.mesh, as_mesh(*mesh_of(result)), result.points) for result in results]
+    meshes = [(result.mesh, peers.as_open3d(*mesh_of(result)), result.points) for result in results]
     errors = np.mean([(surface_error(own, points), surface_error(other, points)) for own, other, points in meshes], 0)
     vertices = int(np.mean([len(other.vertices) for _, other, _ in meshes]))
     return np.median(ours), np.median(theirs), np.median(theirs) / np.median(ours), *errors, vertices
@@ -57,12 +49,8 @@ def main(paths: list[Path] = typer.Argument(None)):  # noqa: B008
     recordings = {path.name: list(open_source(path)) for path in paths or []}
     recordings |= {"synthetic": inputs.signing(120), "synthetic, 1080p": inputs.waving((1920, 1080))}
     header = "input", "ms", "peer's ms", "ratio", "error mm", "peer's", "peer's vertices", "goal"
-    for title, nodes, mesher, goal in (
-        ("grid mesh", 500, grid_mesher, 1),
-        ("ball pivoting", 1000, pivoting_mesher, 10),
-    ):
-        rows = [(name, *compare(frames, nodes, mesher)) for name, frames in recordings.items()]
-        show(f"{nodes} nodes beside {title}", header, [(*row, verdict(row[3] >= goal)) for row in rows])
+    rows = [(name, *compare(frames)) for name, frames in recordings.items()]
+    show(f"{NODES} nodes beside a grid mesh", header, [(*row, verdict(row[3] >= 1)) for row in rows])
 
 
 if __name__ == "__main__":

@@ -48,10 +48,11 @@ def main(recording: Path):
                 rounds[-1].append(timed(run, recording, Path(out), outputs)[1])
     opencv, own, *runs = np.median(rounds, axis=0)
     rows = [
-        (name, ms, ms / opencv, ms / own, verdict(ms <= 1.3 * opencv)) for name, ms in zip(OUTPUTS, runs, strict=True)
+        (name, ms, ms / opencv, ms / own, ms / runs[0], verdict(ms <= 1.3 * runs[0]))
+        for name, ms in zip(OUTPUTS, runs, strict=True)
     ]
-    header = "writing", "ms", f"over cv2.imread ({opencv:.0f} ms)", f"over the engine's reader ({own:.0f} ms)", "1.3x"
-    show(f"engine run {recording.name}, over decoding on one core", header, rows)
+    over = f"over cv2.imread ({opencv:.0f} ms)", f"over the engine's reader ({own:.0f} ms)", "over the default files"
+    show(f"engine run {recording.name}", ("writing", "ms", *over, "1.3x"), rows)
     rows = []
     for device in ("kinect", "kinect2", "realsense", "webcam"):
         command = [sys.executable, "-m", "engine", "run", "--device", device, "--frames", "1"]

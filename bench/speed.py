@@ -35,7 +35,7 @@ def run(function, *arguments):
 
 def goals(groups):
     for row in groups.get("main job", []):
-        yield f"{row['case']}: times the peer", row["ratio"], 6, row["ratio"] >= 6
+        yield f"{row['case']}: times the peer", row["ratio"], 10, row["ratio"] >= 10
         yield f"{row['case']}: 99th percentile, ms", row["p99_ms"], row["peer_ms"], row["p99_ms"] <= row["peer_ms"]
         yield f"{row['case']}: first frame, ms", row["first_ms"], 100, row["first_ms"] < 100
     for name in {"pixels", "nodes", "frames"} & groups.keys():
@@ -49,6 +49,9 @@ def goals(groups):
             )
             worst = max(growths)
             yield f"{measure} for ten times the {name}, at worst", 10 * worst, 10 * SCALING, worst <= SCALING
+    for name in ("gas", "clouds", "training", "export"):
+        for row in groups.get(name, []):
+            yield f"{name}, {row['case']}: times the peer", row["ratio"], 2, row["ratio"] >= 2
     for row in groups.get("start", []):
         yield f"{row['case']}, ms", row["median_ms"], row["goal_ms"], row["median_ms"] <= row["goal_ms"]
 

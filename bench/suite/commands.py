@@ -124,7 +124,7 @@ GROUPS = {
     "start": [
         (command, "--help", "--help", None, None, 300),
         (command, "run on one picture", "run picture.png --out {out}", picture, (640, 480), 1500),
-        (command, "the first run after install", "run picture.png --out {out}", picture, (640, 480), 30_000, True),
+        (command, "the first run after install", "run picture.png --out {out}", picture, (640, 480), 12_500, True),
     ],
     "commands": [
         (command, "run, a 4K picture", "run picture.png --out {out}", picture, (3840, 2160)),

@@ -24,12 +24,12 @@ def process(case, make_frames, nodes, count=None, rounds=1, amount=None, least_p
     frames = to_and_fro(frames, count) if count else frames
     config = Config(nodes=nodes, backend="cpu", adapt=False, tracks=False)
     Engine(config).warm_up()
-    times, firsts, vertices, busy = [], [], {}, []
+    times, firsts, vertices, masks, busy = [], [], {}, {}, []
     for _ in range(rounds):
         engine, busy = Engine(config), []
         for at, frame in enumerate(frames):
             result, ms = timed(engine.process, frame)
-            vertices[at] = len(result.mesh.vertices)
+            vertices[at], masks[at] = len(result.mesh.vertices), np.packbits(result.mask)
             if not at:
                 firsts.append(ms)
             elif np.count_nonzero(frame.depth[result.mask]) >= least_points if least_points else vertices[at]:
@@ -41,16 +41,15 @@ def process(case, make_frames, nodes, count=None, rounds=1, amount=None, least_p
     import peers
     from measures import surface_error
 
-    def cloud_of(frame):
-        return peers.open3d_cloud(frame, peers.opencv_mask(frame.color), config.depth_range[1])
+    def peer(frame, mask, voxel):
+        peers.opencv_mask(frame.color)  # it pays for a mask of its own, and then meshes the same points
+        return peers.ball_pivoting(peers.open3d_cloud(frame, mask), voxel)
 
     theirs = []
     for at in busy[:: len(busy) // (PEER_FRAMES if nodes < 5000 else 2) + 1]:
-        voxel = peers.voxel_size_for(cloud_of(frames[at]), vertices[at])
-        theirs += [
-            timed(lambda frame, voxel: peers.ball_pivoting(cloud_of(frame), voxel), frames[at], voxel)[1]
-            for _ in range(rounds)
-        ]
+        mask = np.unpackbits(masks[at], count=last.mask.size).reshape(last.mask.shape)
+        voxel = peers.voxel_size_for(peers.open3d_cloud(frames[at], mask), vertices[at])
+        theirs += [timed(peer, frames[at], mask, voxel)[1] for _ in range(rounds)]
     cloud = peers.open3d_cloud(last.frame, last.mask)
     pivoted = peers.ball_pivoting(cloud, peers.voxel_size_for(cloud, len(last.mesh.vertices)))
     errors = {"error": surface_error(last.mesh, last.points), "peer_error": surface_error(pivoted, last.points)}

@@ -32,7 +32,7 @@ class Schedule(NamedTuple):
 
 
 GROWING = Schedule(rounds=6, retire_below=0.6, settled=0.02, ignored=0)
-TRACKING = Schedule(rounds=20, retire_below=0.16, settled=0.08, ignored=0.01)  # slacker, so that ids last
+TRACKING = Schedule(rounds=20, retire_below=0.16, settled=0.08, ignored=0.03)  # slacker, so that ids last
 
 
 class NodeStatistics(NamedTuple):

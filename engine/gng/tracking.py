@@ -7,6 +7,7 @@ from engine.core.jit import kernel
 from engine.gng.batch import TRACKING, BatchGas, NodeStatistics, Schedule
 
 FADING = 0.7  # share of its earlier utility that a node is still credited with, round by round
+WITH_CREDIT = TRACKING._replace(retire_below=0.21)  # stricter, since credit raises each utility
 REACH = 3.0  # spacings within which a node that has lost its points may share a neighbour's
 INWARD = 0.8  # share of the way from that neighbour to its farthest point
 
@@ -14,13 +15,14 @@ INWARD = 0.8  # share of the way from that neighbour to its farthest point
 class TrackingGas(BatchGas):
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(3, rng)
-        self._credit = np.zeros(1)  # each node's recent utility, as a share of all error
+        self._credit = np.zeros(1)  # each node's recent utility, for each unit of the points' weight
 
     def _rebalance(self, statistics: NodeStatistics, budget: int, schedule: Schedule) -> bool:
-        if schedule is TRACKING and (total := statistics.error.sum()):
+        if schedule is TRACKING:
+            total = statistics.weight.sum()
             self._keep_stranded(statistics)
             np.maximum(statistics.utility, FADING * total * self._credit, out=statistics.utility)
-            self._credit = statistics.utility / total
+            self._credit, schedule = statistics.utility / total, WITH_CREDIT
         return super()._rebalance(statistics, budget, schedule)
 
     def _note_change(self, kept: np.ndarray, added: int) -> None:
@@ -32,7 +34,7 @@ class TrackingGas(BatchGas):
         if len(stranded):
             # They lie scattered, and the search takes points by blocks, so each gets a block to itself.
             points = self.nodes[stranded].T.repeat(SMALLEST_BLOCK, axis=1)
-            found, squares = (np.empty((2, points.shape[1]), dtype) for dtype in (np.int32, np.float32))
+            found, squares = np.empty((2, points.shape[1]), np.int32), np.empty((2, points.shape[1]), np.float32)
             search(points, statistics.farthest.take(living, axis=0), found, squares, False, 0, points.shape[1])
             hosts = living[found[0, ::SMALLEST_BLOCK]]
             _move_in(self.nodes, stranded, hosts, squares[0, ::SMALLEST_BLOCK].copy(), statistics)

@@ -67,7 +67,8 @@ class HandFollower:
         """Look for the hands that flow has probably lost. The mask needs them, so this waits for the network."""
         for hand in self.hands:  # flow is blind to plain skin, and to fingers
             hand.doubt += picture.share_near(changes, hand.palm, hand.size)
-        due = [hand for hand in self.hands if hand.doubt > ASTRAY or hand.misses]
+        is_confused = self.has_lost_one or any(hand.misses for hand in self.hands)  # it may be taken for another
+        due = [hand for hand in self.hands if hand.misses or hand.doubt > (DOUBTFUL if is_confused else ASTRAY)]
         self._take_up(due, workers.each([partial(_pose_near, networks, picture, hand) for hand in due]), picture)
 
     def start_refining(
@@ -94,7 +95,8 @@ class HandFollower:
             if hand.unseen:
                 hand.misses, hand.confidence = hand.misses + 1, hand.confidence / 2
         kept: list[Hand] = []
-        for hand in sorted(self.hands, key=lambda hand: (hand.misses, -hand.confidence)):
+        # A search may have found a hand anew while its look was still running. The one with a history stays.
+        for hand in sorted(self.hands, key=lambda hand: (hand.misses, hand.sightings == 1, -hand.confidence)):
             is_there = hand.misses <= MISSES and is_inside(hand.palm, picture.color, hand.size)
             is_new = not any(is_same_hand(hand.joints, other.joints) for other in kept)
             (kept if is_there and is_new else self._lost).append(hand)

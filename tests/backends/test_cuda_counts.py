@@ -118,10 +118,10 @@ def test_many_pictures_take_as_many_launches_as_one(harness):
 
 
 def test_no_block_of_the_winner_search_looks_at_500_of_10_000_nodes(harness, monkeypatch):
-    searches, search = [], CpuSignals._search
+    searches, search = [], CpuSignals.search
     monkeypatch.setattr(
         CpuSignals,
-        "_search",
+        "search",
         lambda self, nodes, both: searches.append((self.points, nodes.copy(), both)) or search(self, nodes, both),
     )
     engine = by_color(nodes=10_000, backend="cpu")
