@@ -110,7 +110,9 @@ class AzureKinectFile(PacketFile):
                 pictures = tracks[is_depth].decode(packet)
             except av.InvalidDataError:  # the camera now and then sends a broken JPEG; its partner counts as dropped
                 continue
-            yield from (Arrival(is_depth, picture.time - lag * is_depth, picture) for picture in pictures)
+            for picture in pictures:
+                if picture.time is not None:  # without a time it cannot be paired
+                    yield Arrival(is_depth, picture.time - lag * is_depth, picture)
 
     def _frame(self, color: av.VideoFrame, depth: av.VideoFrame, time: float) -> Frame:
         with blaming(self.name):
