@@ -118,7 +118,7 @@ class Engine(StageTimer):
     def _measure_tracks(self, thumbnail: Thumbnail, people: People | None, skin: Skin) -> TrackMap | None:
         if people is None:
             return None
-        people.await_hands()
+        people.await_joints()
         return self._take.tracker.measure(thumbnail, people, skin.mask) if self.config.tracks else None
 
     def _adapts_to(self, frame: Frame) -> bool:

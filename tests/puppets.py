@@ -328,7 +328,7 @@ class Stage:
         thumbnail = self.networks.show(*things, **options)
         for _ in range(frames):
             people = self.follower.update(Thumbnail(thumbnail.frame))
-            people.await_hands()
+            people.await_joints()
         return people
 
     def frames_until(self, condition, *things, most=400, **options):

@@ -51,7 +51,7 @@ class PeopleFollower:
         self._number = self._searched = self._searches = self._false_alarms = 0
 
     def update(self, thumbnail: Thumbnail) -> People:
-        """The frame is kept, and must not change. Call the answer's `await_hands` before the next frame."""
+        """The frame is kept, and must not change. Call the answer's `await_joints` before the next frame."""
         earlier, picture = self._picture, FlowFrame(thumbnail)
         self._picture, self._number = picture, self._number + 1
         for person in (*self._persons, *self._identities.absent):
@@ -71,8 +71,11 @@ class PeopleFollower:
             self._figures = None
         elif self._figures is None or is_new_scene or self._number % BODY_EVERY == 0:
             self._figures = joint.figures_in(self._networks, picture.color)
-        refine = self._hands.start_refining(self._networks, self._hand_workers, picture, self._has_joints)
-        return People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene, refine)
+        people = People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene)
+        if self._has_joints:
+            wait = self._hands.start_other_looks(self._networks, self._hand_workers, picture)
+            return people._replace(await_joints=wait)
+        return people
 
     def _follow(self, earlier: FlowFrame, picture: FlowFrame) -> bool:
         """False if this is another scene."""
@@ -85,7 +88,7 @@ class PeopleFollower:
         changed, was_found = np.count_nonzero(changes) / changes.size, self._carry(earlier, picture)
         if changed > CUT or (changed > CUT / 5 and not was_found):
             return False
-        self._hands.recover(self._networks, self._hand_workers, picture, changes)
+        self._hands.look(self._networks, self._hand_workers, picture, changes)
         self._look_at_motion(picture, changes)
         if self._look and self._look.due == self._number:
             look, self._look = self._look, None

@@ -63,20 +63,16 @@ class HandFollower:
                     return True
         return False
 
-    def recover(self, networks: Networks, workers: Workers, picture: FlowFrame, changes: np.ndarray) -> None:
-        """Look for the hands that flow has probably lost. The mask needs them, so this waits for the network."""
+    def look(self, networks: Networks, workers: Workers, picture: FlowFrame, changes: np.ndarray) -> None:
+        """At the hands that flow may have lost."""
         for hand in self.hands:  # flow is blind to plain skin, and to fingers
             hand.doubt += picture.share_near(changes, hand.palm, hand.size)
-        is_confused = self.has_lost_one or any(hand.misses for hand in self.hands)  # it may be taken for another
-        due = [hand for hand in self.hands if hand.misses or hand.doubt > (DOUBTFUL if is_confused else ASTRAY)]
+        due = [hand for hand in self.hands if hand.doubt > DOUBTFUL or hand.misses or hand.unseen >= LOOK_EVERY]
         self._take_up(due, workers.each([partial(_pose_near, networks, picture, hand) for hand in due]), picture)
 
-    def start_refining(
-        self, networks: Networks, workers: Workers, picture: FlowFrame, every_hand: bool
-    ) -> Callable[[], None]:
-        """Look at hands that flow has placed well enough for the mask. What this returns waits, and corrects them."""
+    def start_other_looks(self, networks: Networks, workers: Workers, picture: FlowFrame) -> Callable[[], None]:
+        """At the hands that only flow has placed. What this returns waits for the looks, and corrects the hands."""
         due = [hand for hand in self.hands if hand.unseen and not hand.misses]
-        due = [hand for hand in due if every_hand or hand.doubt > DOUBTFUL or hand.unseen >= LOOK_EVERY]
         waits = [workers.start(partial(_pose_near, networks, picture, hand)) for hand in due]
         # From the end, so that the caller does those that no thread has begun.
         return lambda: self._take_up(due[::-1], [wait() for wait in waits[::-1]], picture)
@@ -95,8 +91,7 @@ class HandFollower:
             if hand.unseen:
                 hand.misses, hand.confidence = hand.misses + 1, hand.confidence / 2
         kept: list[Hand] = []
-        # A search may have found a hand anew while its look was still running. The one with a history stays.
-        for hand in sorted(self.hands, key=lambda hand: (hand.misses, hand.sightings == 1, -hand.confidence)):
+        for hand in sorted(self.hands, key=lambda hand: (hand.misses, -hand.confidence)):
             is_there = hand.misses <= MISSES and is_inside(hand.palm, picture.color, hand.size)
             is_new = not any(is_same_hand(hand.joints, other.joints) for other in kept)
             (kept if is_there and is_new else self._lost).append(hand)

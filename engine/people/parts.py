@@ -115,7 +115,7 @@ class People(NamedTuple):
     hands: list[Hand]
     figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
     is_new_scene: bool
-    await_hands: Callable[[], None] = lambda: None  # the hand network may still be at work on this frame
+    await_joints: Callable[[], None] = lambda: None  # the hand network may still be at work on this frame's fingers
 
 
 def circle_of(part: Person | Hand) -> tuple[np.ndarray, float]:

@@ -41,8 +41,7 @@ class Watch:
         return self.picture.changes_since(earlier)
 
     def look(self, changes):
-        self.follower.recover(self.networks, Workers(1), self.picture, changes)
-        self.follower.start_refining(self.networks, Workers(1), self.picture, every_hand=False)()
+        self.follower.look(self.networks, Workers(1), self.picture, changes)
 
     def show(self, *things, frames=1):
         for _ in range(frames):
@@ -217,27 +216,3 @@ def test_one_misread_look_does_not_turn_a_lone_hand_s_side(watching):
     assert any(watch.show(misread)[0].confidence < 0.9 for _ in range(A_WHILE))
     share_out(watch.hands, [])
     assert watch.hands[0].side == LEFT
-
-
-def test_a_hand_that_a_search_finds_anew_during_its_look_keeps_its_history(watching):
-    watch = watching(HAND)
-    (known,) = watch.hands
-    known.sightings, elsewhere = 20, moved(HAND, 20)
-    watch.picture = FlowFrame(watch.networks.show(elsewhere))
-    known.unseen, known.doubt = 1, 0.6
-    finish = watch.follower.start_refining(watch.networks, Workers(1), watch.picture, every_hand=False)
-    assert watch.add(replace(elsewhere, presence=0.99)) is not known
-    finish()
-    assert watch.hands == [known]
-
-
-def test_while_one_hand_is_missing_a_doubtful_one_is_placed_before_any_search(watching):
-    other = moved(HAND, 130)
-    watch = watching(HAND, other)
-    (known, missing), changes = watch.hands, watch.carry(HAND, other)
-    known.doubt = 0.6
-    watch.follower.recover(watch.networks, Workers(1), watch.picture, changes)
-    assert known.unseen
-    missing.misses = 1
-    watch.follower.recover(watch.networks, Workers(1), watch.picture, changes)
-    assert not known.unseen
