@@ -22,5 +22,5 @@ def kept_ids(seed=0):
 def test_credit_for_earlier_utility_lets_more_ids_survive_a_fraying_outline(monkeypatch):
     with_credit = kept_ids()
     monkeypatch.setattr(tracking, "FADING", 0.0)
-    assert with_credit > 0.85
+    assert with_credit > 0.9
     assert with_credit > kept_ids() + 0.005
