@@ -1,6 +1,7 @@
 """The way from a frame to its result."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from engine.core.mesh import Mesh
 from engine.core.point_cloud import PointCloud
 from engine.core.stage_timer import StageTimer, timed
 from engine.core.thumbnail import Thumbnail
+from engine.core.turns import Turns
 from engine.core.workers import Workers
 from engine.errors import InputError
 from engine.meshing.mesher import Focus, Mesher
@@ -43,6 +45,7 @@ class _Take:
     tracker: Tracker
     data_check: DataCheck
     follower: PeopleFollower | None = None  # made at its first need, since it loads the landmark models
+    last: Result | None = None  # a copy of the engine's own, for frames that repeat its picture
 
 
 class Engine(StageTimer):
@@ -57,28 +60,38 @@ class Engine(StageTimer):
         self._backend = select_backend(config.backend, config.threads)
         self._network_workers, self._fit_workers = Workers(config.threads), Workers(config.threads)
         self._networks: Networks | None = None
-        self._take = self._new_take()
+        self._take, self._turns = self._new_take(), Turns()
 
     def process(self, frame: Frame | PointCloud) -> Result:
+        self._turns.check_idle()
         return self.start(frame)()
 
     def start(self, frame: Frame | PointCloud) -> Callable[[], Result]:
         """Take a frame, and return the rest of `process`. A GPU works on it meanwhile.
 
-        One more frame may be started before this one is finished. Finish them in order.
+        One more frame may be started before this one is finished. Finish each once, and in order.
         """
+        return self._turns.take(partial(self._start, frame))
+
+    def _start(self, frame: Frame | PointCloud) -> Callable[[], Result]:
         if isinstance(frame, PointCloud):
-            return partial(self._process_cloud, frame)
+            return partial(self._process_cloud, deepcopy(frame))
         timings = self._start_timing("people", "mask", "mesh", "tracks")
         return partial(self._finish, *self._copy_in(frame), timings)
 
     def _finish(self, thumbnail: Thumbnail, pixels: Pixels, timings: dict[str, float]) -> Result:
-        self._seconds = timings
+        self._seconds, take = timings, self._take
+        last, take.last = take.last, None  # should a stage fail, there is nothing to repeat
         people = self._find_people(thumbnail)
+        if last and people and people.is_repeat:
+            take.last = last
+            return last.repeated(thumbnail.frame, timings)
         skin = self._find_skin(pixels, thumbnail, people)
         mesh = self._update_mesh(thumbnail.frame, skin)
         tracks = self._measure_tracks(thumbnail, people, skin)
-        return Result(thumbnail.frame, skin.mask, mesh, tracks, skin.model, self._backend, timings)
+        result = Result(thumbnail.frame, skin.mask, mesh, tracks, skin.model, self._backend, timings)
+        take.last = people and result.repeated(thumbnail.frame, timings)
+        return result
 
     @timed("mask")
     def _copy_in(self, frame: Frame) -> tuple[Thumbnail, Pixels]:
@@ -98,7 +111,7 @@ class Engine(StageTimer):
                 self._loaded_networks(), self._network_workers, config.joints
             )
             people = take.follower.update(thumbnail)
-        if thumbnail.frame.mask is not None:
+        if thumbnail.frame.mask is not None or (people and people.is_repeat):
             return people
         take.data_check.look(thumbnail, people, None if self._adapts else take.segmenter.is_skin_colored)
         return people and within_range(people, thumbnail, config.depth_range)
@@ -125,7 +138,8 @@ class Engine(StageTimer):
         return self._adapts and frame.mask is None
 
     def reset(self) -> None:
-        """Start a new take: from here on, results are those of a new engine."""
+        """Start a new take: from here on, results are those of a new engine. Unfinished frames are dropped."""
+        self._turns.drop()
         self._take = self._new_take()
 
     def _new_take(self) -> _Take:
@@ -160,6 +174,7 @@ class Engine(StageTimer):
         """Process any frames into a folder, as `engine run` does. Returns the summary that run.json holds."""
         from engine.output.runner import run_into
 
+        self._turns.check_idle()
         return run_into(self, frames, Path(out), overwrite)
 
     def _process_cloud(self, cloud: PointCloud) -> Result:

@@ -25,6 +25,7 @@ class Result:
     """Later frames, and later changes to the frame's arrays, leave a result as it is."""
 
     graph: Graph | None = None  # only of a point cloud
+    is_repeat = False  # the frame only shows the last picture again, and so has that one's mask, mesh and tracks
 
     def __init__(
         self,
@@ -45,6 +46,14 @@ class Result:
         self.timings = timings  # seconds, by stage
         self._model = model
         self._backend = backend
+
+    def repeated(self, frame: Frame, timings: dict[str, float]) -> Result:
+        """The same findings for a frame with the same picture. The two share no array that a caller can reach."""
+        mesh = Mesh(**{name: values.copy() for name, values in vars(self.mesh).items()})
+        track_map = self._track_map and self._track_map._replace(tracks=[track.copy() for track in self.tracks])
+        twin = Result(frame, self.mask.copy(), mesh, track_map, self._model, self._backend, timings)
+        twin.is_repeat = True
+        return twin
 
     def __getstate__(self) -> dict[str, object]:
         """A result can go to another process; its backend and device memory cannot."""

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import AbstractContextManager
 
-from engine.batch.job import FAILED, Job, Outcome, run_job
+from engine.batch.job import Job, Outcome, run_job
 from engine.errors import DeviceError
+from engine.output.stored_batch import FAILED
 
 Report = Callable[[Job, Outcome], None]
 CRASHED = "Its worker died, also when it ran alone. It may need more memory than there is."

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from engine.batch import worker
-from engine.batch.contents import describe, hash_of, short_hash
+from engine.batch.contents import content_hash, describe, short_hash
 from engine.config import Config
 from engine.core.files import writing
-from engine.core.ownership import BATCH_LOCKS, RUN, read_manifest
-from engine.errors import DeviceError, EngineError, OutputError
+from engine.core.ownership import BATCH_LOCKS, REPORT, RUN, Results, read_manifest
+from engine.errors import DeviceError, EngineError
+from engine.output.replacing import Replacement
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import RunLog
 from engine.output.runner import run_source
+from engine.output.stored_batch import DONE, FAILED, SKIPPED, UNFINISHED
 from engine.people.weights import hashes
 from engine.pipeline import Engine
 from engine.sources.opening import open_source
 from engine_cuda.device import load_cupy
-
-DONE, SKIPPED, FAILED, UNFINISHED = "done", "skipped", "failed", "unfinished"
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,14 @@ class Job:
     exports: tuple[str, ...] = ()
     overlay: bool = False
     overwrite: bool = False  # results of other settings
+    reports: tuple[Path, ...] = ()  # the batch's, that go if its results are replaced
 
     def fingerprint(self) -> str:
         """Of the settings that the results depend on. Files count by their content."""
         settings = vars(self.config) | self.source_options | {"threads": None, "backend": None, "weights": hashes()}
         for name in ("model", "calibration"):
             file: Any = settings.get(name)
-            settings[name] = file and hash_of(Path(file))
+            settings[name] = file and content_hash(Path(file))
         return short_hash([settings, self.limit, sorted(self.exports), self.overlay])
 
 
@@ -67,13 +68,15 @@ def _run(job: Job) -> Outcome:
     fingerprint, earlier = job.fingerprint(), read_manifest(job.folder, RUN) or {}
     with open_source(job.source, threads=job.config.threads, **job.source_options) as source:
         files = describe(source.own_files(), earlier.get("source_files") or {})
+        reports = list(filter(None, (Results.at(report, REPORT) for report in job.reports)))
         is_leftover = earlier.get("ended") != "completed" and "fingerprint" in earlier
         if earlier and not is_leftover:
             if not (difference := _difference(earlier, fingerprint, files["content"])):
                 return _outcome(SKIPPED, earlier)
-            if not job.overwrite:
-                raise OutputError(f"{job.folder} holds results of {difference}. Add --overwrite.")
-        folder, engine = RunFolder(job.folder, True, job.exports, job.overlay), Engine(job.config)
+            Replacement(job.folder, RUN, reports).check_wanted(
+                job.overwrite, f"results of {difference}. Add --overwrite"
+            )
+        folder, engine = RunFolder(job.folder, True, job.exports, job.overlay, reports), Engine(job.config)
         with closing(RunLog(engine, source, {"fingerprint": fingerprint, "source_files": files})) as log:
             run_source(
                 engine, source, log, folder, job.limit, lambda _: "interrupted" if worker.should_stop() else None

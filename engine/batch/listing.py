@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from engine.core.files import read_text, reading
-from engine.core.ownership import BATCH_LOCKS, BATCH_SUMMARY, RUN, read_manifest, without_results
+from engine.core.ownership import BATCH, BATCH_LOCKS, BATCH_SUMMARY, RUN, manifest_of, read_manifest, without_results
 
 LIST_SUFFIXES = {".txt", ".lst", ".list"}
 LONGEST_NAME = 50  # letters, of up to four bytes
@@ -41,7 +41,7 @@ def _matching(pattern: str, root: Path) -> list[Path]:
 
 def name_folders(sources: list[Path], out: Path) -> dict[Path, Path]:
     """Each is named after its source. Where that is taken, now or by an earlier batch, a hash of its path is added."""
-    taken, folders = {BATCH_SUMMARY, BATCH_LOCKS}, {}
+    taken, folders = {BATCH_SUMMARY, BATCH_LOCKS, manifest_of(out, BATCH).name}, {}
     for source in sources:
         plain = (source.stem if source.is_file() else source.name)[:LONGEST_NAME].rstrip(". ") or "source"
         unique = f"{plain}-{hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:8]}"

@@ -49,14 +49,16 @@ def batch(
     """Run many recordings. Start it again to go on: those that are finished are skipped."""
     from engine.batch import executors
     from engine.batch.dispatch import run_jobs
-    from engine.batch.job import DONE, FAILED, SKIPPED, Job, Outcome
+    from engine.batch.job import Job, Outcome
     from engine.batch.listing import expand, name_folders
     from engine.batch.summary import Summary
     from engine.cli.compiling import warm_up
     from engine.cli.terminal import progress_bar
     from engine.core.concurrency import core_count, thread_count
     from engine.core.locks import locked_folder
+    from engine.output.derived import is_report_of, reports_of_batch
     from engine.output.exports import chosen_formats
+    from engine.output.stored_batch import DONE, FAILED, SKIPPED
     from engine.pipeline import Engine
     from engine.sources.opening import CLOUD_SUFFIXES
 
@@ -72,8 +74,10 @@ def batch(
     model, calibration, weights = (path.absolute() if path else None for path in (model, calibration, weights))
     config = options.config_of(locals())
     reading = options.reading_of(locals())
-    folders = name_folders(paths, out.absolute())
-    jobs = [Job(path, folders[path], config, reading, frames, exports, overlay, overwrite) for path in paths]
+    reports, jobs = reports_of_batch(out.absolute()), []
+    for path, folder in name_folders(paths, out.absolute()).items():
+        own = tuple(report.folder for report in reports if is_report_of(report, folder))
+        jobs.append(Job(path, folder, config, reading, frames, exports, overlay, overwrite, own))
     if not scheduler:
         has_pictures = any(path.exists() and path.suffix.lower() not in CLOUD_SUFFIXES for path in paths)
         warm_up(Engine(config), has_pictures)  # compile and fetch once, and not in every worker

@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 
 import numpy as np
-import typer
 from numba.core import event
 
 from engine.backends import select_backend
+from engine.cli.streaming import say
 from engine.config import Config
 from engine.core.concurrency import core_count
 from engine.core.point_cloud import PointCloud
@@ -29,7 +29,7 @@ class _Notice(event.Listener):
     def on_start(self, _event: object) -> None:
         if not _Notice.shown:
             _Notice.shown = True
-            typer.echo("Compiling kernels. This happens once, and takes up to half a minute.", err=True)
+            say("Compiling kernels. This happens once, and takes up to half a minute.", err=True)
             self._then()
 
     def on_end(self, _event: object) -> None:
@@ -47,7 +47,7 @@ def by_colour_if_need_be(config: Config) -> Config:
     except WeightsError as error:
         if named_folder(config.weights) or config.joints:
             raise
-        typer.echo(f"Going on by colour alone, with no tracks. {error}", err=True)
+        say(f"Going on by colour alone, with no tracks. {error}", err=True)
         return replace(config, adapt=False, tracks=False)
     return config
 

@@ -9,7 +9,7 @@ import typer
 
 from engine.cli.compiling import warm_up
 from engine.cli.stopping import INTERRUPTED
-from engine.cli.streaming import Send
+from engine.cli.streaming import Send, say
 from engine.cli.terminal import counting_frames
 from engine.config import Config
 from engine.core.arrays import on_host
@@ -41,7 +41,7 @@ def run_session(
     limit: int | None = None,
 ) -> None:
     if source.is_live and not (folder or view or send):
-        typer.echo("Nothing is being saved. To keep this take, press Ctrl-C and add --out DIR.")
+        say("Nothing is being saved. To keep this take, press Ctrl-C and add --out DIR.")
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
         engine = Engine(config)
@@ -62,11 +62,11 @@ def run_session(
 
             run_source(engine, source, log, folder, limit, after_frame)
         source.close()
-        typer.echo(_summary(log, folder.path if folder else None))
+        say(_summary(log, folder.path if folder else None))
         if log.ended == "interrupted":
             raise typer.Exit(INTERRUPTED)
         if viewer and sys.stdin.isatty() and not viewer.closed.is_set():  # a script must not be kept waiting
-            typer.echo("Close the window to leave.")
+            say("Close the window to leave.")
             viewer.closed.wait()
 
 
@@ -82,7 +82,9 @@ def _summary(log: RunLog, out: Path | None) -> str:
     ]
     if log.unmeasured_frames:
         cause = "the skin has no depth readings: it may be too near the sensor, or out of its view"
-        lines.insert(1, f"In {log.unmeasured_frames} frame(s) {cause}.")
+        lines.insert(
+            1, f"In {log.unmeasured_frames} frame(s), from {log.unmeasured[0]} to {log.unmeasured[1]}, {cause}."
+        )
     if facts["calibration"] == "typical values":
         lines.insert(2, "Depth rests on a typical Kinect's calibration. Give yours with --calibration FILE.")
     return "\n".join(lines)

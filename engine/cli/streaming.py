@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+import typer
+
 from engine.errors import OutputError
 
 if TYPE_CHECKING:
@@ -17,6 +19,20 @@ if TYPE_CHECKING:
 
 Send = Callable[[int, "Result"], bool]  # False once nobody reads
 CLOSED = errno.EPIPE, errno.ECONNRESET, errno.EINVAL  # the last is Windows' word for it
+
+
+def say(text: str, err: bool = False) -> None:
+    """A message of a run. With 2>&1 it goes to the stream's reader, whose leaving is no fault."""
+    try:
+        typer.echo(text, err=err)
+    except OSError as error:
+        if error.errno not in CLOSED:
+            raise
+        for stream in (sys.stdout, sys.stderr):  # or Python fails on what is still buffered, as it exits
+            try:
+                stream.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

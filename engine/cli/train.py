@@ -42,7 +42,7 @@ def train(
 ) -> None:
     """Fit a skin model for `engine run --model`, from masks, a rectangle, patches or a pixel table."""
     from engine.core.locks import locked_file
-    from engine.core.ownership import check_spared
+    from engine.output.replacing import check_replaceable, check_spared
     from engine.skin.examples import Examples
     from engine.skin.model import SkinModel
     from engine.sources.images import list_pictures
@@ -52,7 +52,7 @@ def train(
 
     if out.is_dir() or not out.parent.is_dir():
         raise OutputError(f"--out must be a file in a folder that exists, and {out} is not.")
-    _check_free(out, overwrite)
+    check_replaceable(out, overwrite)
     given = [path for path in (images, masks, patches, background, table) if path]
     check_spared((file for path in given for file in (list_pictures(path) if path.is_dir() else [path])), [out])
     count = int(components) if components and components.isdecimal() else components
@@ -76,16 +76,11 @@ def train(
             colors.update(read_patches(folder))
     model = SkinModel.from_examples(examples, recipe)
     with locked_file(out):
-        _check_free(out, overwrite)  # another command may have written since
+        check_replaceable(out, overwrite)  # another command may have written since
         model.save(out)
     echo(f"Saved a model to {out}: {model}.")
     if examples.skin:
         echo(_fit_summary(model.probability_of, examples))
-
-
-def _check_free(out: Path, overwrite: bool) -> None:
-    if out.exists() and not overwrite:
-        raise OutputError(f"{out} exists. Choose another --out, or add --overwrite.")
 
 
 def _fit_summary(probability_of: Callable, examples: Examples) -> str:

@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name them."""
 
 import errno
+import hashlib
 import json
 import os
 import secrets
@@ -45,6 +46,12 @@ def blaming(culprit: StrPath) -> Iterator[None]:
 def read_bytes(path: StrPath) -> bytes:
     with reading(path):
         return Path(path).read_bytes()
+
+
+def hash_of(file: Path) -> str:
+    """Its SHA-256."""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def read_text(path: StrPath) -> str:

@@ -61,10 +61,9 @@ class Frame:
         return twin
 
     def snapshot(self) -> Frame:
-        """A frame with its own copies of the pictures, and of a mask that a GPU would read only later."""
+        """A frame with its own copies of the arrays."""
         twin = copy(self)
-        twin.color, twin.depth, mask = copies_of(self.color, self.depth, self.mask if on_device(self.mask) else None)
-        twin.mask = self.mask if mask is None else mask
+        twin.color, twin.depth, twin.mask = copies_of(self.color, self.depth, self.mask)
         return twin
 
     def project(self, points: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 import mimetypes
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -12,7 +13,7 @@ import numpy as np
 from pympi import Elan
 
 from engine.errors import InputError
-from engine.motion.measures import HOLD, MOVEMENT, Motion
+from engine.motion.measures import HOLD, MOVEMENT, Motion, is_sample
 from engine.output.drawn_tracks import COLORS
 from engine.output.report_folder import ReportFolder
 from engine.sources.containers import main_stream, opened_container
@@ -20,6 +21,7 @@ from engine.sources.containers import main_stream, opened_container
 # ELAN finds the last two by these endings. Without the preferences its panel of time series starts empty.
 DOCUMENT, SPEEDS, SERIES, PREFERENCES = "movements.eaf", "speed.csv", "movements_tsconf.xml", "movements.pfsx"
 OTHER_VIDEOS = ".mkv", ".mts", ".m2ts", ".ts", ".m4v", ".mxf", ".wmv", ".flv"  # which not every system knows
+NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")  # not even as an escape
 CSV_READER = "mpi.eudico.client.annotator.timeseries.csv.CSVServiceProvider"
 
 
@@ -49,12 +51,15 @@ def _kind_of(file: Path) -> str:
 
 
 def _links(file: Path, home: Path) -> tuple[str, str | None]:
-    """Absolute and relative. ELAN takes them letter for letter, so nothing is percent-encoded."""
+    """Absolute and relative. ELAN takes them letter for letter, so nothing is percent-encoded.
+
+    A name that XML cannot hold loses those characters, and ELAN then asks where the file is.
+    """
     path, relative = file.resolve().as_posix(), None
     with suppress(ValueError):  # on another drive
         relative = "./" + Path(os.path.relpath(path, home)).as_posix()
     url = "file:" + path if path.startswith("//") else "file:///" + path.lstrip("/")
-    return url, relative and relative.replace("./../", "../", 1)
+    return NOT_IN_XML.sub("\ufffd", url), relative and NOT_IN_XML.sub("\ufffd", relative.replace("./../", "../", 1))
 
 
 def _lead_of(video: Path) -> float:
@@ -80,7 +85,7 @@ def _add_tiers(document: Elan.Eaf, motion: Motion, start: float) -> None:
 
 def _speeds(motions: list[Motion], start: float) -> bytes:
     """ELAN skips lines that start with #, takes a time with a point for seconds, and needs every cell filled."""
-    times = np.unique(np.concatenate([motion.track.times for motion in motions]))
+    times = np.unique(np.concatenate([motion.track.times[is_sample(motion.track)] for motion in motions]))
     speeds = np.full((len(times), len(motions)), np.nan)
     for column, motion in enumerate(motions):
         known = np.isfinite(motion.speeds)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import ConvexHull, QhullError
 
 from engine.output.tracks_table import Trajectory
-from engine.tracks.smoothing import NOMINAL_RATE, fit_all
+from engine.tracks.smoothing import NOMINAL_RATE, fit_all, pauses
 from engine.tracks.track import STATES
 
 HOLD, MOVEMENT = "hold", "movement"
@@ -35,22 +35,41 @@ class Phase(NamedTuple):
     end: float
 
 
-def samples(track: Trajectory, units: Units) -> tuple[np.ndarray, np.ndarray, int]:
-    """(N,) seconds and (N, D) places, with a gap at each leap and wherever rows are missing; and the leaps' count."""
-    times = track.times if units.time == "s" else track.frames * units.tick
-    places = track.positions if units.length == "m" else track.pixels
-    places = np.where(np.isnan(places).any(axis=1, keepdims=True), np.nan, places)
-    is_next = np.diff(track.frames) == 1
-    leaps = is_next & _leaps(times, places / units.metre)
+def samples(track: Trajectory, units: Units) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(N,) seconds and (N, D) places, one for each picture; and the times of the leaps.
+
+    There is a gap at each leap, and wherever rows are missing or the recording pauses.
+    """
+    times, places = times_of(track, units), _places_of(track, units)
+    stretches = np.cumsum(np.r_[False, (np.diff(track.frames) != 1) | pauses(np.diff(times))])
+    kept = is_sample(track)
+    times, places, is_next = times[kept], places[kept], np.diff(stretches[kept]) == 0
+    leaps = _leaps(times, places / units.metre, is_next)
     cuts = np.flatnonzero(leaps | ~is_next) + 1
-    times = np.insert(times, cuts, (times[cuts - 1] + times[cuts]) / 2)
-    return times, np.insert(places, cuts, np.nan, axis=0), int(leaps.sum())
+    with_cuts = np.insert(times, cuts, (times[cuts - 1] + times[cuts]) / 2)
+    return with_cuts, np.insert(places, cuts, np.nan, axis=0), times[1:][leaps]
 
 
-def _leaps(times: np.ndarray, metres: np.ndarray) -> np.ndarray:
+def times_of(track: Trajectory, units: Units) -> np.ndarray:
+    """In seconds, which are nominal where there is no clock."""
+    return track.times if units.time == "s" else track.frames * units.tick
+
+
+def is_sample(track: Trajectory) -> np.ndarray:
+    """A repeated picture says nothing of where a hand was at its own time."""
+    is_first = np.r_[True, np.diff(track.frames) != 1]
+    return np.ones_like(is_first) if track.repeats is None else is_first | ~track.repeats
+
+
+def _places_of(track: Trajectory, units: Units) -> np.ndarray:
+    places = track.positions if units.length == "m" else track.pixels
+    return np.where(np.isnan(places).any(axis=1, keepdims=True), np.nan, places)
+
+
+def _leaps(times: np.ndarray, metres: np.ndarray, is_next: np.ndarray) -> np.ndarray:
     """The steps at which a track went over to another hand, or back to its own. They would pass for peaks of speed."""
     intervals = np.diff(times)[:, None]
-    velocities = np.diff(metres, axis=0) / np.where(intervals > 0, intervals, np.nan)
+    velocities = np.diff(metres, axis=0) / np.where((intervals > 0) & is_next[:, None], intervals, np.nan)
     padded = np.pad(velocities, [(2, 2), (0, 0)], constant_values=np.nan)
     around = np.sort([padded[at : at + len(velocities)] for at in range(5)], axis=0)
     known = np.isfinite(around).sum(axis=0, keepdims=True)
@@ -69,9 +88,17 @@ class Motion:
 
     def __post_init__(self) -> None:
         self.times, measured, self.leaps = samples(self.track, self.units)
+        self.is_measured = np.isfinite(_places_of(self.track, self.units)[:, 0])  # of each row
         self.places, velocities, accelerations, _ = fit_all(self.times, measured)
         jerks = fit_all(self.times, measured, JERK_WINDOW)[3]
         self.speeds, self._accelerations, self._jerks = np.linalg.norm([velocities, accelerations, jerks], axis=2)
+
+    @cached_property
+    def durations(self) -> np.ndarray:
+        """(N,) the seconds that each sample stands for. One beside a gap has only its other side."""
+        is_known = np.isfinite(self.places[:, 0])
+        halves = np.diff(self.times).clip(0) * (is_known[1:] & is_known[:-1]) / 2
+        return np.r_[0, halves] + np.r_[halves, 0]
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -103,16 +130,16 @@ class Motion:
         fields: dict[str, Any] = {"name": self.name, "track": self.track.id, "label": self.track.label}
         fields |= {
             "person": self.person,
-            "frames_measured": int(np.isfinite(self.places[:, 0]).sum()),
-            "leaps": self.leaps,
+            "frames_measured": int(self.is_measured.sum()),
+            "leaps": len(self.leaps),
         }
         fields |= {f"frames_{state}": states.count(state) for state in STATES}
         fields["path_length"] = float(np.nansum(np.linalg.norm(np.diff(self.places, axis=0), axis=1)))
         rates = {"speed": self.speeds, "acceleration": self._accelerations, "jerk": self._jerks}
         for order, (name, values) in enumerate(rates.items(), 1):
-            known = values[~np.isnan(values)] * tick**order
+            known, weights = values[~np.isnan(values)] * tick**order, self.durations[~np.isnan(values)]
             fields[f"peak_{name}"] = float(known.max()) if len(known) else None
-            fields[f"mean_{name}"] = float(known.mean()) if len(known) else None
+            fields[f"mean_{name}"] = float(np.average(known, weights=weights)) if len(known) else None
         for kind in (HOLD, MOVEMENT):
             lengths = [(phase.end - phase.start) / tick for phase in self.phases if phase.kind == kind]
             fields |= {f"{kind}s": len(lengths), f"{kind}_time": float(sum(lengths))}

@@ -59,11 +59,13 @@ def density_plot(people: People, origin: str) -> bytes:
     figure, rows = _views(people, origin)
     for motions, panels in rows:
         offsets = np.concatenate([motion.offsets for motion in motions])
-        offsets = offsets[~np.isnan(offsets[:, 0])]
+        is_known = ~np.isnan(offsets[:, 0])
+        offsets, seconds = offsets[is_known], np.concatenate([motion.durations for motion in motions])[is_known]
         reach = np.vstack([offsets, np.zeros(offsets.shape[1])]) if origin == "face" or not len(offsets) else offsets
         half = 0.6 * np.ptp(reach, axis=0).max() or 1
         bounds = (reach.min(axis=0) + reach.max(axis=0))[:, None] / 2 + (-half, half)
-        shares = [gaussian_filter(np.histogramdd(offsets[:, pair], BINS, bounds[pair])[0].T, 1.5) for _, pair in panels]
+        spent = [np.histogramdd(offsets[:, pair], BINS, bounds[pair], weights=seconds)[0] for _, pair in panels]
+        shares = [gaussian_filter(each.T, 1.5) for each in spent]
         most = max(share.max() for share in shares) or 1
         for (axis, pair), share in zip(panels, shares, strict=True):
             image = axis.imshow(
@@ -88,6 +90,6 @@ def speed_plot(motions: list[Motion], origin: float) -> bytes:
         ]
         axis.broken_barh(holds, (0, 1), transform=axis.get_xaxis_transform(), color="grey", alpha=0.2, linewidth=0)
         axis.set(title=motion.name, ylabel=f"speed ({units.length}/{units.time})")
-    axes[-1].set(xlabel=f"time ({units.time}); holds are grey, and gaps are frames in which the palm was not seen")
+    axes[-1].set(xlabel=f"time ({units.time}); holds are grey, and in the gaps the palm was not seen")
     axes[-1].set_ylim(bottom=0)
     return encode_figure(figure)

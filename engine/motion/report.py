@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +14,9 @@ from engine.core.checks import check_number
 from engine.core.ownership import RUN, read_manifest
 from engine.errors import InputError
 from engine.motion.elan import add_elan_files
-from engine.motion.measures import Motion, Units, envelope
-from engine.motion.warnings import warnings_of
+from engine.motion.measures import Motion, Units, envelope, times_of
+from engine.motion.timeline import Timeline
+from engine.motion.warnings import warnings_of_hand, warnings_of_take
 from engine.output import tracks_table
 from engine.output.report_folder import ReportFolder
 from engine.output.tracks_table import Trajectory
@@ -29,10 +31,15 @@ LENGTHS |= {"hull_area": 2, "hull_volume": 3}
 
 
 class MotionReport:
-    """With `keeps_clock`, a run that has its own times takes no notice of `fps`."""
+    """With `keeps_clock`, a run that has its own times takes no notice of `fps`. `notes` join its warnings."""
 
     def __init__(
-        self, run: Path, fps: float | None = None, hold_speed: float | None = None, keeps_clock: bool = False
+        self,
+        run: Path,
+        fps: float | None = None,
+        hold_speed: float | None = None,
+        keeps_clock: bool = False,
+        notes: Sequence[str] = (),
     ) -> None:
         check_options(fps, hold_speed)
         path = run if run.is_file() else run / tracks_table.NAME
@@ -54,8 +61,20 @@ class MotionReport:
         self.motions = _motions(hands, faces, self.units)
         self.origin = "face" if faces else "camera" if in_metres else "top left corner"
         self._frames = max([self._run.get("frames", 0), *(int(track.frames[-1]) + 1 for track in tracks)])
-        first_frame = (self._run.get("frame_times") or [{}])[0].get("time_s")
-        self._start = min((own.times[0] for own in tracks if not own.frames[0]), default=first_frame or 0.0)
+        self._take = self._timeline(tracks)
+        self._start = float(self._take.times[0])
+        # Of the whole take. Each hand has its own too.
+        self.warnings = [*notes, *warnings_of_take(self._run, self._take), *["no hand was seen"] * (not self.motions)]
+
+    def _timeline(self, tracks: list[Trajectory]) -> Timeline:
+        """Only run.json has the times of frames without rows. It no longer fits a table whose times were edited."""
+        known: dict[int, float] = {}
+        for track in tracks:
+            known.update(zip(track.frames.tolist(), times_of(track, self.units).tolist(), strict=True))
+        logged = dict(enumerate(entry.get("time_s") for entry in self._run.get("frame_times") or ()))
+        if None not in logged.values() and all(abs(logged.get(at, time) - time) < 1e-3 for at, time in known.items()):
+            known = logged | known
+        return Timeline.of_take(known, self._frames, self.units.time == "s")
 
     def summary(self) -> dict[str, Any]:
         offsets = [motion.offsets for motion in self.motions]
@@ -74,20 +93,14 @@ class MotionReport:
             "sign_space": envelope(np.concatenate(offsets)) if offsets else None,
         }
 
-    @property
-    def warnings(self) -> list[str]:
-        """Of the whole take. Each hand has its own too."""
-        ended = self._run.get("ended", "completed")
-        warnings = [] if self.motions else ["no hand was seen"]
-        return warnings + [f"the run is not whole: run.json says {ended}"] * (ended in ("failed", "running"))
-
     @cached_property
     def hands(self) -> list[dict[str, Any]]:
         rows = []
         for motion in self.motions:
             fields = motion.summary()
-            fields |= {"measured_share": fields["frames_measured"] / self._frames} | self._in_shoulders(fields, motion)
-            rows.append(fields | {"warnings": warnings_of(motion, self._frames)})
+            share = self._take.seconds_of(motion.track.frames[motion.is_measured]) / self._take.seconds
+            fields |= {"measured_share": round(share, 6)} | self._in_shoulders(fields, motion)
+            rows.append(fields | {"warnings": warnings_of_hand(motion, self._take)})
         return rows
 
     @cached_property
@@ -116,9 +129,9 @@ class MotionReport:
         return [hand | {"warnings": "; ".join(self.warnings + hand["warnings"])} | units for hand in self.hands]
 
     def phases(self) -> list[dict[str, Any]]:
-        tick = self.units.tick
+        tick, shared = self.units.tick, {"unit": self.units.time, "warnings": "; ".join(self.warnings)}
         return [
-            {"hand": motion.name, "kind": kind, "start": start / tick, "end": end / tick, "unit": self.units.time}
+            {"hand": motion.name, "kind": kind, "start": start / tick, "end": end / tick} | shared
             for motion in self.motions
             for kind, start, end in motion.phases
         ]

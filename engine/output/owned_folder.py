@@ -1,16 +1,20 @@
-"""A folder that one command fills. Earlier results go only on request, and only if the engine wrote them."""
+"""A folder that one command fills frame by frame."""
 
+import hashlib
 import json
-import re
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
-from engine.core.files import PARTIAL, write_whole, writing
+from engine.core.files import hash_of, write_whole, writing
 from engine.core.locks import SUFFIX, locked_folder
-from engine.core.ownership import check_spared, claimed_files, derived_files, manifest_of, read_manifest
+from engine.core.ownership import Results, manifest_of, usual_names
+from engine.core.seals import LongField, sealed
 from engine.errors import OutputError
+from engine.output.derived import link_to
+from engine.output.replacing import Replacement
+from engine.sources.source import Source
 
 SUMMARY_ROOM = 16_384  # bytes held from the start, so that a full disk can still be reported
 
@@ -18,66 +22,72 @@ SUMMARY_ROOM = 16_384  # bytes held from the start, so that a full disk can stil
 class OwnedFolder:
     """Nothing is removed or written before `_claim`. From then until `release`, other commands are refused."""
 
-    def __init__(self, path: Path, overwrite: bool, kind: str) -> None:
-        self.path, self._overwrite, self._kind = path, overwrite, kind
-        self._manifest, self._lock = manifest_of(path, kind), ExitStack()
+    def __init__(self, path: Path, overwrite: bool, kind: str, around: Sequence[Results] | None = None) -> None:
+        self.path, self._overwrite, self._kind, self._around = path, overwrite, kind, around
+        self._manifest, self._held = manifest_of(path, kind), ExitStack()
+        self._origin: dict[str, Any] = {}
         with writing(path):
             if path.exists() and not path.is_dir():
                 raise OutputError(f"{path} is a file. Give a folder for --out.")
             with ExitStack() as moment:
                 if (path / SUFFIX).exists():
                     moment.enter_context(locked_folder(path))
-                self._replaced()
+                self._replacement({})
 
-    def _replaced(self) -> list[Path]:
-        """Earlier results, and before them what was derived from them."""
-        earlier = claimed_files(self.path, self._kind)
-        if all(re.fullmatch(self._manifest.name + PARTIAL, file.name) for file in earlier):
-            return earlier  # none, or those of a process that was killed as it began
-        if read_manifest(self.path, self._kind) is None:
-            raise OutputError(
-                f"{earlier[0]} is in the way, and is not from a {self._kind} of ours. Choose another --out."
-            )
-        if not self._overwrite:
-            raise OutputError(f"{self.path} holds earlier results. Choose another --out, or add --overwrite.")
-        return [*derived_files(self.path, self._kind), *earlier]
+    def _replacement(self, summary: dict[str, Any]) -> Replacement:
+        replacement = Replacement(self.path, self._kind, self._around)
+        replacement.check_free(usual_names(self._kind, summary))
+        replacement.check_wanted(self._overwrite)
+        return replacement
 
-    def _claim(self, summary: dict[str, Any], sources: Sequence[Path], subfolders: Iterable[str]) -> None:
+    def _claim(self, summary: dict[str, Any], source: Source, read: Sequence[Path], subfolders: Iterable[str]) -> None:
+        """`read` are all the files that the command reads."""
+        origin = (source.arguments or {}).get("path")
+        self._origin = {"made_from": [link_to(Path(origin), self.path)] if origin else []}
         with writing(self.path), ExitStack() as held:
             self.path.mkdir(parents=True, exist_ok=True)
             held.enter_context(locked_folder(self.path))
-            replaced = self._replaced()  # another command may have written since the last look
-            check_spared(sources, replaced)
-            for file in replaced:
-                if file != self._manifest:  # it shows whose the rest are, until it is replaced
-                    file.unlink(missing_ok=True)
-            for emptied in sorted({file.parent for file in replaced} - {self.path}, reverse=True):
-                with suppress(OSError):
-                    emptied.rmdir()
+            replacement = self._replacement(summary)  # anything may have changed since the first check
+            replacement.check_spared(read)
+            replacement.remove()
             for name in subfolders:
                 (self.path / name).mkdir(exist_ok=True)
-            write_whole(self._manifest, [_padded(summary)])
-            self._lock = held.pop_all()
+            write_whole(self._manifest, [self._padded(summary)])
+            self._hashes = held.enter_context(closing(LongField("sha256", "{}")))
+            self._held = held.pop_all()
 
     def release(self) -> None:
-        self._lock.close()
+        self._held.close()
+
+    def _write(self, name: str, content: bytes) -> None:
+        write_whole(self.path / name, [content])
+        self._note(name, hashlib.sha256(content).hexdigest())
 
     def _write_together(self, files: dict[str, bytes], undo: ExitStack) -> None:
         """All of a frame's files, or none: they go again unless `undo` is disarmed."""
         for name, content in files.items():
-            write_whole(self.path / name, [content])
             undo.callback(_discard, self.path / name)
+            self._write(name, content)
+
+    def _note(self, name: str, digest: str) -> None:
+        self._hashes.add(f"{json.dumps(name)}: {json.dumps(digest)}")
+
+    def _conclude(self, summary: dict[str, Any], grown: Iterable[str], *long_fields: LongField) -> None:
+        """Write the whole manifest. `grown` names the files that were written bit by bit."""
+        for name in grown:
+            with writing(self.path / name), suppress(FileNotFoundError):
+                self._note(name, hash_of(self.path / name))
+        write_whole(self._manifest, sealed(summary | self._origin, *long_fields, self._hashes))
 
     def _restate(self, summary: dict[str, Any]) -> None:
         """In the room that the manifest already has."""
         with suppress(OSError), self._manifest.open("r+b") as file:
-            file.write(_padded(summary))
+            file.write(self._padded(summary))
+
+    def _padded(self, summary: dict[str, Any]) -> bytes:
+        return b"".join(sealed(summary | self._origin)).ljust(SUMMARY_ROOM)
 
 
 def _discard(file: Path) -> None:
     with suppress(OSError):
         file.unlink()
-
-
-def _padded(summary: dict[str, Any]) -> bytes:
-    return json.dumps(summary, indent=2).encode().ljust(SUMMARY_ROOM)

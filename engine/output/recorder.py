@@ -1,5 +1,6 @@
 """Saving a source's frames as a recording that replays to the same frames."""
 
+import json
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -11,9 +12,9 @@ import cv2
 import numpy as np
 
 from engine.core.concurrency import read_ahead, thread_count
-from engine.core.files import append_whole, write_json
+from engine.core.files import append_whole
 from engine.core.frame import Frame
-from engine.core.ownership import RECORDING, claimed_files
+from engine.core.ownership import RECORDING, Results
 from engine.core.point_cloud import PointCloud
 from engine.errors import InputError, OutputError
 from engine.output.owned_folder import OwnedFolder
@@ -52,15 +53,20 @@ class Recorder(OwnedFolder):
             self.ended, self._error = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed", str(error)
             raise
         finally:
-            if self.frames:
+            try:
+                if self.frames:
+                    self._conclude(self._summary(source), (COLOR_LIST, DEPTH_LIST))
+            except OutputError:  # the frames are whole without their hashes
                 self._restate(self._summary(source))
-            self.release()
+            finally:
+                self.release()
 
     def _check_unmixed(self) -> None:
         """Other pictures among the recording's would be played as part of it."""
         folders = [folder for name in ("color", "depth") if (folder := self.path / name).is_dir()]
         pictures = {picture for folder in folders for picture in list_pictures(folder, may_be_empty=True)}
-        if others := pictures.difference(claimed_files(self.path, RECORDING)):
+        earlier = Results.at(self.path, RECORDING)
+        if others := pictures.difference(earlier.files.values() if earlier else ()):
             raise OutputError(
                 f"{min(others)} is in the way, and is not from a recording of ours. Choose another --out."
             )
@@ -72,10 +78,11 @@ class Recorder(OwnedFolder):
         return {"format": FORMAT, "version": VERSION, **ending, **origin, **counts}
 
     def _begin(self, source: Source, frame: Frame, pictures: dict[str, bytes]) -> None:
-        self._claim(self._summary(source), source.files(), (name.partition("/")[0] for name in pictures))
+        self._claim(self._summary(source), source, source.files(), (name.partition("/")[0] for name in pictures))
         if frame.depth is not None and frame.camera is not None:
             size = frame.depth.shape[1], frame.depth.shape[0]
-            write_json(self.path / INTRINSICS, Intrinsics(frame.camera, size, "", source.depth_scale).open3d_fields())
+            fields = Intrinsics(frame.camera, size, "", source.depth_scale).open3d_fields()
+            self._write(INTRINSICS, json.dumps(fields, indent=2).encode() + b"\n")
 
     def _add(self, frame: Frame, pictures: dict[str, bytes]) -> None:
         files = {name.format(self.frames): content for name, content in pictures.items()}

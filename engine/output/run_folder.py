@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.core.files import write_whole
 from engine.core.mesh_formats.ply import encode_graph
-from engine.core.ownership import RUN, claimed_files
+from engine.core.ownership import RUN, Results
 from engine.errors import OutputError
 from engine.output import joints_file, tracks_table
 from engine.output.exports import POSE, chosen_formats
@@ -29,10 +28,19 @@ OVERLAY, POSE_FILE = "overlay.mp4", "joints.pose"
 
 
 class RunFolder(OwnedFolder):
-    def __init__(self, path: Path, overwrite: bool, exports: Sequence[str] = (), overlay: bool = False) -> None:
+    """`reports` are those of its batch that rest on it, if the batch has looked for them already."""
+
+    def __init__(
+        self,
+        path: Path,
+        overwrite: bool,
+        exports: Sequence[str] = (),
+        overlay: bool = False,
+        reports: Sequence[Results] | None = None,
+    ) -> None:
         kinds = chosen_formats(exports)
         self._formats, self._wants_pose = dict.fromkeys(kind for kind in ("ply", *kinds) if kind != POSE), POSE in kinds
-        super().__init__(path, overwrite, RUN)
+        super().__init__(path, overwrite, RUN, reports)
         self._wants_overlay, self._growing = overlay, ExitStack()
         self._overlay: OverlayVideo | None = None
         self._tracks: TracksFile | None = None
@@ -44,10 +52,7 @@ class RunFolder(OwnedFolder):
 
     def begin(self, log: RunLog, first: Result) -> None:
         self._formats = self._formats if log.config.mesh else {}
-        for file in (self.path / joints_file.NAME, self.path / POSE_FILE) if log.config.joints else ():
-            if file.exists() and file not in claimed_files(self.path, RUN):
-                raise OutputError(f"{file} is in the way, and is not from a run of ours. Choose another --out.")
-        self._claim(log.summary(), log.sources(), ("meshes", "masks") if self._formats else ("masks",))
+        self._claim(log.summary(), log.source, log.files_read(), ("meshes", "masks") if self._formats else ("masks",))
         if log.config.tracks:
             self._tracks = TracksFile(self.path / tracks_table.NAME)
             self._growing.callback(self._tracks.close)
@@ -69,7 +74,9 @@ class RunFolder(OwnedFolder):
         files[f"masks/{number:06}.png"] = encode_mask(result.mask)
         if self._overlay:
             self._overlay.add(number, result)
-        rows = self._tracks.adding(number, result.time, result.tracks) if self._tracks else nullcontext()
+        rows = (
+            self._tracks.adding(number, result.time, result.tracks, result.is_repeat) if self._tracks else nullcontext()
+        )
         with rows, ExitStack() as undo:
             if self._joints:
                 undo.callback(self._joints.add(number, result.time, result.tracks))
@@ -90,11 +97,12 @@ class RunFolder(OwnedFolder):
         """Close the overlay, smooth the tracks, export the joints, and picture the frame with the most skin."""
         self._growing.close()
         if self._fullest is not None:
-            write_whole(self.path / "preview.png", [encode_png(render_preview(self._fullest[1]))])
+            self._write("preview.png", encode_png(render_preview(self._fullest[1])))
 
     def end(self, log: RunLog) -> None:
+        grown = [tracks_table.NAME, OVERLAY] + [joints_file.NAME, POSE_FILE] * log.config.joints
         try:
-            write_whole(self._manifest, log.encode())
+            self._conclude(log.summary(), grown, log.frame_times)
         except OutputError as error:
             log.ended, log.error = "failed", log.error or str(error)
             self._restate(log.summary())

@@ -3,26 +3,24 @@
 import json
 import platform
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from time import perf_counter
 from typing import Any, Protocol
 
 import cv2
 
 from engine.config import Config
-from engine.core.files import writing
 from engine.core.frame import Frame
+from engine.core.seals import LongField
 from engine.result import Result
 from engine.sources.source import Source
 
 FORMAT, VERSION = "gng-engine run", 1
 PACKAGES = ("gng-engine", "numpy", "numba", "ai-edge-litert")
-SPOOL_BYTES = 1 << 20  # beyond this the frames' entries wait on disk, so that memory stays flat
 
 
 class Processor(Protocol):
@@ -45,13 +43,14 @@ class Processor(Protocol):
 class RunLog:
     def __init__(self, engine: Processor, source: Source, notes: dict[str, Any] | None = None) -> None:
         self.frames = self.empty_frames = self.unmeasured_frames = self.vertices = 0
+        self.unmeasured = "", ""  # when the first and the last of those frames were
         self.seconds: Counter[str] = Counter()
         self.ended, self.error = "running", ""
-        self._engine, self._source, self._notes = engine, source, notes or {}
+        self._engine, self.source, self._notes = engine, source, notes or {}
         self.config = engine.config
         self._size: tuple[int, ...] | None = None
         self._started = self._latest = perf_counter()
-        self._entries = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115 - lives as long as the log
+        self.frame_times = LongField("frame_times", "[]")
 
     @property
     def elapsed(self) -> float:
@@ -65,21 +64,25 @@ class RunLog:
             "process_ms": round(1000 * sum(result.timings.values()), 3),
             "vertices": vertices,
         }
-        with writing("the frame log, in the temporary folder"):
-            self._entries.write(f"{',' if self.frames else ''}\n    {json.dumps(entry)}".encode())
+        self.frame_times.add(json.dumps(entry))
         self._size = self._size or result.mask.shape[::-1]
         self.frames += 1
         self.vertices += vertices
         self.empty_frames += vertices == 0 if self.config.mesh else not result.mask.any()
         if self.config.mesh and not vertices and result.frame.depth is not None:
-            self.unmeasured_frames += bool(result.mask.any()) and not len(result.points)
+            self._note_if_unmeasured(result)
         self.seconds.update({**result.timings, **seconds})
         self._latest = perf_counter()
 
-    def sources(self) -> list[Path]:
+    def _note_if_unmeasured(self, result: Result) -> None:
+        if result.mask.any() and not len(result.points):
+            moment = f"frame {self.frames - 1}" if result.time is None else f"{result.time:.2f} s"
+            self.unmeasured_frames, self.unmeasured = self.unmeasured_frames + 1, (self.unmeasured[0] or moment, moment)
+
+    def files_read(self) -> list[Path]:
         """Every file that the run reads."""
         model = self.config.model
-        return [*self._source.files(), *([Path(model)] if isinstance(model, str | PathLike) else [])]
+        return [*self.source.files(), *([Path(model)] if isinstance(model, str | PathLike) else [])]
 
     def summary(self) -> dict[str, Any]:
         config = self.config
@@ -90,10 +93,10 @@ class RunLog:
             "version": VERSION,
             "ended": self.ended,
             "error": self.error or None,
-            "warnings": self._engine.warnings,
-            "source": self._source.name,
-            "source_arguments": self._source.arguments,
-            "calibration": self._source.calibration,
+            "warnings": [*self.source.warnings, *self._engine.warnings],
+            "source": self.source.name,
+            "source_arguments": self.source.arguments,
+            "calibration": self.source.calibration,
             "picture_size": self._size,
             "backend": self._engine.backend,
             "settings": {
@@ -106,21 +109,14 @@ class RunLog:
             "versions": versions(),
             **self._notes,
             "frames": self.frames,
-            "frames_dropped": self._source.dropped,
+            "frames_dropped": self.source.dropped,
             "frames_empty": self.empty_frames,
             "seconds": round(self.elapsed, 3),
             "stage_ms": {stage: round(1000 * total / self.frames, 3) for stage, total in self.seconds.items()},
         }
 
-    def encode(self) -> Iterator[bytes]:
-        """The summary and then every frame's entry, as one JSON object."""
-        yield json.dumps(self.summary(), indent=2).removesuffix("\n}").encode() + b',\n  "frame_times": ['
-        self._entries.seek(0)
-        yield from self._entries
-        yield b"\n  ]\n}\n"
-
     def close(self) -> None:
-        self._entries.close()
+        self.frame_times.close()
 
 
 @cache

@@ -1,6 +1,6 @@
 """A whole run: every frame of a source, through an engine, into a folder."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
@@ -10,7 +10,7 @@ from typing import Any
 
 from engine.core.concurrency import AsyncWriter, thread_count
 from engine.core.frame import Frame
-from engine.errors import OutputError
+from engine.errors import EngineError, OutputError
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import Processor, RunLog
 from engine.result import Result
@@ -48,8 +48,11 @@ def run_source(
 
     try:
         ending = None
-        with closing(AsyncWriter(bool(folder) and thread_count(engine.config.threads) > 1)) as writer:
-            for finish, reading in _started(engine, islice(source, limit), may_look_ahead=not source.is_live):
+        with (
+            closing(AsyncWriter(bool(folder) and thread_count(engine.config.threads) > 1)) as writer,
+            closing(_started(engine, islice(source, limit), may_look_ahead=not source.is_live)) as started,
+        ):
+            for finish, reading in started:
                 result = finish()
                 writer.submit(partial(store, result, {"read": reading}))
                 if ending := after_frame(result):
@@ -60,9 +63,11 @@ def run_source(
     except BaseException as error:
         log.ended, log.error = (("interrupted" if isinstance(error, KeyboardInterrupt) else "failed"), str(error))
         if folder and begun:
-            for step in (lambda: folder.end(log), folder.finish):
-                with suppress(OutputError):  # the first fault is the one to report
-                    step()
+            with suppress(OutputError):  # the first fault is the one to report
+                try:
+                    folder.finish()
+                finally:
+                    folder.end(log)
         raise
     else:
         if folder and begun:
@@ -74,7 +79,7 @@ def run_source(
 
 def _started(
     engine: Processor, frames: Iterable[Frame], may_look_ahead: bool
-) -> Iterator[tuple[Callable[[], Result], float]]:
+) -> Generator[tuple[Callable[[], Result], float], None, None]:
     """Each frame, started, and the seconds that reading it took. A GPU gets the next while the host has this one."""
     waiting: list[tuple[Callable[[], Result], float]] = []
     try:
@@ -86,6 +91,13 @@ def _started(
                 yield waiting.pop(0)
             asked = perf_counter()
     except Exception:
-        yield from waiting  # the frame before a faulty one still counts
+        while waiting:  # the frame before a faulty one still counts
+            yield waiting.pop(0)
         raise
-    yield from waiting
+    else:
+        while waiting:
+            yield waiting.pop(0)
+    finally:
+        for finish, _ in waiting:  # a run that ends early must leave the engine ready for another frame
+            with suppress(EngineError):
+                finish()

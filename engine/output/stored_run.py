@@ -13,7 +13,7 @@ import numpy as np
 
 from engine.core.files import read_bytes, reading, understood_as
 from engine.core.mesh import Mesh
-from engine.core.ownership import RUN, is_newer, manifest_of, read_manifest
+from engine.core.ownership import RUN, SAME_TIME, manifest_of, read_manifest
 from engine.errors import EngineError, InputError
 from engine.output import joints_file, tracks_table
 from engine.output.joints_file import read_joints
@@ -83,4 +83,5 @@ class StoredRun:
 
     def _has_changed(self, sources: list[Path]) -> bool:
         with reading(self.path):
-            return any(is_newer(file, manifest_of(self.path, RUN)) for file in sources)
+            ended = manifest_of(self.path, RUN).stat().st_mtime
+            return any(file.stat().st_mtime > ended + SAME_TIME for file in sources)

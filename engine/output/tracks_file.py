@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
 from engine.core.files import append_whole, write_whole, writing
+from engine.core.seals import SPOOL_BYTES
 from engine.errors import OutputError
-from engine.output.run_log import SPOOL_BYTES
 from engine.output.tracks_table import HEADER, TrackRows, measured_rows
 from engine.tracks.track import Track
 
@@ -22,15 +22,15 @@ class TracksFile:
         self._spool(HEADER)
 
     @contextmanager
-    def adding(self, number: int, time: float | None, tracks: list[Track]) -> Iterator[None]:
+    def adding(self, number: int, time: float | None, tracks: list[Track], is_repeat: bool) -> Iterator[None]:
         """The frame's rows go again if the block fails."""
-        take_back = append_whole(self._path, measured_rows(number, time, tracks).encode())
+        take_back = append_whole(self._path, measured_rows(number, time, tracks, is_repeat).encode())
         try:
             yield
         except BaseException:
             take_back()
             raise
-        self._spool(self._rows.add(number, time, tracks))
+        self._spool(self._rows.add(number, time, tracks, is_repeat))
 
     def close(self) -> None:
         with self._smoothed as smoothed:

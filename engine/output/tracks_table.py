@@ -4,99 +4,124 @@ import csv
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.core.files import read_text
 from engine.errors import InputError
-from engine.tracks.smoothing import NOMINAL_RATE, WINDOW, fit_all
+from engine.output.tables import separator_of
+from engine.tracks.smoothing import NOMINAL_RATE, WINDOW, fit_all, pauses
 from engine.tracks.track import HAND, LABELS, OTHER, STATES, Track
 
 NAME = "tracks.csv"
 MEASURED = "frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m", "state"
 SMOOTHED = "u_smooth_px", "v_smooth_px", "x_smooth_m", "y_smooth_m", "z_smooth_m", "speed_px_s", "speed_m_s"
-OPTIONAL = "person", "confidence", "shoulder_width_px", "shoulder_width_m"  # the first release has none of them
+OPTIONAL = "person", "confidence", "shoulder_width_px", "shoulder_width_m", "repeat"  # earlier releases lack some
 HEADER = ",".join((*MEASURED, *SMOOTHED, *OPTIONAL)) + "\n"
 MEASURED_ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s"
 ROW = MEASURED_ROW + ",%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f"
 BATCH = 16  # frames that are smoothed together
-FEWEST_AHEAD, MOST_AHEAD = 12, 2000  # frames that a row waits for: for its label, and however fast the camera
+FEWEST_AHEAD, MOST_AHEAD = 12, 2000  # pictures that a row waits for: for its label, and however fast the camera
 
 
-def measured_rows(number: int, time: float | None, tracks: list[Track]) -> str:
+def measured_rows(number: int, time: float | None, tracks: list[Track], is_repeat: bool = False) -> str:
     """One frame's rows, with the smoothed columns empty."""
     time = math.nan if time is None else time
     row = MEASURED_ROW + "," * len(SMOOTHED)
     rows = (
-        row % (number, time, track.id, track.label, *_place(track), track.state) + _ending(track) for track in tracks
+        row % (number, time, track.id, track.label, *_place(track), track.state) + _ending(track, is_repeat)
+        for track in tracks
     )
     return "".join(rows).replace("nan", "")
 
 
-def _ending(track: Track) -> str:
+def _ending(track: Track, is_repeat: bool) -> str:
     widths = f"{track.shoulder_width_px or math.nan:.1f},{track.shoulder_width or math.nan:.4f}"
-    return f",{'' if track.person is None else track.person},{track.confidence:.2f},{widths}\n"
+    return f",{'' if track.person is None else track.person},{track.confidence:.2f},{widths},{is_repeat:d}\n"
 
 
 def _place(track: Track) -> tuple[float, ...]:
     return *(track.pixel or [math.nan] * 2), *(track.position or [math.nan] * 3)
 
 
+class _Entry(NamedTuple):
+    number: int
+    time: float
+    tracks: list[Track]
+    is_repeat: bool
+
+
 class TrackRows:
     """Makes the rows as frames come. They lag a little, since smoothing also looks ahead."""
 
     def __init__(self) -> None:
-        self._frames: list[tuple[int, float, list[Track]]] = []
-        self._done = 0  # of those frames, kept only to look back on
+        self._pictures: list[list[_Entry]] = []  # each one's frame, and those that repeat it
+        self._done = 0  # of those pictures, kept only to look back on
 
-    def add(self, number: int, time: float | None, tracks: list[Track]) -> str:
-        self._frames.append((number, math.nan if time is None else time, tracks))
-        if len(self._frames) % BATCH:
+    def add(self, number: int, time: float | None, tracks: list[Track], is_repeat: bool = False) -> str:
+        entry = _Entry(number, math.nan if time is None else time, tracks, is_repeat)
+        if is_repeat and self._pictures and tracks == self._pictures[-1][0].tracks:
+            self._pictures[-1].append(entry)
             return ""
-        stop = self._window_before(len(self._frames) - 1)
+        self._pictures.append([entry])
+        if len(self._pictures) % BATCH:
+            return ""
+        stop = self._window_before(len(self._pictures) - 1)
         return self._rows(stop) if stop > self._done else ""
 
     def _window_before(self, at: int) -> int:
-        """The latest frame that is too early for that one to have a say in its smoothing."""
-        first, time = at - FEWEST_AHEAD, self._frames[at][1]
-        while first > max(at - MOST_AHEAD, 0) and 0 < time - self._frames[first][1] < 1.01 * WINDOW:
+        """The latest picture that is too early for that one to have a say in its smoothing."""
+        first, time = at - FEWEST_AHEAD, self._pictures[at][0].time
+        while first > max(at - MOST_AHEAD, 0) and 0 < time - self._pictures[first][0].time < 1.01 * WINDOW:
             first -= 1
         return max(first, 0)
 
     def finish(self) -> str:
-        return self._rows(len(self._frames))
+        return self._rows(len(self._pictures)) if self._pictures else ""
 
     def _rows(self, stop: int) -> str:
-        frames, start = self._frames, self._done
-        times = np.array([time for _, time, _ in frames])
-        has_clock = not np.isnan(times).any()
-        times = times if has_clock else np.arange(len(frames)) / NOMINAL_RATE
+        pictures, start = self._pictures, self._done
+        times, slots, has_clock = _samples(pictures)
         places: dict[int, np.ndarray] = {}
         labels = {}
-        for at, (_, _, tracks) in enumerate(frames):
-            for track in tracks:
+        for slot, picture in zip(slots, pictures, strict=True):
+            for track in picture[0].tracks:
                 if track.id not in places:
-                    places[track.id] = np.full((len(frames), 5), np.nan)
-                places[track.id][at] = _place(track)
+                    places[track.id] = np.full((len(times), 5), np.nan)
+                places[track.id][slot] = _place(track)
                 labels[track.id] = track.label
-        numbers = {}
+        numbers, first, end = {}, slots[start], slots[stop - 1] + 1
         for track_id, own in places.items():
-            fits = [fit_all(times, part, start=start, stop=stop) for part in (own[:, :2], own[:, 2:])]
+            fits = [fit_all(times, part, start=first, stop=end) for part in (own[:, :2], own[:, 2:])]
             speeds = [np.linalg.norm(fit[1], axis=1) * (1 if has_clock else np.nan) for fit in fits]
-            numbers[track_id] = np.column_stack([own[start:stop], fits[0][0], fits[1][0], *speeds]).tolist()
+            numbers[track_id] = np.column_stack([own[first:end], fits[0][0], fits[1][0], *speeds]).tolist()
         rows = []
-        for at, (number, time, tracks) in enumerate(frames[start:stop]):
-            for track in tracks:
-                # What a track turns out to be a moment later, it already was.
-                label = labels[track.id] if track.label in (HAND, OTHER) and labels[track.id] != OTHER else track.label
-                values = numbers[track.id][at]
-                rows.append(
-                    ROW % (number, time, track.id, label, *values[:5], track.state, *values[5:]) + _ending(track)
-                )
-        dropped = self._window_before(stop) if stop < len(frames) else stop
+        for slot, picture in zip(slots[start:stop], pictures[start:stop], strict=True):
+            for number, time, tracks, is_repeat in picture:
+                for track in tracks:
+                    # What a track turns out to be a moment later, it already was.
+                    is_open = track.label in (HAND, OTHER) and labels[track.id] != OTHER
+                    label, values = labels[track.id] if is_open else track.label, numbers[track.id][slot - first]
+                    row = ROW % (number, time, track.id, label, *values[:5], track.state, *values[5:])
+                    rows.append(row + _ending(track, is_repeat))
+        dropped = self._window_before(stop) if stop < len(pictures) else stop
         self._done = stop - dropped
-        del frames[:dropped]
+        del pictures[:dropped]
         return "".join(rows).replace("nan", "")
+
+
+def _samples(pictures: list[list[_Entry]]) -> tuple[np.ndarray, list[int], bool]:
+    """Times with an empty sample in each pause, each picture's place among them, and whether they are a clock's."""
+    frames = [entry for picture in pictures for entry in picture]
+    times = np.array([entry.time for entry in frames])
+    has_clock = not np.isnan(times).any()
+    times = times if has_clock else np.arange(len(frames)) / NOMINAL_RATE
+    firsts = np.cumsum([0, *map(len, pictures[:-1])])
+    slots = np.arange(len(pictures)) + np.cumsum(np.r_[False, pauses(np.diff(times))])[firsts]
+    sampled = np.full(slots[-1] + 1, np.nan)
+    sampled[slots] = times[firsts]
+    return sampled, slots.tolist(), has_clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,13 +138,13 @@ class Trajectory:
     person: int | None = None  # the last that it had
     confidences: np.ndarray | None = None  # (N,)
     shoulder_widths: np.ndarray | None = None  # (N, 2) pixels and metres
+    repeats: np.ndarray | None = None  # (N,) bool: the row's frame only shows the last picture again
 
 
 def read_trajectories(path: Path) -> list[Trajectory]:
     """Also as a spreadsheet saves the file, with semicolons and decimal commas."""
     lines = read_text(path).splitlines()
-    separator = next((mark for mark in ";\t" if mark in "".join(lines[:1])), ",")
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = csv.reader(lines, delimiter=separator_of(lines), skipinitialspace=True)
     tracks: dict[int, dict[int, tuple[str, str, list[float]]]] = {}
     try:
         header = [name.strip().lower() for name in next(rows, [])]
@@ -150,5 +175,6 @@ def read_trajectories(path: Path) -> list[Trajectory]:
         persons = table[np.isfinite(table[:, 6]), 6]
         measured = np.array(frames), table[:, 0], table[:, 1:3], table[:, 3:6], list(states)
         person = int(persons[-1]) if len(persons) else None
-        trajectories.append(Trajectory(track_id, labels[-1], *measured, person, table[:, 7], table[:, 8:]))
+        rest_of = table[:, 7], table[:, 8:10], table[:, 10] > 0
+        trajectories.append(Trajectory(track_id, labels[-1], *measured, person, *rest_of))
     return trajectories

@@ -22,6 +22,7 @@ from engine.people.landmarks import ARMS, HandPose
 from engine.people.moving_skin import crop_of_moving_skin
 from engine.people.networks import Networks
 from engine.people.parts import LEFT, RIGHT, Hand, People, Person, is_inside, steadied
+from engine.people.repeats import Repeats
 from engine.people.search import Search
 
 BODY_EVERY, SEARCH_EVERY = 6, 20  # frames between looks at a body, and between steps of the search for newcomers
@@ -46,14 +47,17 @@ class PeopleFollower:
         self._networks, self._workers, self._identities, self._hands = networks, workers, Reidentifier(), HandFollower()
         self._persons: list[Person] = []
         self._picture: FlowFrame | None = None
+        self._repeats, self._people = Repeats(), People([], [], None, True)
         self._look: _Keyframe | None = None
         self._figures: np.ndarray | None = None
         self._number = self._searched = self._searches = self._false_alarms = 0
 
     def update(self, thumbnail: Thumbnail) -> People:
         """The frame is kept, and must not change. Call the answer's `await_joints` before the next frame."""
-        earlier, picture = self._picture, FlowFrame(thumbnail)
-        self._picture, self._number = picture, self._number + 1
+        picture = FlowFrame(thumbnail)
+        if self._repeats.is_repeat(picture):  # flow would take it that everybody had stopped
+            return self._people._replace(is_new_scene=False, is_repeat=True)
+        earlier, self._picture, self._number = self._picture, picture, self._number + 1
         for person in (*self._persons, *self._identities.absent):
             person.unseen += 1
         if is_new_scene := earlier is None or not self._follow(earlier, picture):
@@ -71,7 +75,7 @@ class PeopleFollower:
             self._figures = None
         elif self._figures is None or is_new_scene or self._number % BODY_EVERY == 0:
             self._figures = joint.figures_in(self._networks, picture.color)
-        people = People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene)
+        self._people = people = People(self._persons, [*hands, *self._guesses(picture)], self._figures, is_new_scene)
         if self._has_joints:
             wait = self._hands.start_other_looks(self._networks, self._hand_workers, picture)
             return people._replace(await_joints=wait)

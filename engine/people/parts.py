@@ -116,6 +116,7 @@ class People(NamedTuple):
     figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
     is_new_scene: bool
     await_joints: Callable[[], None] = lambda: None  # the hand network may still be at work on this frame's fingers
+    is_repeat: bool = False  # the frame shows the last picture again, so nobody was looked for
 
 
 def circle_of(part: Person | Hand) -> tuple[np.ndarray, float]:

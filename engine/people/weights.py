@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.core.files import StrPath, write_whole, writing
+from engine.core.files import StrPath, hash_of, write_whole, writing
 from engine.core.locks import locked_file
 from engine.errors import OutputError, WeightsError
 from engine.people.fetching import ROUTES, Release, chosen_routes
@@ -114,11 +114,20 @@ def fetch_weights(folder: Path | None = None, route: str | None = None) -> Weigh
                 contents = _sound_files(place)
                 if missing := {name: release for name, release in RELEASES.items() if name not in contents}:
                     for name, content in _fetched(missing, route, place).items():
+                        if folder:
+                            _set_aside(_file(place, name))
                         write_whole(_file(place, name), [contents.setdefault(name, content)], durably=True)
             return Weights(place, contents)
         except OutputError as error:
             failure = failure or error
     raise WeightsError(f"The landmark models cannot be stored. {failure}") from failure
+
+
+def _set_aside(file: Path) -> None:
+    """In a folder of the user's, a file with another hash may be their own work."""
+    if file.is_file():
+        with writing(file):
+            file.replace(f"{file}.{hash_of(file)[:8]}.old")
 
 
 def _fetched(missing: dict[str, Release], route: str | None, place: Path) -> dict[str, bytes]:

@@ -13,9 +13,10 @@ from engine.backends.cpu import color_table
 from engine.backends.protocol import LabMixtures
 from engine.core.arrays import on_host
 from engine.core.checks import check_number
-from engine.core.files import StrPath, json_fields, write_json
+from engine.core.files import StrPath, json_fields, write_whole
 from engine.core.frame import as_color
 from engine.core.lab import CHUNK, PAPER, STANDARD
+from engine.core.seals import sealed
 from engine.core.workers import Workers
 from engine.errors import InputError
 from engine.skin.classifiers import CLASSIFIERS
@@ -123,7 +124,7 @@ class SkinModel:
         header = {"format": FORMAT, "version": VERSION, "credit": self.credit}
         design = {"kind": self.kind, "space": space.name, "lightness": space.lightness}
         parameters = {name: values.tolist() for name, values in self.classifier.parameters().items()}
-        write_json(path, header | design | {"parameters": parameters})
+        write_whole(path, sealed(header | design | {"parameters": parameters}), durably=True)
 
     @classmethod
     def load(cls, path: StrPath) -> SkinModel:

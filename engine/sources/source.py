@@ -1,5 +1,6 @@
 """What all sources share."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
@@ -9,6 +10,8 @@ from typing import Any, Self, TypeVar
 
 from engine.core.concurrency import prefetched, read_ahead
 from engine.core.frame import Frame
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
@@ -21,6 +24,7 @@ class Source(ABC):
     has_pictures = True
     length: int | None = None  # frames, where that is known beforehand
     calibration: str | None = None  # where the geometry comes from
+    warnings: tuple[str, ...] = ()  # of what was passed over or assumed; a run keeps them
     dropped: int = 0  # frames that were not handed over
     depth_scale: float | None = None  # units to the metre in which 16 bits hold every depth exactly
     threads: int = 1  # with more than one, files are read ahead
@@ -37,6 +41,10 @@ class Source(ABC):
     def own_files(self) -> list[Path]:
         """Without a calibration that was given."""
         return [Path(self.arguments["path"])] if self.arguments and self.arguments["path"] else []
+
+    def _warn(self, message: str) -> None:
+        self.warnings += (message,)
+        log.warning(message)
 
     @cached_property
     def _held(self) -> ExitStack:

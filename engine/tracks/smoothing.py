@@ -8,6 +8,17 @@ WINDOW = 0.11  # seconds to each side
 FEWEST = 2  # samples to each side, however slow the camera
 ROUNDING = 2e-6  # seconds; of stored times, and of those that count from 1970
 NOMINAL_RATE = 30  # frames a second that windows and thresholds assume where there is no clock
+PAUSE, PAUSE_FACTOR = 0.3, 2.5  # seconds, and times the usual step, beyond which a recording has paused
+AROUND = 4  # steps to each side that say what is usual
+
+
+def pauses(steps: np.ndarray) -> np.ndarray:
+    """Which of the (N,) seconds between frames are no step of a slow camera, but a time without frames."""
+    found = np.zeros(len(steps), bool)
+    for at in np.flatnonzero(steps > PAUSE):
+        around = np.sort(steps[max(at - AROUND, 0) : at + AROUND + 1])
+        found[at] = steps[at] > PAUSE_FACTOR * around[(len(around) - 1) // 2]
+    return found
 
 
 def fit_all(

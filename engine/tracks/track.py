@@ -31,9 +31,30 @@ class Track(NamedTuple):
     relief_px: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, on the picture's scale
     normal: tuple[float, float, float] | None = None  # unit vector out of the palm
 
+    def __eq__(self, other: object) -> bool:
+        """Arrays are compared whole, and what both leave unknown is equal."""
+        if not isinstance(other, tuple):
+            return NotImplemented
+        return len(self) == len(other) and all(map(_is_same, self, other))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(tuple(None if isinstance(value, np.ndarray) else value for value in self))
+
+    def copy(self) -> "Track":
+        return Track._make(value.copy() if isinstance(value, np.ndarray) else value for value in self)
+
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON can hold them: arrays are lists, and NaN is None."""
         return {
             name: np.where(np.isnan(value), np.array(None), value).tolist() if isinstance(value, np.ndarray) else value
             for name, value in self._asdict().items()
         }
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
+        return np.array_equal(one, other, equal_nan=True)
+    return not (isinstance(one, np.ndarray) or isinstance(other, np.ndarray)) and bool(one == other)

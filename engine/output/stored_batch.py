@@ -1,0 +1,45 @@
+"""Reading back which recordings a batch was given, and what became of them."""
+
+import csv
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from engine.core.files import read_text, understood_as
+from engine.core.ownership import BATCH, BATCH_LOCKS, BATCH_SUMMARY, manifest_of, read_manifest
+from engine.errors import InputError
+from engine.output.tables import separator_of, text_of
+
+FORMAT, VERSION = "gng-engine batch", 1
+DONE, SKIPPED, FAILED, UNFINISHED = "done", "skipped", "failed", "unfinished"
+
+
+class Given(NamedTuple):
+    name: str  # of its folder
+    status: str
+    error: str
+    fingerprint: str | None = None  # of the batch's settings
+
+
+def given_to(batch: Path) -> list[Given]:
+    """Empty for a folder that is no batch's. Earlier releases have only their summary.csv."""
+    if not (batch / BATCH_LOCKS).is_dir() and not read_manifest(batch, BATCH):
+        return []
+    if manifest_of(batch, BATCH).exists():
+        return _from_manifest(batch)
+    if not (table := batch / BATCH_SUMMARY).exists():
+        return []
+    lines = read_text(table).splitlines(keepends=True)
+    with understood_as(table, "a batch's list of recordings"):
+        try:
+            rows = list(csv.DictReader(lines, delimiter=separator_of(lines), restval=""))
+        except csv.Error as error:
+            raise ValueError(error) from error
+        return [Given(text_of(row["name"]), row["status"], text_of(row["error"])) for row in rows if row["name"]]
+
+
+def _from_manifest(batch: Path) -> list[Given]:
+    fields: dict[str, Any] = read_manifest(batch, BATCH) or {}
+    with understood_as(manifest_of(batch, BATCH), "a batch's list of recordings"):
+        if fields["version"] > VERSION:
+            raise InputError("it was made by a later release. Upgrade gng-engine")
+        return [Given(row["name"], row["status"], row["error"], fields["fingerprint"]) for row in fields["recordings"]]

@@ -1,0 +1,60 @@
+"""Noticing a frame that only shows the last picture again, as screen recorders and converters write them.
+
+Compression makes a repeat differ from its picture by as much as a slow movement would, so the size of a change does not
+tell. Its rhythm does: no movement shrinks to a fifth within a frame, and a file that repeats keeps its beat.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from engine.core.arrays import on_host
+from engine.people.flow import FlowFrame
+
+PATCH = 16, 16  # pixels of the grey picture; a change is the mean difference in the patch that differs most
+MOST_NOISE = 10.0  # grey levels of change that compression can cause
+ABRUPT = 0.2  # share of the change that brought a picture
+LONGEST_SHOWN = 0.205  # seconds; so down to five pictures a second
+UNTIMED_STEP = 1 / 30  # seconds
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._picture: FlowFrame | None = None
+        self._arrival = math.inf  # the change that brought it
+        self._time: float | None = None  # of the last frame
+        self._age = 0.0  # seconds for which it has been repeated
+        self._beat = 0.0  # the same, for the last picture that was clearly replaced
+
+    def is_repeat(self, picture: FlowFrame) -> bool:
+        """Call it for every frame, in order."""
+        then, self._time = self._time, picture.thumbnail.frame.time
+        step = UNTIMED_STEP if then is None or self._time is None else self._time - then
+        earlier, age = self._picture, self._age + step
+        change = _change(earlier, picture) if earlier else math.inf
+        noise = MOST_NOISE if age < self._beat + step / 2 else min(ABRUPT * self._arrival, MOST_NOISE)
+        if earlier and step > 0 and age + step < LONGEST_SHOWN and change < noise and _has_same_rest(earlier, picture):
+            self._age = age
+            return True
+        if change > MOST_NOISE:
+            self._beat = self._age
+        self._picture, self._arrival, self._age = picture, change, 0.0
+        return False
+
+
+def _change(earlier: FlowFrame, picture: FlowFrame) -> float:
+    if earlier.color.shape != picture.color.shape:
+        return math.inf
+    sums = cv2.boxFilter(cv2.absdiff(earlier.grey, picture.grey), cv2.CV_16U, PATCH, normalize=False)
+    return int(sums.max()) / math.prod(PATCH)
+
+
+def _has_same_rest(earlier: FlowFrame, picture: FlowFrame) -> bool:
+    """Depth and masks are stored without loss."""
+    one, other = earlier.thumbnail, picture.thumbnail
+    return (
+        one.frame.camera == other.frame.camera
+        and np.array_equal(one.depth, other.depth)
+        and np.array_equal(on_host(one.frame.mask), on_host(other.frame.mask))
+    )
