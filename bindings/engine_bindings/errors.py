@@ -16,6 +16,10 @@ class NoCameraError(DriverError):
     pass
 
 
+class UnusableStreamsError(DriverError):
+    """A camera or a file works, but does not give colour and depth that can be used."""
+
+
 def import_driver(name: str, remedy: str) -> Any:
     try:
         return import_module(name)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine_bindings.errors import DriverError, MissingDriverError, NoCameraError, import_driver
+from engine_bindings.errors import DriverError, MissingDriverError, NoCameraError, UnusableStreamsError, import_driver
 from engine_bindings.realsense_playback import Player
 
 OLDEST = 2, 58  # the first release that reads .db3
@@ -158,7 +158,7 @@ class _Pairing:
         aligned = self._align.process(self._frameset(color, depth)).get_depth_frame()
         time, pixels = self._clock.seconds(color), color.profile.format().name
         if pixels not in (*CHANNELS, "yuyv"):
-            raise DriverError(f"its colour is {pixels}, not RGB, BGR or YUYV")
+            raise UnusableStreamsError(f"its colour is {pixels}, not RGB, BGR or YUYV")
         decoded = self._rs.yuy_decoder().process(color) if pixels == "yuyv" else color
         lens = aligned.profile.as_video_stream_profile().intrinsics
         return Shot(
@@ -209,7 +209,7 @@ class Recording:
                     for profile in profiles:
                         missing.pop(profile.stream_type(), None)
             if missing:
-                raise DriverError(f"it has no {' and no '.join(missing.values())}")
+                raise UnusableStreamsError(f"it has no {' and no '.join(missing.values())}")
             self.depth_unit: float = playback.first_depth_sensor().get_depth_scale()  # metres
         self._player = Player(rs, playback, sensors)
 

@@ -19,9 +19,9 @@ from engine.core.point_cloud import PointCloud
 from engine.errors import InputError, OutputError
 from engine.output.owned_folder import OwnedFolder
 from engine.output.png import encode_png
+from engine.sources.folder_geometry import INTRINSICS
 from engine.sources.images import list_pictures
 from engine.sources.intrinsics import Intrinsics
-from engine.sources.recording import INTRINSICS
 from engine.sources.source import Source
 from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, time_list_line
 

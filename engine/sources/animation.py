@@ -1,7 +1,7 @@
 """An animated picture, or a TIFF of several pages."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,8 @@ from PIL import Image, ImageSequence
 from engine.core.checks import check_image_size
 from engine.core.files import blaming
 from engine.core.frame import Frame
-from engine.sources.images import as_shown, check_not_grey, is_series, opened
+from engine.errors import InputError
+from engine.sources.images import UNDECODABLE, as_shown, check_not_grey, is_series, opened
 from engine.sources.intrinsics import color_frame
 from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
@@ -20,8 +21,12 @@ SUBFILE_TYPE, REDUCED = 254, 1  # the TIFF tag and bit that mark a thumbnail
 
 
 def is_animation(path: Path) -> bool:
-    with opened(path) as (picture, _):
-        return is_series(picture)
+    """Also a GIF that stops before its second picture."""
+    with opened(path) as (picture, content):
+        try:
+            return is_series(picture) or _lacks_end(picture, content)
+        except UNDECODABLE:
+            return True
 
 
 class Animation(StreamFile):
@@ -31,7 +36,8 @@ class Animation(StreamFile):
         self.calibration = self._lens.origin if self._lens else None
         with opened(path) as (picture, _):
             self._is_timed = picture.format != "TIFF"
-            self.length = getattr(picture, "n_frames", None) if self._is_timed else None
+            with suppress(*UNDECODABLE):  # the pictures before a fault still count
+                self.length = getattr(picture, "n_frames", None) if self._is_timed else None
 
     def _frames(self) -> Generator[Frame, None, None]:
         elapsed = 0.0
@@ -46,10 +52,33 @@ class Animation(StreamFile):
                 elapsed += delay if delay > SHORTEST_DELAY else USUAL_DELAY
 
     def _pictures(self) -> Generator[tuple[np.ndarray, float], None, None]:
-        with opened(self._path) as (whole, _):
-            for picture in _shown(whole):
-                check_image_size(self.name, *picture.size)
-                yield as_shown(picture), picture.info.get("duration", 0)
+        count, is_cut = 0, False
+        with opened(self._path) as (whole, content):
+            try:
+                for picture in _shown(whole):
+                    check_image_size(self.name, *picture.size)
+                    is_cut = _lacks_end(picture, content)
+                    yield as_shown(picture), picture.info.get("duration", 0)
+                    count += 1
+            except InputError:
+                raise
+            except UNDECODABLE:
+                is_cut = True
+        if is_cut:
+            raise InputError(
+                f"{self._path} is not a whole animation: it is cut short or damaged after {count} picture(s). "
+                "Copy or save it again."
+            )
+
+
+def _lacks_end(picture: Image.Image, content: bytes) -> bool:
+    """Of a picture that is not yet decoded. A GIF states no length, and Pillow does not miss its closing byte."""
+    if picture.format != "GIF":
+        return False
+    at = picture.tile[0][2]  # type: ignore[attr-defined]
+    while at < len(content) and content[at]:  # each block of pixels starts with its length
+        at += content[at] + 1
+    return content.find(b";", at) < 0
 
 
 def _shown(whole: Image.Image) -> Iterator[Image.Image]:

@@ -19,7 +19,7 @@ from engine.core.frame import Frame
 from engine.errors import InputError
 from engine.sources.clock import RisingClock
 from engine.sources.color_tags import as_srgb
-from engine.sources.containers import damaged, opened_container, packets_of
+from engine.sources.containers import opened_container, packets_of
 from engine.sources.intrinsics import BOTH_CAMERAS, MILLIMETRES, DepthCamera, Intrinsics, Size
 from engine.sources.overrides import Overrides
 from engine.sources.pairing import Arrival, StreamPairing
@@ -99,7 +99,7 @@ class AzureKinectFile(PacketFile):
                 yield partial(self._frame, color, depth, clock.time(stamp))
             self.dropped = pairing.unpaired
         if not count:
-            raise damaged(self._path, "no colour and depth picture share a moment")
+            raise InputError(f"In {self.name} no colour and depth picture share a moment. Record it again.")
 
     def _arrivals(self, container: InputContainer, tracks: list[VideoStream]) -> Iterator[Arrival[av.VideoFrame]]:
         delay = container.metadata.get("K4A_DEPTH_DELAY_NS", "")

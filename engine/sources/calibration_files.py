@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ import cv2
 import numpy as np
 
 from engine.core.camera import Camera
-from engine.core.files import StrPath, understood_as
+from engine.core.files import StrPath, read_text, understood_as
 from engine.core.kinect_calibration import KinectCalibration
 from engine.errors import InputError
+from engine.sources.factory_files import check_not_factory_file
 from engine.sources.fields import leaves, numbers, read_fields
-from engine.sources.intrinsics import DepthCamera, Intrinsics
+from engine.sources.intrinsics import DepthCamera, Intrinsics, check_depth_scale
 
 # Each meaning's spellings, in lower case and without punctuation.
 OF_A_LENS = {
@@ -41,6 +43,8 @@ OF_THE_PAIR = {
     "depth_to_color": r"(extrinsics?)?depth(to|2)(colou?r|rgb)(extrinsics?)?",
     "color_to_depth": r"(extrinsics?)?(colou?r|rgb)(to|2)depth(extrinsics?)?",
 }
+UNITS = "depth_scale", "depth_unit"
+USABLE = "usable as it is"  # said of a file that is a calibration, but one that might be misread
 TERMS = "k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"
 PLAIN_MODELS = ["", "none", "pinhole", "opencv", "plumb_bob", "rational_polynomial", "radtan", "radial-tangential"]
 PLAIN_MODELS += "brown_conrady", "modified_brown_conrady", "inverse_brown_conrady"
@@ -50,8 +54,10 @@ NO_MOVE = [0] * 3, [1, 0, 0, 0, 1, 0, 0, 0, 1]
 WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+")
 COLOR_WORDS, DEPTH_WORDS = {"color", "colour", "rgb"}, {"depth", "ir"}
 MATTERS = re.compile(r"dist(?!ance)|coef|radial|tangential|fisheye|skew|^xi$|^[kds]\d$|depth.*(scale|unit|factor)")
+SPEAKS_OF_UNIT = re.compile(r"depth\w*(scale|unit|factor)\w*\W+\d", re.IGNORECASE)
 ABOUT_THE_FIT = re.compile(r"board|pattern|target|grid|header|flag|fix|zero|std|deviation|err|uncertain")
 MOST_SKEW = 0.002  # of the focal length: about half a pixel at the edge
+TYPED = "--intrinsics"  # the origin of four numbers that the user gives
 
 PoseField = tuple[str, str, Any]  # its meaning, name and value
 
@@ -86,11 +92,30 @@ class _Fields(dict[str, Any]):
 def load_calibration(given: KinectCalibration | StrPath) -> Intrinsics | KinectCalibration:
     if isinstance(given, KinectCalibration):
         return given
+    check_not_factory_file(Path(given))
     with understood_as(given, "a calibration"):
         fields = read_fields(Path(given))
-        if "d_off" not in fields and not {"baseline", "color", "depth"} <= fields.keys():
-            return intrinsics_in(fields, str(given))
-    return KinectCalibration.load(given)
+    if "d_off" in fields or {"baseline", "color", "depth"} <= fields.keys():
+        return KinectCalibration.load(given)
+    with understood_as(given, USABLE):
+        return intrinsics_in(fields, str(given))
+
+
+def depth_scale_in(path: Path) -> float | None:
+    """The unit alone, of a file whose other fields may be unusable."""
+    fields: dict[str, Any] = {}
+    with suppress(ValueError, RecursionError):
+        fields = read_fields(path)
+    unit = _Fields()
+    with understood_as(path, USABLE):
+        for names, value in leaves(fields):
+            meaning = _of_the_pair(names)
+            if meaning and meaning in UNITS and not ABOUT_THE_FIT.search(".".join(names).lower()):
+                unit.add(meaning, ".".join(names), value)
+        check_depth_scale(scale := _scale(unit))
+    if not unit and SPEAKS_OF_UNIT.search(read_text(path)):
+        raise InputError(f"{path} seems to give the depth's unit, but that cannot be read. Add --depth-scale.")
+    return scale
 
 
 def typed_intrinsics(given: Camera | Sequence[float] | str) -> Intrinsics:
@@ -101,15 +126,19 @@ def typed_intrinsics(given: Camera | Sequence[float] | str) -> Intrinsics:
             f"--intrinsics takes FX,FY,CX,CY in pixels, such as 525,525,319.5,239.5, not {given!r}. "
             "A file goes with --calibration."
         ) from error
-    return Intrinsics(camera, None, "--intrinsics")
+    return Intrinsics(camera, None, TYPED)
 
 
 def intrinsics_in(named: dict[str, Any], origin: str) -> Intrinsics:
     """Raises ValueError with the cause."""
     color, depth, unit, poses = _sorted(named)
-    lens, metres = _lens(color, origin), unit.number("depth_unit")
-    scale = unit.number("depth_scale") if "depth_scale" in unit else float(f"{1 / metres:.6g}") if metres else None
-    return replace(lens, depth_scale=scale, depth_camera=_depth_camera(depth, poses, lens))
+    lens = _lens(color, origin)
+    return replace(lens, depth_scale=_scale(unit), depth_camera=_depth_camera(depth, poses, lens))
+
+
+def _scale(unit: _Fields) -> float | None:
+    metres = unit.number("depth_unit")
+    return unit.number("depth_scale") if "depth_scale" in unit else float(f"{1 / metres:.6g}") if metres else None
 
 
 def _sorted(named: dict[str, Any]) -> tuple[_Fields, _Fields, _Fields, list[PoseField]]:
@@ -117,15 +146,14 @@ def _sorted(named: dict[str, Any]) -> tuple[_Fields, _Fields, _Fields, list[Pose
     color, depth, unit = _Fields(), _Fields(), _Fields()
     poses: list[PoseField] = []
     for path, value in leaves(named):
-        name, parts = ".".join(path), [[word.lower() for word in WORD.findall(part)] for part in path]
+        name, parts = ".".join(path), _words(path)
         own, parent = parts[-1], "".join(parts[-2]) if len(parts) > 1 else ""
         if ABOUT_THE_FIT.search(name.lower()):
             continue
         plain = "".join(word for word in own if word not in COLOR_WORDS | DEPTH_WORDS)
         plain = "roi" + plain if parent == "roi" else re.sub(r"^(camera1?|cam)(?=.)", "", plain)
-        whole = re.sub(r"^rgbd", "", "".join(own))
-        if meaning := _meaning(OF_THE_PAIR, whole) or _meaning(OF_THE_PAIR, parent + whole):
-            if meaning in ("depth_scale", "depth_unit"):
+        if meaning := _of_the_pair(path):
+            if meaning in UNITS:
                 unit.add(meaning, name, value)
             else:
                 poses.append((meaning, name, value))
@@ -134,12 +162,24 @@ def _sorted(named: dict[str, Any]) -> tuple[_Fields, _Fields, _Fields, list[Pose
                 continue  # a field that is only called model or type may name the product
             words = {word for part in parts for word in part}
             (depth if words & DEPTH_WORDS and not words & COLOR_WORDS else color).add(meaning, name, value)
-        elif (MATTERS.search(whole) or MATTERS.search(parent)) and re.search(r"[1-9]|[tT]rue", str(_plain(value))):
+        elif (MATTERS.search("".join(own)) or MATTERS.search(parent)) and re.search(
+            r"[1-9]|[tT]rue", str(_plain(value))
+        ):
             raise ValueError(
                 f"its field {name} looks as if it matters, but is not known. Rename it, as to "
                 "distortion_coefficients (in OpenCV's order) or depth_scale, or remove it"
             )
     return color, depth, unit, poses
+
+
+def _words(path: tuple[str, ...]) -> list[list[str]]:
+    return [[word.lower() for word in WORD.findall(part)] for part in path]
+
+
+def _of_the_pair(path: tuple[str, ...]) -> str | None:
+    parent, own = ("".join(words) for words in _words(("", *path)[-2:]))
+    own = own.removeprefix("rgbd")
+    return _meaning(OF_THE_PAIR, own) or _meaning(OF_THE_PAIR, parent + own)
 
 
 def _plain(value: Any) -> list[float] | str:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
@@ -18,6 +19,7 @@ from engine.core.checks import check_image_size
 from engine.core.files import read_bytes, reading
 from engine.core.ownership import without_results
 from engine.errors import InputError
+from engine.sources import exr
 
 log = logging.getLogger(__name__)
 pillow_heif.register_heif_opener()
@@ -25,9 +27,11 @@ pillow_heif.register_heif_opener()
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm", ".pbm", ".gif"}
 SUFFIXES |= {".apng", ".heic", ".heif", ".hif", ".avif"}
 ARRAY_SUFFIX, MOTION_JPEG = ".npy", (".mjpeg", ".mjpg")
+DEPTH_ONLY_SUFFIXES = {ARRAY_SUFFIX, exr.SUFFIX}
 PHOTO_FORMATS = "HEIF", "AVIF"  # OpenCV lacks them, and FFmpeg would take a tile for the whole
 SERIES_FORMATS = "GIF", "PNG", "WEBP", "AVIF", "TIFF"  # the further pictures of a JPEG or HEIC are no part of its view
 DEPTH_MODES = "I", "F"  # how Pillow's modes of more than 8 bits begin
+UNDECODABLE = OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, struct.error, cv2.error
 SMALLEST_DEPTH = 24  # rows and columns; a smaller array is a pose or some landmarks
 
 
@@ -112,8 +116,10 @@ def check_not_grey(path: Path, first: np.ndarray, everything: Iterable[np.ndarra
 
 
 def holds_depth(path: Path) -> bool:
-    """By its header alone."""
+    """By its header, except that an EXR is read."""
     with suppress(OSError, ValueError, EOFError, Image.DecompressionBombError):
+        if path.suffix.lower() == exr.SUFFIX:
+            return bool(exr.read_exr_depth(path).size)
         if path.suffix.lower() == ARRAY_SUFFIX:
             return min(_mapped_depth(path).shape) >= SMALLEST_DEPTH
         with Image.open(path) as picture:
@@ -142,6 +148,8 @@ def read_depth(path: Path) -> np.ndarray:
     """(H, W) values as they are stored. Pillow would rescale those of a PGM."""
     if path.suffix.lower() == ARRAY_SUFFIX:
         return np.array(_mapped_depth(path), order="C")
+    if path.suffix.lower() == exr.SUFFIX:
+        return exr.read_exr_depth(path)
     with opened(path) as (_, content):
         depth = decode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if depth.ndim != 2 or depth.itemsize == 1:
@@ -185,7 +193,7 @@ def opened_bytes(content: bytes, name: str) -> Iterator[Image.Image]:
         raise
     except Image.DecompressionBombError as error:
         raise InputError(f"{name} is over the limit of 100 megapixels. Scale it down.") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, cv2.error) as error:
+    except UNDECODABLE as error:
         raise InputError(
             f"{name} is not a whole PNG, JPEG, HEIC, AVIF, TIFF, WebP, GIF, BMP or PNM picture. Copy or save it again."
         ) from error

@@ -117,6 +117,7 @@ def _open_bag(path: Path, given: Overrides) -> Source:
 
     given.keep_clock(str(path))
     with opened_bag(path) as bag:
+        bag.check_not_orbbec()
         if path.is_dir() or not bag.is_realsense:
             given.choose_only(str(path), "color_topic", "depth_topic")
             return RosBag(bag, given)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from engine.core.ownership import without_results
 from engine.errors import InputError
-from engine.sources.images import ARRAY_SUFFIX, SUFFIXES
+from engine.sources.images import DEPTH_ONLY_SUFFIXES, SUFFIXES
 
 WILDCARD = re.compile(r"[*?]|\[[^]]*\]")
 
@@ -17,7 +17,7 @@ def matching(folder: Path, pattern: str, option: str) -> dict[Path, str]:
     pattern = Path(pattern.replace("\\", "/")).as_posix()
     if (folder / pattern).is_dir():
         pattern = f"{glob.escape(pattern)}/*"
-    suffixes = SUFFIXES | {ARRAY_SUFFIX} if option == "--depth" else SUFFIXES
+    suffixes = SUFFIXES | DEPTH_ONLY_SUFFIXES if option == "--depth" else SUFFIXES
     found = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207 - pathlib takes no full path
     names = {folder / name: name.replace(os.sep, "/") for name in found if Path(name).suffix.lower() in suffixes}
     if not (pictures := without_results(names)):

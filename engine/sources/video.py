@@ -19,6 +19,7 @@ from engine.errors import InputError
 from engine.sources.clock import RisingClock
 from engine.sources.color_tags import as_srgb
 from engine.sources.containers import damaged, main_stream, opened_container, packets_of
+from engine.sources.deinterlacing import deinterlaced
 from engine.sources.images import check_not_grey
 from engine.sources.intrinsics import color_frame
 from engine.sources.overrides import Overrides
@@ -63,7 +64,7 @@ class Video(StreamFile):
             codec = stream.codec_context
             most = MOST_REORDERED if container.format.name == "avi" else USUALLY_REORDERED
             window = min(most, REORDER_PIXELS // (codec.width * codec.height)) if codec.has_b_frames else 0
-            for picture, stamp in _in_order(self._decoded(container, stream), window):
+            for picture, stamp in deinterlaced(_in_order(self._decoded(container, stream), window)):
                 yield screen.show(picture), clock.time(stamp)
 
     def _decoded(self, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:

@@ -16,7 +16,7 @@ from engine.sources.intrinsics import Intrinsics
 from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
 from engine_bindings import realsense
-from engine_bindings.errors import DriverError
+from engine_bindings.errors import DriverError, UnusableStreamsError
 
 # The SDK projects with all three Brown-Conrady models as OpenCV does, but for a term of second order.
 COEFFICIENTS = {"none": 0, "brown_conrady": 5, "modified_brown_conrady": 5, "inverse_brown_conrady": 5}
@@ -65,10 +65,14 @@ class RealSenseFile(StreamFile):
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except UnusableStreamsError as error:
+            raise InputError(
+                f"{self.name} is a RealSense recording, but {error}. Record it again with both the RGB camera and the "
+                "depth module on."
+            ) from error
         except DriverError as error:
             raise InputError(
-                f"{self.name} is not a whole RealSense recording of colour and depth ({error}). "
-                "Copy it again, or record it again with both streams."
+                f"{self.name} is not a whole RealSense recording ({error}). Copy or record it again."
             ) from error
 
     def _frames(self) -> Generator[Frame, None, None]:
@@ -84,4 +88,4 @@ class RealSenseFile(StreamFile):
                     yield frame
             self.dropped = recording.pairing.unpaired
             if start is None:
-                raise DriverError("no colour and depth picture share a moment")
+                raise UnusableStreamsError("no colour and depth picture share a moment")

@@ -1,5 +1,6 @@
 """The topics and messages of a bag of either version."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -14,6 +15,11 @@ from engine.errors import EngineError, InputError
 PART_SUFFIXES = {".db3", ".mcap", ".zstd", ".yaml"}  # of the files in a bag's folder
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 RENAMED = {"tf/msg/tfMessage": TRANSFORMS}
+ORBBEC_TOPIC = re.compile(r"/cam/sensor_\d+/frameType_\d+")
+UNSUPPORTED = re.compile(
+    r"not supported|Unsupported|Profile is not ros2|Use an indexed file"
+)  # rosbags' words for a whole file
+AS_PICTURES = "save its colour and depth as pictures in a folder"
 
 
 @cache
@@ -40,6 +46,13 @@ class Bag:
         topics = [link.topic.lower() for link in self._reader.connections]
         return "/file_version" in topics and any(topic.startswith(("/device_0/", "/camera/rs_")) for topic in topics)
 
+    def check_not_orbbec(self) -> None:
+        if any(map(ORBBEC_TOPIC.fullmatch, self.types)):
+            raise InputError(
+                f"{self.path} is a recording of Orbbec's SDK, whose messages are its own and not ROS's. Play it with "
+                f"that SDK and {AS_PICTURES}, or record through Orbbec's ROS driver."
+            )
+
     def topics(self, *types: str) -> list[str]:
         return sorted(topic for topic, kind in self.types.items() if kind in types)
 
@@ -56,7 +69,15 @@ class Bag:
         stop = None if until is None else int((self.start + until) * 1e9)
         with _explained(self.path), closing(self._reader.messages(links, stop=stop)) as stored:
             for link, recorded, content in stored:
-                yield link.topic, recorded, unpack(content, self.types[link.topic])
+                try:
+                    message = unpack(content, self.types[link.topic])
+                except Exception as error:
+                    raise InputError(
+                        f"{link.topic} in {self.path} has a message that is no standard {self.types[link.topic]}. "
+                        f"If the program that wrote it has a definition of its own, have it {AS_PICTURES}. "
+                        "If not, copy the bag again."
+                    ) from error
+                yield link.topic, recorded, message
 
     def first(self, topic: str) -> Any:
         return next((message for _, _, message in self.messages([topic])), None)
@@ -87,4 +108,9 @@ def _explained(path: Path) -> Iterator[None]:
         if path.is_file() and path.with_name("metadata.yaml").is_file():
             remedy = f"Give its folder, which says how it is compressed. If that fails too: {remedy}"
         cause = " ".join(str(error).split()).rstrip(".")[:200] or type(error).__name__
+        if UNSUPPORTED.search(cause):
+            raise InputError(
+                f"{path} is a kind of bag that the engine does not read ({cause}). Convert it to a plain ROS 1 or "
+                f"ROS 2 bag, or {AS_PICTURES}."
+            ) from error
         raise InputError(f"{path} is not a whole ROS bag or RealSense recording ({cause}). {remedy}") from error

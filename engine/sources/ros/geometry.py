@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.files import understood_as
 from engine.errors import InputError
-from engine.sources.calibration_files import intrinsics_in
+from engine.sources.calibration_files import USABLE, intrinsics_in
 from engine.sources.intrinsics import BOTH_CAMERAS, DepthCamera, Intrinsics
 from engine.sources.overrides import NO_DEPTH, Overrides
 from engine.sources.ros.bag import TRANSFORMS, Bag
@@ -21,27 +21,48 @@ def bag_geometry(bag: Bag, color: Topic, depth: Topic | None, given: Overrides) 
     name = str(bag.path)
     if depth is None:
         return given.color_lens(name) or _lens_of(bag, color)
-    is_aligned = depth.is_aligned_to(color) or ALIGNED.search(depth.name)
-    lens = given.lens(name) or _lens_of(bag, color) or (_lens_of(bag, depth) if is_aligned else None)
+    is_aligned = depth.is_aligned_to(color) or (ALIGNED.search(depth.name) and not depth.is_named_unaligned)
+    lens = given.lens(name) or _lens_of(bag, color)
+    if lens is None and is_aligned and (found := _info_of(bag, depth)):
+        lens = _lens_in(bag, *found, color.is_rectified)
     if lens is None:
         raise InputError(
             f"{name} has no calibrated camera_info for {color.name}, and geometry needs the camera's intrinsics. "
             "Give --intrinsics FX,FY,CX,CY or --calibration FILE."
         )
-    if not (lens.depth_camera or is_aligned):
-        lens = replace(lens, depth_camera=_depth_camera(bag, color, depth))
+    if not lens.depth_camera:
+        beside = None if is_aligned else _depth_camera(bag, color, depth)
+        lens = replace(lens, depth_camera=beside or _other_grid(bag, color, depth, lens, given))
     return given.applied_to(lens)
+
+
+def _other_grid(bag: Bag, color: Topic, depth: Topic, lens: Intrinsics, given: Overrides) -> DepthCamera | None:
+    """Aligned depth may be rectified where colour is raw, or the reverse. Those are two grids of one camera."""
+    is_raw = "raw" in depth.base.rpartition("/")[2] and not depth.is_rectified
+    if not (is_raw if color.is_rectified else depth.is_rectified) or (given.calibration and not lens.is_distorted):
+        return None
+    found = _info_of(bag, depth, by_frame=False) or _info_of(bag, color)
+    own = found and _lens_in(bag, *found, depth.is_rectified)
+    if not (found and own):  # with only the user's lens, P is taken to be K
+        straight = replace(lens, distortion=(), fisheye=False)
+        return DepthCamera(straight, np.eye(3), np.zeros(3)) if lens.is_distorted and depth.is_rectified else None
+    turn = found[1]["r"].reshape(3, 3) if found[1]["r"].any() else np.eye(3)  # from raw to rectified
+    if not (own.is_distorted or lens.is_distorted) and own.camera == lens.camera and np.allclose(turn, np.eye(3)):
+        return None
+    with understood_as(f"{found[0]} in {bag.path}", USABLE):
+        return DepthCamera(own, turn.T if depth.is_rectified else turn, np.zeros(3))
 
 
 def _depth_camera(bag: Bag, color: Topic, depth: Topic) -> DepthCamera | None:
     lens, color_lens = _lens_of(bag, depth), _lens_of(bag, color)
-    if lens and color_lens and np.allclose(lens.camera.matrix, color_lens.camera.matrix):
-        if (pose := _pose_between(bag, depth.frame, color.frame)) is None or np.allclose(pose, np.eye(4)):
-            return None  # a driver that aligns depth gives it the colour camera's intrinsics
-    elif lens is None and not (depth.frame or color.frame):
-        return None  # a converted folder, which says nothing of a second camera
-    else:
-        pose = _pose_between(bag, depth.frame, color.frame)
+    pose = _pose_between(bag, depth.frame, color.frame)
+    # A driver that aligns depth gives it the colour camera's intrinsics, and a converted folder has no second camera.
+    is_shared = lens and color_lens and np.allclose(lens.camera.matrix, color_lens.camera.matrix)
+    is_in_place = pose is None or np.allclose(pose, np.eye(4))
+    if depth.is_named_unaligned:  # what the driver says of its aligned depth does not hold for this one
+        lens, pose = None if is_shared else lens, None if is_in_place else pose
+    elif (is_shared and is_in_place) or (lens is None and not (depth.frame or color.frame)):
+        return None
     if lens is None or pose is None:
         lack = "its camera_info" if lens is None else f"a transform from {depth.frame!r} to {color.frame!r}"
         raise InputError(
@@ -53,24 +74,31 @@ def _depth_camera(bag: Bag, color: Topic, depth: Topic) -> DepthCamera | None:
 
 
 def _lens_of(bag: Bag, topic: Topic) -> Intrinsics | None:
+    found = _info_of(bag, topic)
+    return found and _lens_in(bag, *found, topic.is_rectified)
+
+
+def _info_of(bag: Bag, topic: Topic, by_frame: bool = True) -> tuple[str, dict[str, Any]] | None:
     """By ROS's convention camera_info lies beside its pictures. Where it does not, it has their frame."""
     names = bag.topics(INFO)
     usual = [f"{place}/camera_info" for place in (topic.base, topic.base.rpartition("/")[0])]
     beside = [name for name in usual if name in names]
-    infos = {name: bag.first(name) for name in beside[:1] or names}
-    fitting = [name for name, info in infos.items() if info and (beside or frame_of(info) == topic.frame)]
-    if not fitting:
-        return None
-    info = {field.lower(): value for field, value in vars(infos[fitting[0]]).items()}
+    for name in beside[:1] or names * by_frame:
+        if (info := bag.first(name)) and (beside or frame_of(info) == topic.frame):
+            return name, {field.lower(): value for field, value in vars(info).items()}
+    return None
+
+
+def _lens_in(bag: Bag, origin: str, info: dict[str, Any], is_rectified: bool) -> Intrinsics | None:
     fields = {name: info[name] for name in ("width", "height", "binning_x", "binning_y")} | {"roi": vars(info["roi"])}
-    if "rect" in topic.base.rpartition("/")[2] and info["p"].any():
+    if is_rectified and info["p"].any():
         fields["k"] = info["p"].tolist()
     elif info["k"].any():
         fields |= {"k": info["k"].tolist(), "d": info["d"].tolist(), "distortion_model": info["distortion_model"]}
     else:
         return None
-    with understood_as(f"{fitting[0]} in {bag.path}", "a calibration"):
-        return intrinsics_in(fields, fitting[0])
+    with understood_as(f"{origin} in {bag.path}", USABLE):
+        return intrinsics_in(fields, origin)
 
 
 def _pose_between(bag: Bag, source: str, target: str) -> np.ndarray | None:

@@ -38,6 +38,7 @@ COLOR: dict[str, tuple[str, int, int | None]] = {
     "8uc4": ("u1", 4, cv2.COLOR_BGRA2RGB),
 }
 DEPTH = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}
+GREYED_BAYER = "Bayer, which was made grey for JPEG"
 DEPTH_HEADER = struct.Struct("<i2f")  # of compressedDepth: a format, and two numbers that turn its values into metres
 
 
@@ -46,6 +47,8 @@ def encoding_of(message: Any) -> str:
     if hasattr(message, "encoding"):
         return str(message.encoding).lower()
     stated, _, compression = message.format.lower().partition(";")
+    if stated.startswith("bayer") and "mono" in compression:
+        return GREYED_BAYER
     if "compresseddepth" in compression or (compression and stated.startswith("bayer")):
         return str(stated)
     try:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 from engine.errors import InputError
 from engine.sources.overrides import NO_DEPTH
 from engine.sources.ros.bag import Bag
-from engine.sources.ros.pictures import COLOR, COMPRESSED, DEPTH, IMAGE, encoding_of
+from engine.sources.ros.pictures import COLOR, COMPRESSED, DEPTH, GREYED_BAYER, IMAGE, encoding_of
 
 TRANSPORT = re.compile(r"/compressed(Depth)?$")
 NOT_DEPTH = re.compile(r"(^|[/_])(ir|infra(red)?|confidence|amplitude|intensity|disparity|thermal)\d?($|[/_])")
 ALIGNED = re.compile(r"aligned|registered|depth_to_(rgb|color)")
+UNALIGNED = re.compile(r"(un|non|not)_?(aligned|registered)")
 
 
 class Topic(NamedTuple):
@@ -22,8 +23,16 @@ class Topic(NamedTuple):
     def base(self) -> str:
         return TRANSPORT.sub("", self.name)
 
+    @property
+    def is_rectified(self) -> bool:
+        return "rect" in self.base.rpartition("/")[2]
+
+    @property
+    def is_named_unaligned(self) -> bool:
+        return bool(UNALIGNED.search(self.name))
+
     def is_aligned_to(self, color: "Topic") -> bool:
-        return bool(self.frame and self.frame == color.frame)
+        return bool(self.frame and self.frame == color.frame) and not self.is_named_unaligned
 
 
 def frame_of(message: Any) -> str:
@@ -36,9 +45,10 @@ def choose_topics(bag: Bag, color_name: str | None, depth_name: str | None) -> t
     colors, depths = ([topic for topic in topics if topic.encoding in known] for known in (COLOR, DEPTH))
     if not colors:
         held = [f"{topic.name} ({topic.encoding})" for topic in topics] or sorted(bag.types)[:12] or ["nothing"]
+        is_greyed = any(topic.encoding == GREYED_BAYER for topic in topics)
+        remedy = "the raw Bayer topic" if is_greyed else "the colour camera's Image or CompressedImage topic"
         raise InputError(
-            f"{bag.path} has no topic of colour pictures that can be read; it holds {', '.join(held)}. "
-            "Record the colour camera's Image or CompressedImage topic."
+            f"{bag.path} has no topic of colour pictures that can be read; it holds {', '.join(held)}. Record {remedy}."
         )
     color = _named(bag, colors, color_name, "--color-topic") if color_name else _only(bag, colors, "--color-topic")
     if depth_name:

@@ -1,0 +1,44 @@
+"""The metadata.json of Record3D's export "EXR + JPG sequence"."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from engine.core.checks import check_number
+from engine.core.files import json_fields, understood_as
+from engine.errors import InputError
+from engine.sources.calibration_files import intrinsics_in
+from engine.sources.intrinsics import Intrinsics
+from engine.sources.pairing import Shot
+
+KIND = "Record3D's metadata"
+
+
+class Record3D(NamedTuple):
+    file: Path
+    fields: dict
+
+    @classmethod
+    def find(cls, folder: Path) -> "Record3D | None":
+        """A browser may have saved it as "metadata (1).json", and other programs have files of that name."""
+        for file in sorted(folder.glob("metadata*.json")):
+            with suppress(InputError), json_fields(file, KIND) as fields:
+                if {"K", "w", "h"} <= fields.keys():
+                    return cls(file, fields)
+        return None
+
+    def lens(self) -> Intrinsics:
+        with understood_as(self.file, KIND):
+            return intrinsics_in({name: self.fields[name] for name in ("K", "w", "h")}, str(self.file))
+
+    def timed(self, shots: list[Shot]) -> list[Shot]:
+        """A picture's name is its frame's number. Pictures that were renamed have no times."""
+        stamps, rate = self.fields.get("frameTimestamps"), self.fields.get("fps")
+        if not (stamps or rate) or not all(shot.color.stem.isdecimal() for shot in shots):
+            return shots
+        numbers = [int(shot.color.stem) for shot in shots]
+        with understood_as(self.file, KIND):
+            if stamps and max(numbers) < len(stamps):
+                return [shot._replace(time=float(stamps[at])) for shot, at in zip(shots, numbers, strict=True)]
+            check_number("fps", rate, 0)
+            return [shot._replace(time=at / self.fields["fps"]) for shot, at in zip(shots, numbers, strict=True)]
