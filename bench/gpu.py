@@ -33,6 +33,7 @@ MEASURES = {  # and their modules. Each has a process of its own, so that a faul
     "color": "gpu_kernels",
     "winners": "gpu_kernels",
     "one_stream": "gpu_frames",
+    "auto": "gpu_frames",
     "stages": "gpu_frames",
     "many_streams": "gpu_frames",
 }
@@ -92,9 +93,8 @@ def describe_card():
         device = select_backend("cuda").device
     except EngineError as error:
         sys.exit(f"Error: {error}")
-    runtime = device.cupy.cuda.runtime
-    name = runtime.getDeviceProperties(device.id)["name"].decode()
-    return {"card": name, "driver": runtime.driverGetVersion(), "cupy": device.cupy.__version__, "host": machine()}
+    driver = device.cupy.cuda.runtime.driverGetVersion()
+    return {"card": device.name, "driver": driver, "cupy": device.cupy.__version__, "host": machine()}
 
 
 def show_all(report):

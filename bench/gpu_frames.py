@@ -9,8 +9,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from engine import Config, Engine, Frame, SyntheticScene, WeightsError
+from engine import Config, Engine, Frame, SkinModel, SyntheticScene, WeightsError
+from engine.diagnostics.gpu_trial import disagreement
 from engine.diagnostics.throughput import to_and_fro
+from engine.verdicts import Workload, run_trial
 from engine_cuda.buffers import Buffers
 from engine_cuda.device import Device
 from report import timed
@@ -18,7 +20,7 @@ from report import timed
 BY_COLOR = Config(adapt=False, tracks=False, threads=2)
 BACKENDS = "cuda", "cpu"
 LARGEST = (1920, 1080), 10_000
-SMALLER = [((640, 480), 1000), ((1280, 720), 4000)]  # with the largest, what the rule of `auto` is set from
+SMALLER = [((640, 480), 1000), ((1280, 720), 4000)]
 TINY = (96, 72), 30
 RENDERED, WARMING = 8, 3  # frames
 STREAMS, PATIENCE = 16, 100  # seconds for every process to be ready
@@ -65,23 +67,11 @@ def play(engine, frames, looks_ahead):
     return 1000 * (perf_counter() - began) / len(frames)
 
 
-def agree(config, frames):
-    """Masks may differ where a posterior is within rounding of the threshold. From one mask, meshes may not."""
-    masking = [Engine(replace(config, backend=name, mesh=False)) for name in BACKENDS]
-    meshing = [Engine(replace(config, backend=name)) for name in BACKENDS]
-    for frame in frames:
-        mask, expected = (engine.process(frame).mask for engine in masking)
-        ours, theirs = (vars(engine.process(frame.with_mask("mask", expected)).mesh) for engine in meshing)
-        if (mask != expected).mean() > 1e-4 or not all(np.array_equal(ours[name], theirs[name]) for name in ours):
-            return False
-    return True
-
-
 def one_stream(small):
     for size, nodes in [TINY] if small else [LARGEST, *SMALLER]:
         frames = to_and_fro(scene(size), WARMING + (2 if small else 100))
         for label, config in settings(nodes):
-            same = agree(config, frames[:4])
+            same = disagreement(config, frames[:4]) is None
             cpu, alone, in_a_run = (
                 play(warmed(replace(config, backend=name), frames), frames[WARMING:], looks_ahead)
                 for name, looks_ahead in (("cpu", False), ("cuda", False), ("cuda", True))
@@ -90,6 +80,18 @@ def one_stream(small):
             for manner, ms in (("frame by frame", alone), ("in a run", in_a_run)):
                 name = f"{size[0]}x{size[1]}, {nodes:,} nodes, {label}, {manner}"
                 yield comparison(name, same, ms, "the CPU backend on two threads", cpu, goal)
+
+
+def auto(small):
+    """What the trial of `auto` finds, and how long it takes once the kernels are compiled."""
+    for size, nodes in [TINY] if small else [LARGEST, SMALLER[0]]:
+        for label, config in settings(nodes):
+            workload = Workload.of(config, SkinModel.default(), scene(size, 1)[0])
+            verdict, ms = timed(run_trial, workload)
+            if verdict.gpu_ms is None:
+                raise SystemExit(verdict.failure)
+            name = f"trial of {size[0]}x{size[1]}, {nodes:,} nodes, {label}: {verdict.backend}, in {ms / 1000:.1f} s"
+            yield comparison(name, not verdict.failure, verdict.gpu_ms, "the CPU backend", verdict.cpu_ms)
 
 
 def _one_of_many(config, size, count, all_ready):

@@ -1,5 +1,6 @@
 """The way from a frame to its result."""
 
+import logging
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from engine.backends import select_backend
+from engine.backends.auto import AutoBackend
 from engine.backends.protocol import Pixels
 from engine.config import Config
 from engine.core.files import StrPath
@@ -21,7 +23,7 @@ from engine.core.stage_timer import StageTimer, timed
 from engine.core.thumbnail import Thumbnail
 from engine.core.turns import Turns
 from engine.core.workers import Workers
-from engine.errors import InputError
+from engine.errors import DeviceError, InputError
 from engine.meshing.mesher import Focus, Mesher
 from engine.people.data_check import DataCheck
 from engine.people.follower import PeopleFollower
@@ -33,7 +35,10 @@ from engine.result import CloudResult, Result
 from engine.skin.model import SkinModel
 from engine.skin.segmenter import Segmenter, Skin
 from engine.tracks.tracker import Tracker, TrackMap
-from engine.warmup import GROUPS, compile_registration, groups_for, tiny_frames
+from engine.verdicts import Verdict, Workload, may_have_gpu, verdict_on
+from engine.warmup import GROUPS, compile_registration, groups_for, rehearse, tiny_frames
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -46,6 +51,8 @@ class _Take:
     data_check: DataCheck
     follower: PeopleFollower | None = None  # made at its first need, since it loads the landmark models
     last: Result | None = None  # a copy of the engine's own, for frames that repeat its picture
+    is_placed = False  # whether it has been decided where its frames from the host go
+    verdict: Verdict | None = None
 
 
 class Engine(StageTimer):
@@ -76,8 +83,29 @@ class Engine(StageTimer):
     def _start(self, frame: Frame | PointCloud) -> Callable[[], Result]:
         if isinstance(frame, PointCloud):
             return partial(self._process_cloud, deepcopy(frame))
+        self._place(frame)
         timings = self._start_timing("people", "mask", "mesh", "tracks")
         return partial(self._finish, *self._copy_in(frame), timings)
+
+    def _place(self, frame: Frame) -> None:
+        """With `auto`, a take's first frame from the host decides for them all."""
+        if not isinstance(frame, Frame):
+            raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
+        take, backend = self._take, self._backend
+        if take.is_placed or not isinstance(backend, AutoBackend) or frame.is_on_device:
+            return
+        backend.keep_frames_on_cpu()
+        if may_have_gpu():
+            self.load_networks()  # their absence is no fault of the GPU's
+            workload = Workload.of(self.config, self.model, frame)
+            take.verdict = verdict_on(workload)
+            try:
+                if take.verdict.backend == "cuda":
+                    backend.send_frames_to(workload.gpu, partial(rehearse, frame, self.config.mesh))
+            except DeviceError as error:
+                take.verdict = take.verdict._replace(failure=str(error))
+                log.warning("%s", take.verdict)
+        take.is_placed = True
 
     def _finish(self, thumbnail: Thumbnail, pixels: Pixels, timings: dict[str, float]) -> Result:
         self._seconds, take = timings, self._take
@@ -96,8 +124,7 @@ class Engine(StageTimer):
     @timed("mask")
     def _copy_in(self, frame: Frame) -> tuple[Thumbnail, Pixels]:
         """The caller may reuse its arrays."""
-        if not isinstance(frame, Frame):
-            raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
+        frame.follow_writers()
         if frame.mask is None and self.config.segmenter is not None:
             frame = frame.with_mask("The segmenter's mask", self.config.segmenter(frame))
         frame = frame.snapshot()
@@ -157,6 +184,11 @@ class Engine(StageTimer):
         return self._backend.name
 
     @property
+    def gpu_trial(self) -> dict[str, object] | None:
+        """The verdict that `auto` has followed in this take, if there was a GPU to try."""
+        return self._take.verdict.fields() if self._take.verdict else None
+
+    @property
     def weights(self) -> dict[str, str] | None:
         """The SHA-256 of each landmark model, once they have been loaded."""
         return hashes() if self._networks else None
@@ -207,9 +239,14 @@ class Engine(StageTimer):
         """(B, H, W) float32 log-likelihoods of each pixel's colour, under the model's skin and background mixtures."""
         return self._backend.likelihoods(self.model, as_stack(pictures))
 
-    def warm_up(self) -> None:
-        """Load the networks and the kernels, so that a camera's first frame does not wait. Results do not change."""
+    def warm_up(self, like: Frame | None = None) -> None:
+        """Load the networks and the kernels, so that a camera's first frame does not wait. Results do not change.
+
+        Given a frame like those to come, `auto` also chooses and starts its backend.
+        """
         self.load_networks()
+        if like is not None:
+            self._place(like)
         self.compile()
         compile_registration()
 
@@ -225,6 +262,6 @@ class Engine(StageTimer):
         by_color = replace(
             self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False
         )
-        process = Engine(by_color).process
+        process = Engine(replace(by_color, backend=self.backend)).process
         for frame in tiny_frames():
             process(frame)

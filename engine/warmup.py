@@ -67,6 +67,15 @@ def _triangles(_: Backend) -> None:
     build_mesh(cloud, sampling_of(None, 1), (1, 1), np.arange(2), 3)
 
 
+def rehearse(frame: Frame, meshes: bool, backend: Backend) -> None:
+    """Have the backend take the memory that frames of this size need."""
+    pixels = backend.upload(frame.with_mask("mask", np.zeros(frame.color.shape[:2], bool)))
+    clean_mask(pixels, 1, frame.camera)
+    pixels.mask()
+    if meshes:
+        pixels.point_grid(sampling_of(None, 1))
+
+
 def compile_registration() -> None:
     Frame.from_disparity(np.zeros((480, 640, 3), np.uint8), np.zeros((480, 640), np.uint16))
 

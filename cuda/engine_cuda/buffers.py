@@ -63,8 +63,8 @@ class Buffers:
     def send(self, name: str, layouts: list[Layout]) -> list[Array]:
         staged = self._pinned_packet(name, layouts)
         packet = self.array(name, staged.shape, np.uint8)
-        with self.device.active():
-            packet.set(staged, self.device.cupy.cuda.get_current_stream())
+        with self.device.active() as stream:
+            packet.set(staged, stream)
         self._sent[name] = self.device.mark()
         return _split(packet, layouts)
 

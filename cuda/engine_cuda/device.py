@@ -1,7 +1,7 @@
 """One GPU: finding it, launching kernels on it, and saying what went wrong."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ BLOCKS_PER_MULTIPROCESSOR = 2  # a launch with fewer takes smaller blocks
 OWN_DEFINES = {"REGION_ROWS": 16, "MOST_COMPONENTS": 256}
 INSTALL = 'pip install ".[cuda13]" in the gng-engine folder, or ".[cuda12]" if nvidia-smi shows CUDA 12'
 NO_MEMORY, OLD_DRIVER, NO_DEVICE = 2, 35, 100  # CUDA's status codes
+FAULTS = MemoryError, RuntimeError  # what CuPy raises for CUDA
 SCALARS: dict[type, type] = {bool: np.int32, int: np.int32, float: np.float32}
 
 
@@ -53,18 +54,54 @@ def _one_line(error: BaseException) -> str:
     return " ".join(str(error).split())[:300] or type(error).__name__
 
 
+def _explanation(error: BaseException) -> str:
+    if isinstance(error, MemoryError) or getattr(error, "status", 0) == NO_MEMORY:
+        return (
+            f"The GPU is out of memory ({_one_line(error)}). Close other programs that use it, "
+            "take smaller frames or batches, or use the backend cpu."
+        )
+    return f"The GPU failed ({_one_line(error)}). Check nvidia-smi, or use the backend cpu."
+
+
 @contextmanager
 def explained(fail: type[Exception]) -> Iterator[None]:
     """Turn CUDA's faults into `fail`, with a remedy."""
     try:
         yield
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, MemoryError) or getattr(error, "status", 0) == NO_MEMORY:
-            raise fail(
-                f"The GPU is out of memory ({_one_line(error)}). Close other programs that use it, "
-                "take smaller frames or batches, or use the backend cpu."
-            ) from error
-        raise fail(f"The GPU failed ({_one_line(error)}). Check nvidia-smi, or use the backend cpu.") from error
+    except FAULTS as error:
+        raise fail(_explanation(error)) from error
+
+
+class _Activation:
+    """Makes a device's GPU and stream the current ones within a block, and explains faults. It gives the stream.
+
+    CuPy's own `with stream` would, on leaving, forget a stream that the caller has chosen with `use`.
+    """
+
+    def __init__(self, cuda: Any, gpu: int, stream: Any, fail: type[Exception]) -> None:
+        self._cuda, self._gpu, self._stream, self._fail = cuda, gpu, stream, fail
+
+    def __enter__(self) -> Any:
+        try:
+            self._caller_s_gpu = self._cuda.runtime.getDevice()
+            if self._caller_s_gpu != self._gpu:
+                self._cuda.runtime.setDevice(self._gpu)
+            self._caller_s_stream = self._cuda.get_current_stream()
+            if self._stream is None:
+                return self._caller_s_stream
+            self._stream.use()
+            return self._stream
+        except FAULTS as error:
+            raise self._fail(_explanation(error)) from error
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if self._stream is not None:
+            self._caller_s_stream.use()
+        if self._caller_s_gpu != self._gpu:
+            with explained(self._fail):
+                self._cuda.runtime.setDevice(self._caller_s_gpu)
+        if isinstance(error, FAULTS):
+            raise self._fail(_explanation(error)) from error
 
 
 class Device:
@@ -77,11 +114,13 @@ class Device:
         self.cupy, self.fail = load_cupy(fail), fail
         self.defines = {**OWN_DEFINES, **defines}
         self._kernels: dict[str, Any] = {}
-        self._stream: Any = nullcontext()
+        self._stream: Any = None
         with explained(fail):
             runtime = self.cupy.cuda.runtime
             self.id: int = runtime.getDevice() if gpu is None else gpu
-            self._multiprocessors: int = runtime.getDeviceProperties(self.id)["multiProcessorCount"]
+            properties = runtime.getDeviceProperties(self.id)
+        self.name: str = properties["name"].decode()
+        self._multiprocessors: int = properties["multiProcessorCount"]
 
     def with_own_stream(self) -> Self:
         """The same GPU and kernels. Its work waits for no other stream's, unless it is told to `follow`."""
@@ -90,10 +129,8 @@ class Device:
             twin._stream = self.cupy.cuda.Stream(non_blocking=True)
         return twin
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        with explained(self.fail), self.cupy.cuda.Device(self.id), self._stream:
-            yield
+    def active(self) -> _Activation:
+        return _Activation(self.cupy.cuda, self.id, self._stream, self.fail)
 
     def kernel(self, name: str) -> Any:
         """The kernel `file.function`, compiled on first use."""
@@ -130,18 +167,18 @@ class Device:
 
     def mark(self) -> Any:
         """An event that happens once the work so far is done."""
-        with self.active():
-            return self.cupy.cuda.get_current_stream().record(self.cupy.cuda.Event(disable_timing=True))
+        with self.active() as stream:
+            return stream.record(self.cupy.cuda.Event(disable_timing=True))
 
     def follow(self, other: Self) -> None:
         """Later work here waits for the other's work so far. The host does not."""
         event = other.mark()
-        with self.active():
-            self.cupy.cuda.get_current_stream().wait_event(event)
+        with self.active() as stream:
+            stream.wait_event(event)
 
     def wait(self) -> None:
-        with self.active():
-            self.cupy.cuda.get_current_stream().synchronize()
+        with self.active() as stream:
+            stream.synchronize()
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
         with self.active():

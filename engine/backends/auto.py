@@ -1,7 +1,7 @@
-"""The backend that gives each piece of work to the CPU or to a GPU, whichever should be faster."""
+"""The backend that gives each piece of work to the CPU or to a GPU."""
 
 import logging
-from typing import Literal, NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,27 +14,34 @@ from engine.errors import DeviceError
 log = logging.getLogger(__name__)
 
 
-class Work(NamedTuple):
-    kind: Literal["frame", "stack", "points"]
-    size: int  # pixels or points
-    gpu: int | None  # where its arrays are, if not on the host
-
-
-def prefers_gpu(work: Work) -> bool:
-    """The whole rule. Until a card has been measured, no size of frame or cloud is known to repay its copies."""
-    return work.gpu is not None or work.kind == "stack"
-
-
 class AutoBackend:
-    """What lasts between frames is on the host, so any frame may go to either side."""
+    """Arrays on a GPU are worked on there, and stacks go to one. Frames on the host go where they are told to.
+
+    What lasts between frames is on the host, so any frame may go to either side.
+    """
 
     def __init__(self, threads: int | None = None) -> None:
         self._cpu = CpuBackend(threads)
+        self._for_host_frames: Backend = self._cpu
         self._on_gpu: dict[int | None, Backend] = {}
         self.name = self._cpu.name  # of the backend that took the last frame, stack or points
 
+    def keep_frames_on_cpu(self) -> None:
+        self._for_host_frames, self.name = self._cpu, self._cpu.name
+
+    def send_frames_to(self, gpu: int, rehearse: Callable[[Backend], object]) -> None:
+        """A `DeviceError` from the GPU's start or from the rehearsal leaves the frames where they were."""
+        from engine.backends.cuda.backend import CudaBackend
+
+        backend = self._on_gpu.get(gpu, self._cpu)
+        backend = CudaBackend(gpu) if backend is self._cpu else backend
+        rehearse(backend)
+        self._for_host_frames = self._on_gpu[gpu] = backend
+        self.name = backend.name
+
     def upload(self, frame: Frame) -> Pixels:
-        return self._taking(Work("frame", frame.color.size // 3, gpu_of(frame.color, frame.depth))).upload(frame)
+        gpu = gpu_of(frame.color, frame.depth)
+        return self._taking(self._for_host_frames if gpu is None else self._started(gpu)).upload(frame)
 
     def upload_stack(self, pictures: np.ndarray) -> Masking:
         return self._for_pictures(pictures).upload_stack(pictures)
@@ -49,27 +56,27 @@ class AutoBackend:
         return self._for_pictures(pictures).likelihoods(model, pictures)
 
     def signals(self, points: np.ndarray) -> Signals:
-        return self._taking(Work("points", points.shape[1], None)).signals(points)
+        return self._taking(self._cpu).signals(points)
 
     def _for_pictures(self, pictures: np.ndarray) -> Backend:
         """A single picture is an earlier result's, and leaves the name as it is."""
-        work = Work("stack" if pictures.ndim == 4 else "frame", pictures.size // 3, gpu_of(pictures))
-        return self._taking(work) if work.kind == "stack" else self._chosen(work)
+        gpu = gpu_of(pictures)
+        if pictures.ndim == 4:
+            return self._taking(self._started(gpu))
+        return self._cpu if gpu is None else self._started(gpu)
 
-    def _taking(self, work: Work) -> Backend:
-        backend = self._chosen(work)
+    def _taking(self, backend: Backend) -> Backend:
         self.name = backend.name
         return backend
 
-    def _chosen(self, work: Work) -> Backend:
-        if not prefers_gpu(work):
-            return self._cpu
-        if work.gpu not in self._on_gpu:
+    def _started(self, gpu: int | None) -> Backend:
+        """That GPU's backend, or the current one's; the CPU's if it does not start."""
+        if gpu not in self._on_gpu:
             from engine.backends.cuda.backend import CudaBackend
 
             try:
-                self._on_gpu[work.gpu] = CudaBackend(work.gpu)
+                self._on_gpu[gpu] = CudaBackend(gpu)
             except DeviceError as error:
                 log.info("Using the CPU. %s", error)
-                self._on_gpu[work.gpu] = self._cpu
-        return self._on_gpu[work.gpu]
+                self._on_gpu[gpu] = self._cpu
+        return self._on_gpu[gpu]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from engine.output.stored_batch import DONE, FAILED, SKIPPED, UNFINISHED
 from engine.people.weights import hashes
 from engine.pipeline import Engine
 from engine.sources.opening import open_source
-from engine_cuda.device import load_cupy
+from engine_cuda.device import explained, load_cupy
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,9 @@ def _run(job: Job) -> Outcome:
             Replacement(job.folder, RUN, reports).check_wanted(
                 job.overwrite, f"results of {difference}. Add --overwrite"
             )
-        folder, engine = RunFolder(job.folder, True, job.exports, job.overlay, reports), Engine(job.config)
+        # A trial times one stream, which says nothing of a card that a worker on every core would share.
+        engine = Engine(replace(job.config, backend="cpu") if job.config.backend == "auto" else job.config)
+        folder = RunFolder(job.folder, True, job.exports, job.overlay, reports)
         with closing(RunLog(engine, source, {"fingerprint": fingerprint, "source_files": files})) as log:
             run_source(
                 engine, source, log, folder, job.limit, lambda _: "interrupted" if worker.should_stop() else None
@@ -109,18 +111,11 @@ def _locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _gpu_count(backend: str) -> int:
-    try:
-        return 0 if backend == "cpu" else int(load_cupy(DeviceError).cuda.runtime.getDeviceCount())
-    except DeviceError:
-        return 0
-
-
 @contextmanager
 def _shared_gpu(backend: str) -> Iterator[None]:
-    """Workers are dealt out over the GPUs, and share them."""
-    if (count := _gpu_count(backend)) < 2:
-        yield
-        return
-    with load_cupy(DeviceError).cuda.Device(worker.rank % count):
-        yield
+    """Workers are dealt out over the GPUs, and share them. Going back to the first would open a context there."""
+    if backend == "cuda":
+        cuda = load_cupy(DeviceError).cuda
+        with explained(DeviceError):
+            cuda.Device(worker.rank % cuda.runtime.getDeviceCount()).use()
+    yield

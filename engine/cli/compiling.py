@@ -17,6 +17,8 @@ from engine.core.point_cloud import PointCloud
 from engine.errors import WeightsError
 from engine.people.weights import named_folder
 from engine.pipeline import Engine
+from engine.sources.cameras.live import LiveCamera
+from engine.verdicts import may_have_gpu
 from engine.warmup import GROUPS, groups_for
 
 
@@ -52,7 +54,7 @@ def by_colour_if_need_be(config: Config) -> Config:
     return config
 
 
-def warm_up(engine: Engine, has_pictures: bool = True, is_live: bool = False) -> None:
+def warm_up(engine: Engine, has_pictures: bool = True, camera: LiveCamera | None = None) -> None:
     if not has_pictures:
         with compile_notice():
             engine.process(PointCloud(np.random.default_rng(0).random((100, 3))))
@@ -72,4 +74,7 @@ def warm_up(engine: Engine, has_pictures: bool = True, is_live: bool = False) ->
         with ExitStack() as helpers:
             while groups:
                 GROUPS[groups.pop(0)](select_backend("cpu", 1))
-        engine.warm_up() if is_live else engine.compile()
+        if camera:
+            engine.warm_up(camera.sample() if engine.config.backend == "auto" and may_have_gpu() else None)
+        else:
+            engine.compile()

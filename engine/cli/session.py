@@ -20,6 +20,7 @@ from engine.output.run_log import RunLog
 from engine.output.runner import run_source
 from engine.pipeline import Engine
 from engine.result import Result
+from engine.sources.cameras.live import LiveCamera
 from engine.sources.source import Source
 from engine.viewer.link import Viewer, ViewerFrame
 
@@ -45,7 +46,7 @@ def run_session(
     with ExitStack() as held:
         viewer = held.enter_context(Viewer(source.name, folder.path if folder else Path())) if view else None
         engine = Engine(config)
-        warm_up(engine, source.has_pictures, source.is_live)
+        warm_up(engine, source.has_pictures, source if isinstance(source, LiveCamera) else None)
         if viewer:
             viewer.wait_until_open()
         log, numbers = held.enter_context(closing(RunLog(engine, source))), count()

@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 import stat
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -41,6 +42,15 @@ def blaming(culprit: StrPath) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{culprit}: {error}") from error
+
+
+def cache_folders(kind: str) -> Iterator[Path]:
+    """The user's, and then one for where that cannot be written."""
+    from platformdirs import user_cache_path
+
+    yield user_cache_path("gng-engine", appauthor=False) / kind
+    with suppress(OSError):  # there may be no temporary folder either
+        yield Path(tempfile.gettempdir(), f"gng-engine-{kind}-{os.getuid() if hasattr(os, 'getuid') else 0}")
 
 
 def read_bytes(path: StrPath) -> bytes:

@@ -50,6 +50,7 @@ class Frame:
         if time is not None:
             check_number("time", time)
         self.time = None if time is None else float(time)
+        self._lent = [array for array in (color, depth, mask) if on_device(array)]
 
     @property
     def is_on_device(self) -> bool:
@@ -60,10 +61,16 @@ class Frame:
         twin.mask = _as_mask(name, mask, self.color.shape[:2])
         return twin
 
+    def follow_writers(self) -> None:
+        """Read the arrays after the work that their libraries have queued by now, as when a tensor is refilled."""
+        for array in self._lent:
+            as_array(array)  # only an export through DLPack orders the two libraries' streams
+
     def snapshot(self) -> Frame:
         """A frame with its own copies of the arrays."""
         twin = copy(self)
         twin.color, twin.depth, twin.mask = copies_of(self.color, self.depth, self.mask)
+        twin._lent = []
         return twin
 
     def project(self, points: np.ndarray) -> np.ndarray:

@@ -32,6 +32,9 @@ class Processor(Protocol):
     def backend(self) -> str: ...
 
     @property
+    def gpu_trial(self) -> dict[str, object] | None: ...
+
+    @property
     def weights(self) -> dict[str, str] | None: ...
 
     @property
@@ -99,6 +102,7 @@ class RunLog:
             "calibration": self.source.calibration,
             "picture_size": self._size,
             "backend": self._engine.backend,
+            "gpu_trial": self._engine.gpu_trial,
             "settings": {
                 **vars(config),
                 "model": model,

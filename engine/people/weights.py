@@ -3,14 +3,12 @@
 import hashlib
 import logging
 import os
-import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.core.files import StrPath, hash_of, write_whole, writing
+from engine.core.files import StrPath, cache_folders, hash_of, write_whole, writing
 from engine.core.locks import locked_file
 from engine.errors import OutputError, WeightsError
 from engine.people.fetching import ROUTES, Release, chosen_routes
@@ -73,14 +71,6 @@ def named_folder(folder: StrPath | None) -> Path | None:
     return Path(folder).expanduser().absolute() if folder else None
 
 
-def cache_folders() -> Iterator[Path]:
-    from platformdirs import user_cache_path
-
-    yield user_cache_path("gng-engine", appauthor=False) / "weights"
-    with suppress(OSError):  # there may be no temporary folder either
-        yield Path(tempfile.gettempdir(), f"gng-engine-weights-{os.getuid() if hasattr(os, 'getuid') else 0}")
-
-
 def find_weights(folder: StrPath | None = None) -> Weights | None:
     """Without fetching. A named folder that lacks them is an error."""
     if named := named_folder(folder):
@@ -89,13 +79,13 @@ def find_weights(folder: StrPath | None = None) -> Weights | None:
             cause = "is damaged, or is another version" if _file(named, missing[0]).exists() else "is missing"
             raise WeightsError(f"{_file(named, missing[0])} {cause}. Fill that folder: engine weights --out {named}")
         return Weights(named, contents)
-    found = (Weights(place, _sound_files(place)) for place in cache_folders())
+    found = (Weights(place, _sound_files(place)) for place in cache_folders("weights"))
     return next((weights for weights in found if len(weights.contents) == len(RELEASES)), None)
 
 
 def load_weights(folder: StrPath | None = None) -> Weights:
     """From the named folder, or else from the cache, which the first need fills."""
-    return _load(named_folder(folder), tuple(cache_folders()))
+    return _load(named_folder(folder), tuple(cache_folders("weights")))
 
 
 @cache
@@ -106,7 +96,7 @@ def _load(named: Path | None, _caches: tuple[Path, ...]) -> Weights:
 def fetch_weights(folder: Path | None = None, route: str | None = None) -> Weights:
     """Into that folder, or the first cache that can be written. Of many workers, one fetches and the rest wait."""
     failure = None
-    for place in [folder] if folder else cache_folders():
+    for place in [folder] if folder else cache_folders("weights"):
         try:
             with writing(place):
                 place.mkdir(parents=True, exist_ok=True)

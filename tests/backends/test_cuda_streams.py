@@ -5,6 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from cuda_harness.arrays import ForeignTensor
 from engine import BackgroundModel, Frame, InputError
 from engine.backends import select_backend
 from engine.core.thumbnail import Thumbnail
@@ -69,6 +70,31 @@ def test_a_started_frame_s_arrays_may_be_overwritten_in_any_stream(cupy):
     result = finish()
     assert_same_mesh(result.mesh, expected.mesh)
     np.testing.assert_array_equal(fetched_in_another_stream(cupy, result.frame.color), PICTURES[0])
+
+
+def test_a_stream_that_the_caller_chose_with_use_stays_current_and_is_waited_for(cupy):
+    engine, pictures, before = by_color(backend="cuda"), on_device(cupy, PICTURES), cupy.cuda.get_current_stream()
+    expected, chosen = engine.segment(PICTURES[:, ::-1]), cupy.cuda.Stream(non_blocking=True)
+    engine.segment(PICTURES)
+    chosen.use()
+    try:
+        masks = engine.segment(pictures[:, ::-1].copy())
+        engine.process(Frame(pictures[0]))
+        assert cupy.cuda.get_current_stream() is chosen
+    finally:
+        before.use()
+    np.testing.assert_array_equal(masks.get(), expected)
+
+
+@pytest.mark.parametrize("segmenter", [None, lambda frame: frame.color.get()[..., 0] > 200])
+def test_a_frame_that_is_made_once_is_read_after_its_tensor_is_refilled(harness, segmenter):
+    tensor, engine = ForeignTensor(harness, np.zeros_like(PICTURES[0])), by_color(nodes=30, segmenter=segmenter)
+    frame = Frame(tensor)
+    for picture in PICTURES[:2]:
+        tensor.refill(picture)
+        result = engine.process(frame)
+        np.testing.assert_array_equal(result.frame.color.get(), picture)
+        assert result.mask.sum() > 400
 
 
 def test_a_frame_s_own_conversions_are_finished_when_it_is_made(cupy):
@@ -144,7 +170,7 @@ def test_looking_ahead_changes_no_result_and_loses_no_frame_before_a_fault():
 
 @pytest.mark.gpu
 @pytest.mark.usefixtures("real_gpu")
-@pytest.mark.parametrize("method", ["segment", "process"])
+@pytest.mark.parametrize("method", ["segment", "process", "refill"])
 def test_pytorch_may_make_and_overwrite_the_input_in_a_side_stream(method):
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
@@ -152,13 +178,17 @@ def test_pytorch_may_make_and_overwrite_the_input_in_a_side_stream(method):
     large = PICTURES.repeat(24, axis=1).repeat(24, axis=2)
     engine, expected = by_color(nodes=30), by_color(backend="cpu").segment(large)
     source, busy = torch.as_tensor(large, device="cuda"), torch.rand(4096, 4096, device="cuda")
+    reused = torch.zeros_like(source)
+    frame = Frame(reused[0])
     torch.cuda.synchronize()
     for stream in [torch.cuda.Stream(), torch.cuda.Stream()] * 5:
         with torch.cuda.stream(stream):
             busy @ busy @ busy  # keeps the stream from making the input at once
-            pictures = source.clone()
-            result = engine.segment(pictures) if method == "segment" else engine.process(Frame(pictures[0]))
+            pictures = reused.copy_(source) if method == "refill" else source.clone()
+            frame = frame if method == "refill" else Frame(pictures[0])
+            result = engine.segment(pictures) if method == "segment" else engine.process(frame)
             pictures.zero_()
+        stream.synchronize()
         if method == "segment":
             np.testing.assert_array_equal(result.get(), expected)
         else:

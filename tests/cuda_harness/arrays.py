@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from cuda_harness.compiler import HarnessError
+from cuda_harness.streams import Event, Stream
 
 
 class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
@@ -98,3 +99,20 @@ class DeviceArray(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc, method, *inputs):
         return self.gpu.compute(getattr(ufunc, method), *inputs)
+
+
+class ForeignTensor:
+    """Another library's array, written in a stream of its own. Only an export makes CuPy's stream wait for that."""
+
+    def __init__(self, gpu, values):
+        self._gpu, self._array, self._stream = gpu, gpu.asarray(values), Stream(gpu, non_blocking=True)
+
+    def refill(self, values):
+        self._stream.enqueue(lambda: np.copyto(self._array.values, values))
+
+    def __dlpack_device__(self):
+        return self._array.__dlpack_device__()
+
+    def __dlpack__(self):
+        self._gpu.stream.wait_event(self._stream.record(Event(disable_timing=True)))
+        return self._array

@@ -9,7 +9,7 @@ import numpy as np
 
 from cuda_harness.arrays import DeviceArray
 from cuda_harness.compiler import POISON, HarnessError
-from cuda_harness.streams import Choice, Event, Stream
+from cuda_harness.streams import Device, Event, Stream
 from engine_cuda.sources import FOLDER
 
 MULTIPROCESSORS = 132
@@ -28,6 +28,7 @@ class HostGpu:
         self.edit = lambda source: source  # lets a test break a kernel
         self.largest_allocation = np.inf
         self.devices, self.driver = 1, 13000
+        self.contexts, self.full = set(), set()  # the GPUs that were made current, and those that refuse it
         self.log = []  # of (event, bytes or name, and whether the memory is pinned or the number of blocks)
         self.notes = []  # what each launch has passed to `note`
         self.chosen = threading.local()
@@ -45,6 +46,7 @@ class HostGpu:
         runtime = SimpleNamespace(
             getDeviceCount=self._count,
             getDevice=lambda: self.current_device,
+            setDevice=self.set_device,
             driverGetVersion=lambda: self.driver,
             getDeviceProperties=lambda _: {"name": b"host stand-in", "multiProcessorCount": MULTIPROCESSORS},
         )
@@ -69,7 +71,13 @@ class HostGpu:
         return {"cupy": cupy, "cupyx": SimpleNamespace(empty_pinned=self.empty_pinned)}
 
     def device(self, number):
-        return Choice(self.chosen, "device", number)
+        return Device(self, number)
+
+    def set_device(self, number):
+        if number in self.full:
+            raise CudaError(2)
+        self.contexts.add(number)
+        self.chosen.device = number
 
     @property
     def current_device(self):
@@ -78,10 +86,13 @@ class HostGpu:
     @property
     def stream(self):
         """The current one."""
-        number = self.current_device
-        if number not in self._default_streams:
-            self._default_streams[number] = Stream(self, non_blocking=True)
-        return getattr(self.chosen, f"stream {number}", self._default_streams[number])
+        return getattr(self.chosen, f"stream {self.current_device}", self.default_stream)
+
+    @property
+    def default_stream(self):
+        if self.current_device not in self._default_streams:
+            self._default_streams[self.current_device] = Stream(self, non_blocking=True)
+        return self._default_streams[self.current_device]
 
     def check_current(self, *arrays):
         if any(isinstance(array, DeviceArray) and array.number != self.current_device for array in arrays):

@@ -3,29 +3,48 @@
 from collections import deque
 
 
-class Choice:
-    """Makes a value the thread's current one, within a block."""
+class Device:
+    """Since CUDA 12, making a GPU current opens a context on it, and so does going back to the one before."""
 
-    def __init__(self, chosen, name, value):
-        self._chosen, self._name, self.id, self._before = chosen, name, value, []
+    def __init__(self, gpu, number):
+        self._gpu, self.id, self._before = gpu, number, []
+
+    def use(self):
+        self._gpu.set_device(self.id)
 
     def __enter__(self):
-        self._before.append(vars(self._chosen).get(self._name))
-        setattr(self._chosen, self._name, self.id)
+        self._before.append(self._gpu.current_device)
+        if self.id != self._before[-1]:
+            self.use()
         return self
 
     def __exit__(self, *_):
-        if (before := self._before.pop()) is None:
-            delattr(self._chosen, self._name)
-        else:
-            setattr(self._chosen, self._name, before)
+        self._gpu.set_device(self._before.pop())
 
 
-class Stream(Choice):
+class Stream:
+    """As in CuPy, leaving a block goes back to the stream of the block around it, and forgets one chosen by `use`."""
+
     def __init__(self, gpu, *, non_blocking):
         assert non_blocking, "the default stream's implicit waits are not modelled"
-        super().__init__(gpu.chosen, f"stream {gpu.current_device}", self)
-        self.gpu, self.queue, self.queued = gpu, deque(), 0
+        self.gpu, self.number, self.queue, self.queued = gpu, gpu.current_device, deque(), 0
+
+    def use(self):
+        if self.number != self.gpu.current_device:
+            raise RuntimeError("The device that the stream is created on does not match with the current device")
+        setattr(self.gpu.chosen, f"stream {self.number}", self)
+        return self
+
+    def _blocks(self):
+        return vars(self.gpu.chosen).setdefault(f"blocks {self.number}", [self.gpu.default_stream])
+
+    def __enter__(self):
+        self._blocks().append(self)
+        return self.use()
+
+    def __exit__(self, *_):
+        self._blocks().pop()
+        self._blocks()[-1].use()
 
     @property
     def finished(self):

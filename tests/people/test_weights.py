@@ -26,7 +26,7 @@ def models(networks):
 def caches(models, tmp_path, monkeypatch):
     """Two empty ones, in the place of the user's."""
     folders = [tmp_path / "cache", tmp_path / "temporary"]
-    monkeypatch.setattr(weights, "cache_folders", lambda: iter(folders))
+    monkeypatch.setattr(weights, "cache_folders", lambda _: iter(folders))
     monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
     return folders
 

@@ -39,6 +39,7 @@ class LiveCamera(Source):
         self._thread = Thread(target=self._listen, name=name, daemon=True)
         self._failure: Exception | None = None
         self._start: float | None = None
+        self._unwanted = 0  # captures before the take's first frame
 
     @abstractmethod
     def _poll(self) -> bool:
@@ -53,8 +54,9 @@ class LiveCamera(Source):
             self._thread.start()
         while not self._stop.is_set() and (capture := self._captures.take(PATIENCE)):
             time, make_frame = capture
-            self._start = time if self._start is None else self._start
-            self.dropped = self._captures.dropped
+            if self._start is None:
+                self._start, self._unwanted = time, self._captures.dropped
+            self.dropped = self._captures.dropped - self._unwanted
             with driving():
                 frame = make_frame(time - self._start)
             yield frame
@@ -63,6 +65,11 @@ class LiveCamera(Source):
             raise DeviceError(
                 f"The camera {self.name} has stopped sending frames{cause}. Check its USB cable and its power supply."
             ) from self._failure
+
+    def sample(self) -> Frame:
+        """A frame to prepare with. The take, with its clock and its count of dropped frames, begins at the next."""
+        frame, self._start = next(iter(self)), None
+        return frame
 
     def close(self) -> None:
         self._stop.set()
