@@ -86,7 +86,7 @@ def auto(small):
     """What the trial of `auto` finds, and how long it takes once the kernels are compiled."""
     for size, nodes in [TINY] if small else [LARGEST, SMALLER[0]]:
         for label, config in settings(nodes):
-            workload = Workload.of(config, SkinModel.default(), scene(size, 1)[0])
+            workload = Workload.of(config, SkinModel.default(), size, has_depth=True)
             verdict, ms = timed(run_trial, workload)
             if verdict.gpu_ms is None:
                 raise SystemExit(verdict.failure)

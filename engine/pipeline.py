@@ -97,7 +97,10 @@ class Engine(StageTimer):
         backend.keep_frames_on_cpu()
         if may_have_gpu():
             self.load_networks()  # their absence is no fault of the GPU's
-            workload = Workload.of(self.config, self.model, frame)
+            height, width = frame.color.shape[:2]
+            workload = Workload.of(
+                self.config, self.model, (width, height), frame.depth is not None, frame.mask is not None
+            )
             take.verdict = verdict_on(workload)
             try:
                 if take.verdict.backend == "cuda":
@@ -127,8 +130,8 @@ class Engine(StageTimer):
         frame.follow_writers()
         if frame.mask is None and self.config.segmenter is not None:
             frame = frame.with_mask("The segmenter's mask", self.config.segmenter(frame))
-        frame = frame.snapshot()
-        return Thumbnail(frame), self._take.segmenter.start(frame, by_color=not self._adapts)
+        frame, pixels = self._take.segmenter.start(frame, by_color=not self._adapts)
+        return Thumbnail(frame), pixels
 
     @timed("people")
     def _find_people(self, thumbnail: Thumbnail) -> People | None:

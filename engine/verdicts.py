@@ -20,7 +20,6 @@ import engine_cuda
 from engine.config import Config
 from engine.core.concurrency import thread_count
 from engine.core.files import cache_folders, write_json, writing
-from engine.core.frame import Frame
 from engine.core.locks import locked_file
 from engine.errors import OutputError
 from engine.skin.model import SkinModel
@@ -44,11 +43,11 @@ class Workload(NamedTuple):
     gpu: int
 
     @classmethod
-    def of(cls, config: Config, model: SkinModel, frame: Frame) -> Self:
-        has_mask = frame.mask is not None or config.segmenter is not None
-        height, width = frame.color.shape[:2]
-        config = replace(config, model=model, segmenter=None)
-        return cls(config, (width, height), frame.depth is not None, has_mask, _current_gpu())
+    def of(
+        cls, config: Config, model: SkinModel, size: tuple[int, int], has_depth: bool, has_mask: bool = False
+    ) -> Self:
+        has_mask = has_mask or config.segmenter is not None
+        return cls(replace(config, model=model, segmenter=None), size, has_depth, has_mask, _current_gpu())
 
     def kind(self) -> list[object]:
         """Workloads of one kind share a verdict."""
@@ -112,8 +111,16 @@ def run_trial(workload: Workload) -> Verdict:
         return Verdict(failure="A frozen application has no Python for the trial.")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     command, job = [sys.executable, "-P", "-m", TRIAL], pickle.dumps(workload)
-    try:
-        done = subprocess.run(command, input=job, env=environment, capture_output=True, timeout=PATIENCE, check=True)
+    try:  # in a session of its own, or Ctrl-C would pass for a crash
+        done = subprocess.run(
+            command,
+            input=job,
+            env=environment,
+            capture_output=True,
+            timeout=PATIENCE,
+            check=True,
+            start_new_session=True,
+        )
         return Verdict(**json.loads(done.stdout.splitlines()[-1]))
     except subprocess.TimeoutExpired:
         return Verdict(failure=f"The trial did not end within {PATIENCE} s.")

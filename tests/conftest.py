@@ -34,13 +34,13 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.fixture(scope="session", autouse=True)
 def no_card_listed(tmp_path_factory):
-    """So that `auto` does the same on every machine, in commands too. It gives the machine's own PATH."""
-    lister, path = tmp_path_factory.mktemp("bin") / "nvidia-smi", os.environ["PATH"]
+    """So that `auto` does the same on every machine, in commands too."""
+    lister = tmp_path_factory.mktemp("bin") / "nvidia-smi"
     lister.write_text("#!/bin/sh\nexit 9\n")
     lister.chmod(0o755)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(lister.parent), prepend=os.pathsep)
-        yield path
+        yield
 
 
 @pytest.fixture(scope="session")

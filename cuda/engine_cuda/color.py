@@ -6,7 +6,8 @@ import numpy as np
 
 from engine_cuda.device import Array, Device
 
-SPAN = 16  # pixels that a thread of the fused kernels takes
+SPAN = 8  # pixels that a thread of the fused kernels takes
+OF_LIGHTNESS = [3, 4, 6]  # the first column of W
 
 
 def to_lab(device: Device, rgb: Array, space: Array) -> Array:
@@ -17,7 +18,10 @@ def to_lab(device: Device, rgb: Array, space: Array) -> Array:
 
 
 class DeviceMixtures:
-    """A colour space and two mixtures on the device; color.cuh describes `space` and the (K, 10) mixtures."""
+    """A colour space and two mixtures on the device; color.cuh describes `space`.
+
+    A row of a (K, 10) mixture is a mean, the rows of the lower triangular W, and c, for exp(c - |W (x - mean)|^2).
+    """
 
     def __init__(
         self, device: Device, space: np.ndarray, skin: np.ndarray, background: np.ndarray, prior: float
@@ -26,15 +30,16 @@ class DeviceMixtures:
             raise device.fail(f"The CUDA backend takes models of up to {most} components. Use the backend cpu.")
         self._device = device
         self._space = device.put(space.astype(np.float32))
-        components = device.put(np.concatenate([skin, background]).astype(np.float32))
-        self._mixtures = components, len(skin), len(background), _log_odds(prior)
+        rows = np.concatenate([skin, background])
+        self._mixtures = device.put(_components(rows)), len(skin), len(background)
+        self._has_lightness, self._prior = bool(rows[:, OF_LIGHTNESS].any()), float(prior)
 
     def lab(self, rgb: Array) -> Array:
         return to_lab(self._device, rgb, self._space)
 
     def likelihoods(self, lab: Array) -> list[Array]:
-        """The log-likelihoods of skin and of background, and the posterior of skin."""
-        results, pixels = [self._device.empty(lab.shape[:-1], np.float32) for _ in range(3)], lab.size // 3
+        """The log-likelihoods of skin and of background."""
+        results, pixels = [self._device.empty(lab.shape[:-1], np.float32) for _ in range(2)], lab.size // 3
         self._device.launch("likelihood.mixture_likelihood", pixels, lab, pixels, *self._mixtures, *results)
         return results
 
@@ -49,12 +54,12 @@ class DeviceMixtures:
     ) -> None:
         """Fill a uint8 mask, in one fused launch in the stream of `device`. `depth` may be empty."""
         self._launch_fused(
-            device, "skin.skin_mask", rgb, _log_odds(threshold), depth, depth.size > 0, *map(float, depth_range), mask
+            device, "skin.skin_mask", rgb, float(threshold), depth, depth.size > 0, *map(float, depth_range), mask
         )
 
     def _launch_fused(self, device: Device, name: str, rgb: Array, *rest: object) -> None:
-        pixels = rgb.size // 3
-        device.launch(name, -(-pixels // SPAN), rgb, pixels, self._space, *self._mixtures, *rest)
+        pixels, model = rgb.size // 3, (self._space, *self._mixtures, self._has_lightness, self._prior)
+        device.launch(name, -(-pixels // SPAN), rgb, pixels, *model, *rest)
 
 
 class ColorTable:
@@ -84,5 +89,10 @@ class ColorTable:
         )
 
 
-def _log_odds(probability: float) -> float:
-    return math.log(probability / (1 - probability))
+def _components(rows: np.ndarray) -> np.ndarray:
+    """As color.cuh's Component: in powers of two, and with the means multiplied out."""
+    light, a, b, *whitening, c = rows.T.astype(float)
+    u_l, v_l, v_a, w_l, w_a, w_b = np.divide(whitening, math.sqrt(math.log(2)))
+    u_0, v_0, w_0 = -u_l * light, -v_l * light - v_a * a, -w_l * light - w_a * a - w_b * b
+    fields = v_a, v_0, w_a, w_b, w_0, c / math.log(2), u_l, u_0, v_l, w_l, 0 * c, 0 * c
+    return np.stack(fields, axis=1).astype(np.float32)

@@ -9,7 +9,7 @@ def select_backend(name: str, threads: int | None = None) -> Backend:
     if name == "cuda":
         from engine.backends.cuda.backend import CudaBackend
 
-        return CudaBackend()
+        return CudaBackend(threads=threads)
     if name == "cpu":
         from engine.backends.cpu.backend import CpuBackend
 

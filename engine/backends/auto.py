@@ -21,7 +21,7 @@ class AutoBackend:
     """
 
     def __init__(self, threads: int | None = None) -> None:
-        self._cpu = CpuBackend(threads)
+        self._threads, self._cpu = threads, CpuBackend(threads)
         self._for_host_frames: Backend = self._cpu
         self._on_gpu: dict[int | None, Backend] = {}
         self.name = self._cpu.name  # of the backend that took the last frame, stack or points
@@ -34,14 +34,16 @@ class AutoBackend:
         from engine.backends.cuda.backend import CudaBackend
 
         backend = self._on_gpu.get(gpu, self._cpu)
-        backend = CudaBackend(gpu) if backend is self._cpu else backend
+        backend = CudaBackend(gpu, self._threads) if backend is self._cpu else backend
         rehearse(backend)
         self._for_host_frames = self._on_gpu[gpu] = backend
         self.name = backend.name
 
     def upload(self, frame: Frame) -> Pixels:
-        gpu = gpu_of(frame.color, frame.depth)
-        return self._taking(self._for_host_frames if gpu is None else self._started(gpu)).upload(frame)
+        return self._for_frame(frame).upload(frame)
+
+    def upload_copy(self, frame: Frame) -> tuple[Frame, Pixels]:
+        return self._for_frame(frame).upload_copy(frame)
 
     def upload_stack(self, pictures: np.ndarray) -> Masking:
         return self._for_pictures(pictures).upload_stack(pictures)
@@ -57,6 +59,10 @@ class AutoBackend:
 
     def signals(self, points: np.ndarray) -> Signals:
         return self._taking(self._cpu).signals(points)
+
+    def _for_frame(self, frame: Frame) -> Backend:
+        gpu = gpu_of(frame.color, frame.depth)
+        return self._taking(self._for_host_frames if gpu is None else self._started(gpu))
 
     def _for_pictures(self, pictures: np.ndarray) -> Backend:
         """A single picture is an earlier result's, and leaves the name as it is."""
@@ -75,7 +81,7 @@ class AutoBackend:
             from engine.backends.cuda.backend import CudaBackend
 
             try:
-                self._on_gpu[gpu] = CudaBackend(gpu)
+                self._on_gpu[gpu] = CudaBackend(gpu, self._threads)
             except DeviceError as error:
                 log.info("Using the CPU. %s", error)
                 self._on_gpu[gpu] = self._cpu

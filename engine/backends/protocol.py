@@ -224,6 +224,9 @@ class Backend(Protocol):
     def upload(self, frame: Frame) -> Pixels:
         """Take a frame, with its own mask if it has one."""
 
+    def upload_copy(self, frame: Frame) -> tuple[Frame, Pixels]:
+        """Also give a snapshot of the frame. The caller may then reuse its arrays."""
+
     def upload_stack(self, pictures: np.ndarray) -> Masking:
         """Take (B, H, W, 3) pictures. If they are in the backend's device memory, their masks stay there."""
 

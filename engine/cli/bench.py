@@ -20,6 +20,7 @@ SHOWN = {
     "p99_ms": "99% ms",
     "first_ms": "first ms",
 }
+TRIED = {"mode": "mode", "size": "size", "cpu_ms": "CPU ms", "gpu_ms": "GPU ms", "backend": "chosen"}
 
 
 def bench(
@@ -60,9 +61,14 @@ def bench(
             json.dumps({"versions": versions(), "threads": thread_count(None), **_stages(config), **results}, indent=2)
         )
         return
-    lines = ([row["mode"], row["size"], *(row[name] for name in SHOWN)] for row in rows)
-    print_table(["mode", "size", *SHOWN.values()], lines)
-    echo(f"On the {rows[0]['backend']} backend, without reading or writing.")
+    print_table(["mode", "size", *SHOWN.values()], ([row[name] for name in ("mode", "size", *SHOWN)] for row in rows))
+    backends = " and ".join(sorted({row["backend"] for row in rows}))
+    echo(f"On the {backends} backend{'s' * (' ' in backends)}, without reading or writing.")
+    if tried := [row | row["gpu_trial"] for row in rows if row["gpu_trial"]]:
+        echo(f"\nThe trials of the backend auto, on the {tried[0]['card'] or 'GPU'}:")
+        print_table([*TRIED.values()], ([row[name] for name in TRIED] for row in tried))
+        for failure in dict.fromkeys(row["failure"] for row in tried if row["failure"]):
+            echo(failure)
 
 
 def _modes(config: Config) -> dict[str, Config]:

@@ -4,10 +4,12 @@ import platform
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 from engine.backends import select_backend
 from engine.batch import executors
+from engine.config import Config
 from engine.core.concurrency import thread_count
 from engine.core.mesh import OPEN3D_REMEDY
 from engine.errors import DeviceError, EngineError, WeightsError
@@ -15,8 +17,12 @@ from engine.output.run_log import versions
 from engine.people.networks import Networks
 from engine.people.weights import find_weights
 from engine.signs import window
+from engine.skin.model import SkinModel
 from engine.sources.opening import open_source
+from engine.verdicts import Workload, may_have_gpu, verdict_on
 from engine.viewer import link
+
+KINECT = 640, 480
 
 
 def check_up() -> Iterator[tuple[str, bool, str]]:
@@ -49,8 +55,17 @@ def _weights() -> str:
 
 
 def _gpu() -> str:
-    select_backend("cuda")
-    return "The CUDA backend starts."
+    """The trial of `auto`, for a Kinect's frames. Where the landmark models are missing, it goes by colour alone."""
+    if not may_have_gpu():
+        select_backend("cuda")
+        return "The CUDA backend starts. The backend auto uses the CPU, since nvidia-smi does not work."
+    config = Config(adapt=False, tracks=False)
+    with suppress(WeightsError):
+        config = Config() if find_weights() else config
+    verdict = verdict_on(Workload.of(config, SkinModel.default(), KINECT, has_depth=True), afresh=True)
+    if verdict.failure:
+        raise DeviceError(str(verdict))
+    return str(verdict)
 
 
 def _camera(name: str) -> str:

@@ -11,6 +11,7 @@ from engine.config import Config
 from engine.core.frame import Frame
 from engine.pipeline import Engine
 from engine.sources.synthetic.scene import SyntheticScene
+from engine.verdicts import Workload, may_have_gpu, verdict_on
 
 RENDERED = 16  # frames, played to and fro; rendering takes far longer than the engine does
 
@@ -23,6 +24,9 @@ def measure(config: Config, size: tuple[int, int], count: int) -> dict[str, Any]
     """Of `Engine.process` alone. The first frame is given apart, since it searches for people and grows the network."""
     frames = [Frame(frame.color, frame.depth, frame.camera) for frame in SyntheticScene(RENDERED, size=size)]
     engine, times, stages, vertices = Engine(config), [], [], []
+    if config.backend == "auto" and may_have_gpu():
+        verdict_on(Workload.of(config, engine.model, size, has_depth=True), afresh=True)
+        engine.warm_up(frames[0])
     for frame in to_and_fro(frames, count + 1):
         started = perf_counter()
         result = engine.process(frame)
@@ -33,6 +37,7 @@ def measure(config: Config, size: tuple[int, int], count: int) -> dict[str, Any]
     return {
         "size": f"{size[0]}x{size[1]}",
         "backend": engine.backend,
+        "gpu_trial": engine.gpu_trial,
         "vertices": int(np.median(vertices)),
         "frames_per_second": 1000 * count / sum(times[1:]),
         "median_ms": median,

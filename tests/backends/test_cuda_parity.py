@@ -24,7 +24,7 @@ def scores(mixture, chroma):
     return reference.score_samples(chroma)
 
 
-@pytest.mark.parametrize("pixels", [0, 1, 15, 16, 17, 255, 256, 257, 4095, 4096, 4097])
+@pytest.mark.parametrize("pixels", [0, 1, 7, 8, 9, 255, 256, 257, 4095, 4096, 4097])
 def test_colour_kernels_match_scikit_image_and_scikit_learn(cupy, pixels):
     rgb = np.random.default_rng(pixels).integers(0, 256, (pixels + 1, 3), np.uint8)
     rgb[:2] = np.uint8([[0] * 3, [255] * 3])[: len(rgb)]
@@ -35,9 +35,7 @@ def test_colour_kernels_match_scikit_image_and_scikit_learn(cupy, pixels):
     backend = select_backend("cuda")
     on_device, colors = backend.models.lab_mixtures(model), cupy.asarray(rgb[:pixels])
     np.testing.assert_allclose(on_device.lab(colors).get(), lab[:pixels], atol=2e-3)
-    for ours, reference in zip(
-        on_device.likelihoods(on_device.lab(colors)), (skin, background, posterior), strict=True
-    ):
+    for ours, reference in zip(on_device.likelihoods(on_device.lab(colors)), (skin, background), strict=True):
         np.testing.assert_allclose(ours.get(), reference, rtol=1e-4, atol=2e-3)
     np.testing.assert_allclose(on_device.posterior(colors).get(), posterior, atol=5e-4)
     depth, mask = np.resize(np.float32([1, 0, 5, np.nan, 0.05, np.inf, -1]), pixels), cupy.empty(pixels, np.uint8)

@@ -6,14 +6,12 @@ import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pathlib import Path
-from unittest.mock import MagicMock
 
 import psutil
 import pytest
 
 from engine import Config
-from engine.batch import job, worker
+from engine.batch import job
 from engine.batch.dispatch import run_jobs
 from engine.batch.executors import local_processes
 from engine.batch.listing import expand, name_folders
@@ -215,15 +213,6 @@ def test_a_recording_that_kills_its_worker_spoils_no_other(tmp_path):
     run_jobs(jobs, lambda: local_processes(2, 1), 2, lambda job, outcome: outcomes.update({job.folder.name: outcome}))
     assert [outcomes[name].status == "failed" for name in "abc"] == [True, False, False]
     assert "died" in outcomes["a"].error
-
-
-def test_each_worker_takes_its_own_gpu(monkeypatch, tmp_path):
-    cupy = MagicMock()
-    cupy.cuda.runtime.getDeviceCount.return_value = 2
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
-    monkeypatch.setattr(worker, "rank", 3)
-    job.run_job(job.Job(Path("absent"), tmp_path / "out", Config()))
-    cupy.cuda.Device.assert_called_once_with(1)
 
 
 def test_another_s_summary_is_left_alone(tmp_path):

@@ -29,6 +29,10 @@ class CpuBackend:
     def upload(self, frame: Frame) -> CpuPixels:
         return CpuPixels(self._workers, *map(on_host, (frame.color, frame.depth, frame.mask)))
 
+    def upload_copy(self, frame: Frame) -> tuple[Frame, CpuPixels]:
+        snapshot = frame.snapshot()
+        return snapshot, self.upload(snapshot)
+
     def upload_stack(self, pictures: np.ndarray) -> CpuStack:
         return CpuStack([CpuPixels(self._workers, picture) for picture in on_host(pictures)])
 

@@ -8,10 +8,11 @@ from engine.backends.cuda.pixels import CudaMasking, CudaPixels
 from engine.backends.cuda.point_grid import Workspace
 from engine.backends.cuda.signals import CudaSignals, SentNodes
 from engine.backends.protocol import ColorModel, extent_of
-from engine.core.arrays import on_device, on_host
+from engine.core.arrays import gpu_of, on_device, on_host
 from engine.core.depth import FARTHEST_DEPTH, NEAREST_DEPTH
 from engine.core.frame import Frame
 from engine.core.lab import STANDARD
+from engine.core.workers import Workers
 from engine.errors import DeviceError
 from engine_cuda.buffers import Buffers
 from engine_cuda.color import to_lab
@@ -29,7 +30,8 @@ class CudaBackend:
 
     name = "cuda"
 
-    def __init__(self, gpu: int | None = None) -> None:
+    def __init__(self, gpu: int | None = None, threads: int | None = None) -> None:
+        self._workers = Workers(threads)
         self.device = Device(DEFINES, DeviceError, gpu)
         self.models = SentModels(self.device)
         self._workspace = Workspace(self.device)
@@ -45,6 +47,14 @@ class CudaBackend:
         buffers.device.follow(self._workspace.device)  # which may still read the frame that was here
         self._latest = CudaPixels(self.device, buffers, self.models, self._workspace, frame)
         return self._latest
+
+    def upload_copy(self, frame: Frame) -> tuple[Frame, CudaPixels]:
+        if gpu_of(frame.color, frame.depth, frame.mask) is not None:
+            snapshot = frame.snapshot()
+            return snapshot, self.upload(snapshot)
+        copying = self._workers.start(frame.snapshot)  # host arrays are staged at once, so the two can overlap
+        pixels = self.upload(frame)
+        return copying(), pixels
 
     def upload_stack(self, pictures: np.ndarray) -> CudaMasking:
         return CudaMasking(self.device, self._for_stacks, self.models, pictures)
@@ -63,7 +73,7 @@ class CudaBackend:
 
     def likelihoods(self, model: ColorModel, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if mixtures := self.models.lab_mixtures(model):
-            skin, background, _ = mixtures.likelihoods(mixtures.lab(self._taken(pictures)))
+            skin, background = mixtures.likelihoods(mixtures.lab(self._taken(pictures)))
         else:
             skin, background = model.likelihoods_of(on_host(pictures).reshape(-1, 3)).reshape(2, *pictures.shape[:-1])
         return self._beside(pictures, skin), self._beside(pictures, background)

@@ -10,6 +10,7 @@ from cuda_harness.compiler import HostCompiler  # noqa: E402
 from cuda_harness.gpu import HostGpu  # noqa: E402
 
 (HERE / "__pycache__").mkdir(exist_ok=True)
-_modules = HostGpu(HostCompiler(HERE / "__pycache__")).modules()
+gpu = HostGpu(HostCompiler(HERE / "__pycache__"))
+_modules = gpu.modules()
 globals().update(vars(_modules["cupy"]))
 sys.modules["cupyx"] = _modules["cupyx"]
