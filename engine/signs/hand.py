@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from engine.core.radii import radii_of
 from engine.signs.palm import find_palm, walk_from_root
 
 SIDE, SPREAD = 112, 18.0  # pixels of a patch; of the hand's RMS distance from its centre
@@ -110,7 +111,7 @@ def _patch(picture: np.ndarray, centre: np.ndarray, scale: float, stretch: objec
 def _either_end(limb: np.ndarray, edge: np.ndarray) -> Iterator[np.ndarray]:
     """The cells to keep if the hand is at the likelier end; and for a whole arm, also if it is at the other."""
     solid = _filled(limb)
-    radii = cv2.distanceTransform(solid.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    radii = radii_of(solid)
     lengths, cells = walk_from_root(solid, radii, edge)
     palm = find_palm(solid, radii, edge)
     yield _without_forearm(radii, palm[:3], cells[0])

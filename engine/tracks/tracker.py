@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from engine.core.arrays import subsample
+from engine.core.radii import radii_of
 from engine.core.thumbnail import Thumbnail, dilate
 from engine.people.outlines import draw_face, draw_hand, surface_depth
 from engine.people.parts import Hand, People, Person, circle_of, is_inside
@@ -168,7 +169,7 @@ def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.nd
         return hand.palm
     window, distances = thumbnail.around(hand.palm, 1.2 * hand.size)
     outline = skin[window] & _near(thumbnail.depth[window], depth, PALM_THICKNESS)
-    radii = cv2.distanceTransform(outline.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE).clip(max=size)
+    radii = radii_of(outline).clip(max=size)
     radii *= distances < PALM_REACH * size
     if not PALM_RADII[0] < radii.max() / size < PALM_RADII[1]:
         return hand.palm
