@@ -78,7 +78,7 @@ def backend_for(frame=SMALL, **settings):
 
 
 @pytest.mark.parametrize(
-    ("change", "backend", "said"),
+    ("change", "chosen", "said"),
     [
         (SLOW_CPU, "cuda", "uses the GPU"),
         ("", "cpu", "ms on the host stand-in. The backend auto uses the CPU"),
@@ -89,7 +89,7 @@ def backend_for(frame=SMALL, **settings):
     ],
     ids=["faster", "slower", "wrong mask", "wrong mesh", "full", "crashing"],
 )
-def test_a_run_takes_the_gpu_only_if_it_agrees_and_is_faster(with_gpu, tmp_path, change, backend, said):
+def test_a_run_takes_the_gpu_only_if_it_agrees_and_is_faster(with_gpu, tmp_path, change, chosen, said):
     imwrite(str(tmp_path / "disc.png"), painted(disc(32, 24, 15, (48, 64)))[..., ::-1])
     done = run_engine(
         "run", tmp_path / "disc.png", "--out", tmp_path / "out", "--nodes", 20, *BY_COLOR, env=with_gpu(change)
@@ -98,7 +98,7 @@ def test_a_run_takes_the_gpu_only_if_it_agrees_and_is_faster(with_gpu, tmp_path,
     assert "Trying the GPU" in done.stderr
     assert said in done.stderr
     run = run_json(tmp_path / "out")
-    assert (run["backend"], run["gpu_trial"]["backend"], run["frames_empty"]) == (backend, backend, 0)
+    assert (run["backend"], run["gpu_trial"]["backend"], run["frames_empty"]) == (chosen, chosen, 0)
 
 
 def test_bench_prints_both_times(with_gpu):
@@ -202,12 +202,12 @@ def test_a_camera_s_take_begins_after_the_trial(trials, monkeypatch):
         assert (next(iter(camera)).time, camera.dropped, engine.backend) == (0, 0, "cuda")
 
 
-@pytest.mark.parametrize(("backend", "contexts"), [("auto", set()), ("cuda", {1})])
-def test_a_batch_opens_no_gpu_but_the_one_that_it_uses(trials, harness, monkeypatch, tmp_path, backend, contexts):
+@pytest.mark.parametrize(("name", "contexts"), [("auto", set()), ("cuda", {1})])
+def test_a_batch_opens_no_gpu_but_the_one_that_it_uses(trials, harness, monkeypatch, tmp_path, name, contexts):
     imwrite(str(tmp_path / "disc.png"), SMALL[..., ::-1])
     harness.devices, harness.full = 2, {0, 1} - contexts
     monkeypatch.setattr(worker, "rank", 3)
-    config = Config(20, backend, adapt=False, tracks=False)
+    config = Config(20, name, adapt=False, tracks=False)
     outcome = job.run_job(job.Job(tmp_path / "disc.png", tmp_path / "out", config))
     assert (outcome.status, harness.contexts, trials) == ("done", contexts, [])
     assert run_json(tmp_path / "out")["backend"] == ("cuda" if contexts else "cpu")
