@@ -34,7 +34,7 @@ def test_every_test_for_a_gpu_is_collected_without_the_other_packages():
 
 @pytest.mark.usefixtures("host_compiler")
 def test_the_one_command_saves_every_measure(tmp_path):
-    steps = ["color", "winners", "one_stream", "stages", "many_streams"]
+    steps = ["color", "winners", "one_stream", "auto", "stages", "many_streams"]
     options = "--small", "--out", tmp_path / "gpu.json", *(f"--only={step}" for step in steps)
     python("bench/gpu.py", *options, PYTHONPATH=str(ROOT / "tests/cuda_harness/as_cupy"))
     report = json.loads((tmp_path / "gpu.json").read_text())
@@ -42,4 +42,4 @@ def test_the_one_command_saves_every_measure(tmp_path):
     for step in report["steps"].values():
         assert step["status"] == "passed"
         assert min(row["ms"] for row in step["rows"]) > 0
-    assert all(row["parity"] for name in steps[:3] for row in report["steps"][name]["rows"])
+    assert all(row["parity"] for name in steps[:4] for row in report["steps"][name]["rows"])
