@@ -12,9 +12,11 @@ import numpy as np
 from engine.core.arrays import on_host
 from engine.people.flow import FlowFrame
 
-PATCH = 16, 16  # pixels of the grey picture; a change is the mean difference in the patch that differs most
+PATCH = 16, 16  # pixels of the small picture; a change is the mean difference in the patch that differs most
 MOST_NOISE = 10.0  # grey levels of change that compression can cause
+COLOR_NOISE = 1.5  # times as much in a single channel
 ABRUPT = 0.2  # share of the change that brought a picture
+CLEAR = 0.4  # share of the change that replaces it; repeats that differ by more may have been a slow movement
 LONGEST_SHOWN = 0.205  # seconds; so down to five pictures a second
 UNTIMED_STEP = 1 / 30  # seconds
 
@@ -24,30 +26,38 @@ class Repeats:
         self._picture: FlowFrame | None = None
         self._arrival = math.inf  # the change that brought it
         self._time: float | None = None  # of the last frame
-        self._age = 0.0  # seconds for which it has been repeated
-        self._beat = 0.0  # the same, for the last picture that was clearly replaced
+        self._age = self._noise = 0.0  # seconds for which it has been repeated, and the last repeat's change
+        self._beat = 0.0  # the age of the last picture that was clearly replaced
+        self._has_repeated = False  # such a picture had repeats
 
     def is_repeat(self, picture: FlowFrame) -> bool:
-        """Call it for every frame, in order."""
+        """Call it for every frame, in order. Frames without a clock may be stills, until they have shown a beat."""
         then, self._time = self._time, picture.thumbnail.frame.time
         step = UNTIMED_STEP if then is None or self._time is None else self._time - then
         earlier, age = self._picture, self._age + step
-        change = _change(earlier, picture) if earlier else math.inf
+        change = _change(earlier, picture) if earlier else 2 * MOST_NOISE
         noise = MOST_NOISE if age < self._beat + step / 2 else min(ABRUPT * self._arrival, MOST_NOISE)
-        if earlier and step > 0 and age + step < LONGEST_SHOWN and change < noise and _has_same_rest(earlier, picture):
-            self._age = age
-            return True
-        if change > MOST_NOISE:
-            self._beat = self._age
-        self._picture, self._arrival, self._age = picture, change, 0.0
+        if earlier and step > 0 and change < noise and _has_same_rest(earlier, picture):
+            if age + step < LONGEST_SHOWN:
+                self._age, self._noise = age, change
+                return self._time is not None or self._has_repeated
+            self._beat = 0.0  # the scene stands still, and every frame is worth a look again
+        elif change > MOST_NOISE and self._noise <= CLEAR * change:
+            self._beat, self._has_repeated = self._age, self._has_repeated or self._age > 0
+        self._picture, self._arrival, self._age, self._noise = picture, change, 0.0, 0.0
         return False
 
 
 def _change(earlier: FlowFrame, picture: FlowFrame) -> float:
+    """Colours are compared only where the greys leave a doubt, which is quicker."""
     if earlier.color.shape != picture.color.shape:
         return math.inf
-    sums = cv2.boxFilter(cv2.absdiff(earlier.grey, picture.grey), cv2.CV_16U, PATCH, normalize=False)
-    return int(sums.max()) / math.prod(PATCH)
+    in_grey = _difference(earlier.grey, picture.grey)
+    return in_grey if in_grey > MOST_NOISE else max(in_grey, _difference(earlier.small, picture.small) / COLOR_NOISE)
+
+
+def _difference(one: np.ndarray, other: np.ndarray) -> float:
+    return int(cv2.boxFilter(cv2.absdiff(one, other), cv2.CV_16U, PATCH, normalize=False).max()) / math.prod(PATCH)
 
 
 def _has_same_rest(earlier: FlowFrame, picture: FlowFrame) -> bool:
