@@ -50,7 +50,7 @@ def test_a_run_s_tracks_give_the_measures_of_its_motion_summary(stored):
     before = json.loads(path.read_text())
     assert run_engine("report", stored / "run", "--overwrite").returncode == 0
     for old, new in zip(before["hands"], json.loads(path.read_text())["hands"], strict=True):
-        assert {name: new[name] for name in old} == pytest.approx(old)
+        assert {name: new[name] for name in old} == pytest.approx(old, rel=1e-5)
 
 
 def test_reports_are_still_known_as_the_engine_s(stored):

@@ -31,3 +31,32 @@ def write_video(
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
+
+
+def write_interlaced(path, fields, is_top_first=True, rotation=0, options=None, **tags):
+    """Each frame has every second row from each of two pictures. It is H.264, at 25 frames a second."""
+    with av.open(str(path), "w", options=options) as container:
+        settings = {"flags": "+ildct", "crf": "10", "preset": "veryfast"}
+        stream = container.add_stream("libx264", 25, settings, pix_fmt="yuv422p")
+        stream.codec_context.height, stream.codec_context.width = fields[0].shape[:2]
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for first, second in zip(fields[::2], fields[1::2], strict=False):
+            woven = first.copy()
+            woven[int(is_top_first) :: 2] = second[int(is_top_first) :: 2]
+            frame = av.VideoFrame.from_ndarray(woven, "rgb24").reformat(
+                format="yuv422p", dst_colorspace=tags.get("colorspace"), dst_color_range=tags.get("color_range")
+            )
+            container.mux(stream.encode(_flagged(frame, "tff" if is_top_first else "bff")))
+        container.mux(stream.encode(None))
+    return path
+
+
+def _flagged(frame, order):
+    graph = av.filter.Graph()
+    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1, 25))
+    graph.link_nodes(source, graph.add("setfield", order), graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    return graph.vpull()

@@ -31,6 +31,8 @@ def depth_geometry(
         geometry = _with_the_rest_of(files, given.calibration, given)
     else:
         geometry = given.calibration
+        if files == [folder / INTRINSICS] and isinstance(_if_usable(files[0]), Intrinsics):
+            given.lens(str(files[0]))  # which refuses, since that file says that the depth is a length
     if isinstance(geometry, KinectCalibration):
         given.kinect(str(folder))
         return geometry, files
@@ -61,10 +63,8 @@ def _with_the_rest_of(files: list[Path], lens: Intrinsics, given: Overrides) -> 
     stated = {} if has_unit else {scale: file for file in files if (scale := depth_scale_in(file))}
     if len(stated) > 1:
         raise InputError(f"{' and '.join(map(str, stated.values()))} give different depth units. Add --depth-scale.")
-    own = None
-    if len(files) == 1 and (lens.origin == TYPED or files[0].name == INTRINSICS):
-        with suppress(InputError):
-            own = load_calibration(files[0])
+    is_kept = len(files) == 1 and (lens.origin == TYPED or files[0].name == INTRINSICS)
+    own = _if_usable(files[0]) if is_kept else None
     if isinstance(own, KinectCalibration) and not has_unit:
         raise InputError(
             f"By {own.origin} the depth is a Kinect v1's raw disparity, which needs more than intrinsics. Correct that "
@@ -72,6 +72,12 @@ def _with_the_rest_of(files: list[Path], lens: Intrinsics, given: Overrides) -> 
         )
     depth_camera = own.depth_camera if isinstance(own, Intrinsics) else None
     return replace(lens, depth_scale=next(iter(stated), None), depth_camera=depth_camera)
+
+
+def _if_usable(file: Path) -> Geometry | None:
+    with suppress(InputError):
+        return load_calibration(file)
+    return None
 
 
 def _with_unit(lens: Intrinsics, folder: Path, warn: Callable[[str], None]) -> Intrinsics:

@@ -119,7 +119,7 @@ def holds_depth(path: Path) -> bool:
     """By its header, except that an EXR is read."""
     with suppress(OSError, ValueError, EOFError, Image.DecompressionBombError):
         if path.suffix.lower() == exr.SUFFIX:
-            return bool(exr.read_exr_depth(path).size)
+            return exr.may_hold_depth(path)
         if path.suffix.lower() == ARRAY_SUFFIX:
             return min(_mapped_depth(path).shape) >= SMALLEST_DEPTH
         with Image.open(path) as picture:

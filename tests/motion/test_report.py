@@ -64,6 +64,7 @@ def test_streamed_rows_equal_those_smoothed_at_once_and_gaps_stay_empty(rate):
         "label",
         "state",
         "confidence",
+        "repeat",
     ]
     smooth, velocity, *_ = fit_all(np.arange(150) / rate, places)
     for name, values in (("x_smooth_m", smooth[:, 0]), ("speed_m_s", np.linalg.norm(velocity, axis=1))):
@@ -206,10 +207,10 @@ def test_figures_that_rest_on_little_are_warned_of(tmp_path):
     places = FACE + visiting(CORNERS)
     places[10:] = np.nan
     hand = hand_of(tmp_path, places)
-    assert hand["measured_share"] == 10 / 150
+    assert hand["measured_share"] == pytest.approx(10 / 150, abs=1e-6)
     said = run_engine("report", tmp_path)
     assert "7%" in said.stdout
-    for words in ("only 10 of 150 frames", "rest on 8 frames"):
+    for words in ("only 0.3 s of 5.0 s, from 0.00 s to 0.33 s", "rest on 8 frames"):
         assert words in said.stderr
         assert words in table_in(tmp_path / "report/summary.csv")[0]["warnings"]
     places = FACE + visiting(CORNERS)

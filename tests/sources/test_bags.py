@@ -103,11 +103,11 @@ def test_each_depth_encoding_gives_the_same_metres(tmp_path, encoding):
     np.testing.assert_allclose(np.nan_to_num(frame.depth), np.nan_to_num(METRES), atol=0.001)
 
 
-def write_unaligned(path, tf):
+def write_unaligned(path, tf, name="image_rect_raw"):
     with BagWriter(path) as bag:
         bag.image(COLOR, RGB, "rgb8")
         bag.info(INFO, CAMERA, SHAPE)
-        bag.image("/camera/depth/image_rect_raw", millimetres(depth_seen()), "16UC1", frame="/depth")
+        bag.image(f"/camera/depth/{name}", millimetres(depth_seen()), "16UC1", frame="/depth")
         bag.info("/camera/depth/camera_info", Camera(9, 9, 9, 9), DEPTH_SHAPE, "depth", (1,) * 5, DEPTH_CAMERA)
         bag.image("/camera/ir/image_raw", UNITS, "16UC1", frame="depth")
         if tf:
@@ -195,3 +195,52 @@ def test_streams_pair_whichever_pictures_are_missing_or_late(in_color, in_depth,
 def test_streams_pair_again_after_their_clock_restarts():
     arrivals = [Arrival(is_depth, n % 40 / 30, n) for n in range(80) for is_depth in (False, True)]
     assert [pair[1:] for pair in StreamPairing(0.02).pairs(arrivals)] == [(n, n) for n in range(80)]
+
+
+def test_depth_that_is_named_unaligned_is_never_taken_as_aligned(tmp_path):
+    assert_registered(*open_source(write_unaligned(tmp_path / "a.bag", "/tf", "image_rect_unaligned")))
+
+    def in_the_colour_s_frame(bag):
+        bag.image("/camera/depth/image_unaligned", UNITS, "16UC1")
+        bag.info("/camera/depth/camera_info", CAMERA, SHAPE)
+
+    with pytest.raises(EngineError, match="not aligned"):
+        open_source(write_bag(tmp_path / "b.bag", depths=(), more=in_the_colour_s_frame))
+
+
+@pytest.mark.parametrize("color_name", ["image_raw", "image_rect_color"])
+@pytest.mark.parametrize("depth_name", ["image_raw", "image_rect_raw"])
+def test_raw_and_rectified_pictures_of_one_camera_meet(tmp_path, color_name, depth_name):
+    point, distortion = np.array([0.4, -0.25, 1]), np.array([-0.2, 0.05, 0, 0, 0])
+    rectified = Camera(270, 270, 163, 118)
+    raw = cv2.projectPoints(point[None], np.zeros(3), np.zeros(3), CAMERA.matrix, distortion)[0].ravel()
+    in_color, in_depth = (
+        disc(*(rectified.project(point) if "rect" in name else raw), 6) for name in (color_name, depth_name)
+    )
+    with BagWriter(tmp_path / "a.bag") as bag:
+        bag.image(f"/camera/rgb/{color_name}", np.uint8(in_color[..., None] * (255, 0, 0)), "rgb8")
+        bag.image(f"/camera/depth_registered/{depth_name}", np.uint16(2000 - 1000 * in_depth), "16UC1")
+        bag.info("/camera/rgb/camera_info", CAMERA, SHAPE, distortion=distortion, rectified=rectified)
+    (frame,) = open_source(tmp_path / "a.bag")
+    for spot in (frame.color[..., 0] > 128, np.isclose(frame.depth, 1)):
+        assert np.argwhere(spot).mean(axis=0)[::-1] == pytest.approx(frame.camera.project(point), abs=1)
+
+
+def test_bayer_that_was_made_grey_is_no_colour(tmp_path):
+    with BagWriter(tmp_path / "a.bag") as bag:
+        bag.compressed(f"{COLOR}/compressed", encoded(".jpg", RGB[..., 1]), "bayer_rggb8; jpeg compressed mono8")
+    with pytest.raises(EngineError, match=r"made grey.*Record the raw Bayer topic"):
+        open_source(tmp_path / "a.bag")
+
+
+@pytest.mark.parametrize(
+    ("topic", "cause"), [("/cam/sensor_2/frameType_2", "Orbbec's SDK"), (COLOR, "no standard sensor_msgs/msg/Image")]
+)
+def test_a_whole_bag_with_messages_of_its_own_is_not_called_damaged(tmp_path, topic, cause):
+    kind = "sensor_msgs/msg/Image"
+    with BagWriter(tmp_path / "a.bag") as bag:
+        image = bag.new("sensor_msgs/Image", bag.header(0, ""), *SHAPE, "rgb8", 0, RGB[0].nbytes, RGB.ravel())
+        longer = bytes(bag.store.serialize_ros1(image, kind)) + bytes(45)
+        bag.writer.write(bag.writer.add_connection(topic, kind, typestore=bag.store), 10**9, longer)
+    with pytest.raises(EngineError, match=f"{cause}.*as pictures in a folder"):
+        open_source(tmp_path / "a.bag")

@@ -185,3 +185,20 @@ def test_any_damaged_calibration_is_read_or_refused(tmp_path_factory, start, los
         assert load_calibration(path).camera.fx > 0
     except EngineError as error:
         assert "damaged.yaml" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("maker", "text"),
+    [
+        ("OAK", json.dumps({"cameraData": [[at, {"intrinsicMatrix": MATRIX.tolist()}] for at in range(3)]})),
+        ("ZED", "[LEFT_CAM_HD]\nfx=637\nfy=637\ncx=640\ncy=360\n\n[RIGHT_CAM_HD]\nfx=640\n"),
+        ("Azure Kinect", json.dumps({"CalibrationInformation": {"Cameras": []}})),
+    ],
+)
+def test_a_maker_s_own_file_is_named_and_the_remedy_works(tmp_path, maker, text):
+    (write_recording(tmp_path, 1) / "intrinsic.json").unlink()
+    (tmp_path / "calibration.json").write_text(text)
+    with pytest.raises(EngineError, match=f"{maker}.*--intrinsics") as refusal:
+        open_source(tmp_path)
+    assert "not a calibration" not in str(refusal.value)
+    assert [frame.camera for frame in open_source(tmp_path, intrinsics=CAMERA)] == [CAMERA]

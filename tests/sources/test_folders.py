@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine import EngineError, open_source
-from support import BY_COLOR, CAMERA, SHAPE, run_engine, run_json, write_image, write_recording
+from support import BY_COLOR, CAMERA, SHAPE, by_color, run_engine, run_json, write_image, write_recording
 from two_cameras import (
     DEPTH_CAMERA,
     ROTATION,
@@ -136,5 +136,50 @@ FLAT = {"rgb_K": CAMERA.matrix.tolist(), "depthIntrinsics": DEPTH_CAMERA.matrix.
 def test_a_calibration_with_both_cameras_registers_depth(tmp_path, fields):
     (write_pair(tmp_path, depth_seen(distortion=BARREL)) / "calibration.json").write_text(json.dumps(fields))
     assert_registered(*open_source(tmp_path))
+    assert_registered(*open_source(tmp_path, intrinsics=CAMERA))
+    (tmp_path / "calibration.json").unlink()
     with pytest.raises(EngineError, match=r"320x240 and depth is 200x180.*both cameras"):
         list(open_source(tmp_path, intrinsics=CAMERA))
+
+
+@pytest.mark.parametrize("name", ["intrinsic.json", "calibration.json"])
+@pytest.mark.parametrize("more", [{}, {"k7": 0.1}], ids=["usable", "unusable"])
+def test_other_intrinsics_keep_the_folder_s_depth_unit(tmp_path, name, more):
+    take = write_recording(tmp_path / "take", 1, scale=5000, depth_scale=5000, **more)
+    (take / "intrinsic.json").rename(take / name)
+    np.savetxt(tmp_path / "K.txt", other := np.array([[310, 0, 160], [0, 310, 120], [0, 0, 1]]))
+    for given in ({"intrinsics": "310,310,160,120"}, {"calibration": tmp_path / "K.txt"}):
+        (frame,) = open_source(take, **given)
+        assert (frame.depth[0, 0], frame.camera.matrix.tolist()) == (pytest.approx(0.5), other.tolist())
+    assert depths(take, depth_scale=2500) == pytest.approx([1])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [('{"depth_scale": 5000, [', "cannot be read"), ("depth_scale: 1000", "different depth units")]
+)
+def test_a_depth_unit_in_doubt_is_asked_for(tmp_path, text, cause):
+    (bare(tmp_path, ("{}.jpg", "{}.png"), 1) / "calibration.yaml").write_text("depth_scale: 5000")
+    (tmp_path / "intrinsics.yaml").write_text(text)
+    with pytest.raises(EngineError, match=f"{cause}.*--depth-scale"):
+        depths(tmp_path)
+    assert depths(tmp_path, depth_scale=1000) == [0.5]
+
+
+@pytest.mark.parametrize("name", ["depth/0.bin", "0.pfm", "0.depth", "sensor/range/0.png", "depth.zip"])
+def test_depth_that_is_not_read_is_named_in_the_run(tmp_path, caplog, name):
+    write_image(tmp_path / "take/0.jpg", color_seen())
+    write_image(tmp_path / "z.png", millimetres(aligned_depth()))
+    (tmp_path / "take" / name).parent.mkdir(parents=True, exist_ok=True)
+    unread = (tmp_path / "z.png").rename(tmp_path / "take" / name)
+    (warning,) = by_color().run(open_source(tmp_path / "take"), tmp_path / "out")["warnings"]
+    assert warning.startswith(f"{unread} looks like depth")
+    assert warning in caplog.text
+    assert open_source(tmp_path / "take", depth="none").warnings == ()
+
+
+def test_notes_masks_and_results_are_not_taken_for_depth(tmp_path):
+    write_image(tmp_path / "0.jpg", color_seen())
+    write_image(tmp_path / "labels/0.png", np.zeros(SHAPE, np.uint8))
+    (tmp_path / "depth notes.md").write_text("none was taken")
+    by_color().run(open_source(tmp_path), tmp_path / "without depth")
+    assert open_source(tmp_path).warnings == ()

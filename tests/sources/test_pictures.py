@@ -125,3 +125,28 @@ def test_an_animation_gives_every_picture_at_its_time_whatever_its_title(tmp_pat
     frames = list(open_source(tmp_path / f"a.{kind}"))
     assert [frame.time for frame in frames] == ([None] * 4 if kind == "tif" else pytest.approx([0, 0.04, 0.08, 0.28]))
     assert max(cv2.absdiff(frame.color, color).mean() for frame, color in zip(frames, shown, strict=True)) < 2
+
+
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.parametrize("kind", ["gif", "png", "webp", "tiff"])
+def test_an_animation_that_is_cut_anywhere_says_so(tmp_path, kind):
+    first, *rest = (Image.fromarray(painted(disc(8 * at, 12, 9, (24, 32)))) for at in range(4))
+    first.save(path := tmp_path / f"a.{kind}", save_all=True, append_images=rest, duration=50)
+    whole, pictures = path.read_bytes(), [frame.color for frame in open_source(path)]
+    assert len(pictures) == 4
+    for length in np.linspace(20, len(whole) - 30, 40, dtype=int):
+        path.write_bytes(whole[:length])
+        kept = []
+        with pytest.raises(EngineError, match="not a whole"):
+            kept.extend(frame.color for frame in open_source(path))
+        assert all(map(np.array_equal, kept, pictures))
+
+
+def test_a_gif_that_is_cut_between_two_pictures_keeps_those_before(tmp_path):
+    first, *rest = (Image.fromarray(painted(disc(100 + 8 * at, 120, 50))) for at in range(4))
+    first.save(path := tmp_path / "a.gif", save_all=True, append_images=rest, duration=50)
+    path.write_bytes(path.read_bytes().rpartition(b"\x21\xf9\x04")[0])  # the block that brings in a picture
+    kept = []
+    with pytest.raises(EngineError, match="cut short or damaged after 3 picture"):
+        kept.extend(open_source(path))
+    assert len(kept) == 3

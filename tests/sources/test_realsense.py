@@ -147,7 +147,7 @@ def test_a_lost_picture_costs_only_its_own_frame_and_depth_alone_counts_as_dropp
 
 
 def test_a_file_of_depth_alone_is_refused(rs, tmp_path):
-    with pytest.raises(EngineError, match=r"no colour.*both streams"):
+    with pytest.raises(EngineError, match=r"is a RealSense recording, but it has no colour.*RGB camera"):
         list(open_source(record(rs, tmp_path / "a.db3", order=in_turn(20)[::2])))
 
 
