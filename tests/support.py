@@ -1,5 +1,6 @@
 """Inputs and checks that several test files use."""
 
+import csv
 import importlib
 import json
 import os
@@ -36,6 +37,11 @@ def needed(module, extra):
 
 def run_json(out):
     return json.loads((out / "run.json").read_text())
+
+
+def table_in(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def contents(folder):

@@ -8,15 +8,29 @@ import numpy as np
 import pytest
 
 from drawn_hands import FINGERS, draw
-from engine import Camera, Engine, GrowingNeuralGas, SignBook, SkinModel, SyntheticScene, open_source
+from engine import Camera, Engine, EngineError, GrowingNeuralGas, SignBook, SkinModel, SyntheticScene, open_source
+from engine.batch.job import Job
+from engine.batch.summary import Summary
+from engine.cli.report import report
 from engine.output.report_folder import ReportFolder
 from engine.output.stored_run import StoredRun
-from support import BLUE, SKIN, assert_sound, contents, run_engine
+from support import BLUE, SKIN, assert_sound, by_color, contents, needed, table_in
+
+
+def copy_of(release, folder):
+    return shutil.copytree(Path(__file__).parent / f"stored/{release}", folder, copy_function=shutil.copyfile)
 
 
 @pytest.fixture
 def stored(tmp_path):
-    return shutil.copytree(Path(__file__).parent / "stored/1", tmp_path / "stored", copy_function=shutil.copyfile)
+    return copy_of(1, tmp_path / "stored")
+
+
+@pytest.fixture
+def second(tmp_path):
+    """What the second release added. Git keeps no empty folder, so the batch gets its locks back here."""
+    (copy_of(2, tmp_path / "second") / "batch/.locks").mkdir()
+    return tmp_path / "second"
 
 
 def test_a_skin_model_keeps_its_parameters(stored):
@@ -45,12 +59,14 @@ def test_a_run_gives_its_meshes_masks_and_times(stored):
         assert (len(mesh.vertices), run.mask(number).shape) == (entry["vertices"], (240, 320))
 
 
-def test_a_run_s_tracks_give_the_measures_of_its_motion_summary(stored):
-    path = stored / "run/report/summary.json"
+@pytest.mark.parametrize("release", [1, 2])
+def test_a_run_s_tracks_give_the_measures_of_its_motion_summary(tmp_path, release):
+    path = copy_of(release, tmp_path / "stored") / "run/report/summary.json"
     before = json.loads(path.read_text())
-    assert run_engine("report", stored / "run", "--overwrite").returncode == 0
+    report(tmp_path / "stored/run", overwrite=True)
     for old, new in zip(before["hands"], json.loads(path.read_text())["hands"], strict=True):
-        assert {name: new[name] for name in old} == pytest.approx(old, rel=1e-5)
+        for name, value in old.items():
+            assert new[name] == (pytest.approx(value, rel=1e-5) if isinstance(value, float) else value), name
 
 
 def test_reports_are_still_known_as_the_engine_s(stored):
@@ -74,3 +90,48 @@ def test_a_gas_has_its_nodes_and_goes_on_learning(stored):
     np.testing.assert_array_equal(gas.predict(arrays["nodes"]), np.arange(len(arrays["nodes"])))
     error = gas.error_
     assert gas.partial_fit(arrays["recent"]).error_ < 1.1 * error
+
+
+def test_a_run_with_joints_gives_them_in_both_its_files(second):
+    run = StoredRun(second / "run")
+    pose = needed("pose_format", "dev").Pose.read((second / "run/joints.pose").read_bytes())
+    assert pose.body.data.shape[0] == len(run.numbers) == 3
+    for number, tracks in zip(run.numbers, run.tracks(), strict=False):
+        assert_sound(run.mesh(number))
+        assert sorted(track.label for track in tracks) == ["face", "left_hand", "right_hand"]
+        assert [track.joints_px.shape for track in tracks if track.label != "face"] == [(21, 2)] * 2
+
+
+def test_the_second_release_s_run_and_report_are_replaced_unless_they_were_edited(second):
+    tiers = second / "run/report/movements.eaf"
+    whole = tiers.read_bytes()
+    tiers.write_bytes(whole.replace(b">movement<", b">HELLO<"))
+    with pytest.raises(EngineError, match=r"movements\.eaf has been edited"):
+        by_color().run(SyntheticScene(1), second / "run", overwrite=True)
+    tiers.write_bytes(whole)
+    by_color().run(SyntheticScene(1), second / "run", overwrite=True)
+    assert set(contents(second / "run")) == {"run.json", "preview.png", "masks/000000.png", "meshes/000000.ply"}
+
+
+def test_a_batch_without_a_manifest_is_reported_whole_and_goes_on(second):
+    (second / "run").rename(second / "batch/recording")
+    report(batch := second / "batch")
+    rows = table_in(batch / "report/summary.csv")
+    assert [(row["name"], row["status"]) for row in rows] == [
+        ("absent.mp4", "failed"),
+        *[("recording", "completed")] * 2,
+    ]
+    Summary(batch, [Job(Path("new.mp4"), batch / "new", by_color().config)]).write()
+    assert [row["name"] for row in table_in(batch / "summary.csv")] == ["new"]
+
+
+@pytest.mark.usefixtures("networks")
+def test_a_sign_book_with_joints_knows_its_signs_and_saves_them_unchanged(second):
+    book = SignBook.load(second / "signs.npz")
+    pictures = [draw(FINGERS[1], tilt=10)[0], *(SyntheticScene().truth(3, curl=curl).frame.color for curl in (0, 1.1))]
+    assert book.predict(pictures) == ["Б", "open", "fist"]
+    book.save(second / "again.npz")
+    with np.load(second / "signs.npz") as before, np.load(second / "again.npz") as after:
+        assert np.isfinite(before["joints"][-2:]).all()
+        for name, values in before.items():
+            np.testing.assert_array_equal(after[name], values)

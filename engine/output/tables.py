@@ -20,7 +20,7 @@ def csv_table(rows: Iterable[dict[str, Any]]) -> bytes:
     rows = list(rows)
     columns = dict.fromkeys(column for row in rows for column in row)
     lines = [csv_line(columns), *(csv_line(map(row.get, columns)) for row in rows)]
-    return "".join(lines).encode(errors="replace")
+    return "".join(lines).encode(errors="backslashreplace")
 
 
 def cell(value: Any) -> Any:

@@ -1,4 +1,3 @@
-import csv
 import os
 import shutil
 import signal
@@ -26,6 +25,7 @@ from support import (
     posix,
     run_engine,
     run_json,
+    table_in,
     write_recording,
 )
 from video_fixture import write_video
@@ -39,8 +39,7 @@ def results(folder):
 
 
 def statuses(out):
-    with (out / "summary.csv").open(encoding="utf-8") as file:
-        return {row["name"]: row["status"] for row in csv.DictReader(file)}
+    return {row["name"]: row["status"] for row in table_in(out / "summary.csv")}
 
 
 @pytest.fixture(scope="module")

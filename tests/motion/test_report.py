@@ -16,32 +16,8 @@ from engine.motion.report import MotionReport
 from engine.output.tracks_table import HEADER, TrackRows, read_trajectories
 from engine.tracks.smoothing import fit_all
 from engine.tracks.track import Track
-from support import assert_refused, contents, run_engine
-
-FACE = np.array([0.1, -0.2, 1.0])
-CORNERS = np.add([(0, 0, 0), (0.3, 0, 0), (0, 0.3, 0), (0, 0, -0.3)], (0.1, 0.2, -0.1))  # from the face
-
-
-def visiting(corners):
-    """A hold of half a second at each, and moves of least jerk that take a second."""
-    share = np.linspace(0, 1, 31)[1:, None]
-    places = [corners[0]] * 15
-    for goal in corners[1:]:
-        places += [*(places[-1] + (goal - places[-1]) * share**3 * (10 - 15 * share + 6 * share**2)), *[goal] * 15]
-    return np.array(places)
-
-
-def table_of(places, clock=True, metres=True, rate=30, origin=0):
-    rows, text = TrackRows(), HEADER
-    for at, place in enumerate(places):
-        tracks = [Track(0, "face", "seen", tuple(500 * FACE[:2]), tuple(FACE) if metres else None, 0, 1, 200, 0.4)]
-        if np.isnan(place[0]):
-            tracks.append(Track(4, "left_hand", "hidden", None, None))
-        else:
-            label = "left_hand" if at > 1 else "hand"
-            tracks.append(Track(4, label, "seen", tuple(500 * place[:2]), tuple(place) if metres else None, 0, 1))
-        text += rows.add(at, origin + at / rate if clock else None, tracks)
-    return text + rows.finish()
+from known_paths import CORNERS, FACE, hand_of, table_of, visiting, write_manifest
+from support import assert_refused, contents, run_engine, table_in
 
 
 @pytest.fixture
@@ -154,19 +130,6 @@ def test_any_damaged_table_is_read_or_refused(tmp_path_factory, start, lost, ins
         assert all(len(track.frames) == len(track.pixels) <= 5 for track in read_trajectories(path))
     except EngineError as error:
         assert "line" in str(error)
-
-
-def hand_of(folder, places, **table):
-    (folder / "tracks.csv").write_text(table_of(places, **table))
-    return MotionReport(folder, hold_speed=None if table.get("metres", True) else 50).summary()["hands"][0]
-
-
-def write_manifest(folder, **fields):
-    (folder / "run.json").write_text(json.dumps({"format": "gng-engine run", "version": 1} | fields))
-
-
-def table_in(path):
-    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
 def test_a_faster_camera_gives_the_same_measures(tmp_path):

@@ -57,6 +57,14 @@ def test_a_closed_pipe_ends_the_run_cleanly(tmp_path):
     assert "Error" not in said
 
 
+def test_a_reader_of_both_streams_may_leave_too(tmp_path):
+    command = [*COMMAND, "demo", "--frames", "100000", "--stream", "--no-mesh", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert (process.returncode, run_json(tmp_path)["ended"]) == (0, "closed")
+
+
 def test_joints_csv_holds_what_the_tracks_say_and_is_replayed(demo):
     out, lines = demo
     rows = list(csv.DictReader((out / "joints.csv").read_text().splitlines()))

@@ -91,6 +91,13 @@ def test_many_workers_fetch_once_and_a_damaged_file_is_fetched_again(caches, sto
     assert len(store.asked) == len(store.files) + 1
 
 
+def test_another_file_in_the_user_s_folder_is_set_aside(store, models, tmp_path):
+    (own := tmp_path / f"{weights.HAND}.tflite").write_bytes(b"fine-tuned")
+    assert weights.fetch_weights(tmp_path).contents == models.contents
+    assert [file.read_bytes() for file in tmp_path.glob(f"{own.name}.*.old")] == [b"fine-tuned"]
+    assert own.read_bytes() == models.contents[weights.HAND]
+
+
 def test_a_wrong_file_is_never_kept(caches, store):
     store.files[next(iter(store.files))] = b"<html>Please log in</html>"
     with pytest.raises(WeightsError, match=r"wrong hash.*engine weights.*--no-adapt --no-tracks"):

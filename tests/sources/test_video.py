@@ -7,7 +7,7 @@ import pytest
 
 from engine import EngineError, open_source
 from support import assert_only_the_disc_is_skin, cut_short, disc, painted
-from video_fixture import PICTURE, write_video
+from video_fixture import PICTURE, write_pictures, write_video
 
 
 @pytest.mark.parametrize("name", ["vidéo.MP4", "a.mkv", "a.mov", "a.ts"])
@@ -66,16 +66,6 @@ def test_options_that_a_video_has_no_use_for_are_refused(tmp_path):
 def test_a_real_video_gives_all_its_frames(data):
     times = [frame.time for frame in open_source(data / "video/hand.mp4")]
     assert times == pytest.approx(np.arange(621) / 30)
-
-
-def write_pictures(path, pictures):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 30, {"x264-params": "bframes=5:b-adapt=0"})
-        stream.height, stream.width = pictures[0].shape[:2]
-        for picture in pictures:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
-        container.mux(stream.encode(None))
-    return path
 
 
 def test_times_rise_where_the_file_stamps_pictures_in_the_order_of_decoding(tmp_path):
