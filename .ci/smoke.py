@@ -6,7 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import av
 import numpy as np
+import OpenEXR
 import pillow_heif
 from PIL import Image
 from rosbags import rosbag1, rosbag2
@@ -43,6 +45,24 @@ def write_bag(writer: rosbag1.Writer | rosbag2.Writer, color: np.ndarray) -> Non
             writer.write(writer.add_connection(topic, kind, typestore=store), 10**9, pack(message, kind))
 
 
+def write_interlaced(path: Path, color: np.ndarray) -> None:
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("libx264", 25, {"flags": "+ildct"}, width=color.shape[1], height=color.shape[0])
+        for _ in range(3):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(color, "rgb24")))
+        file.mux(stream.encode())
+    with av.open(str(path)) as file:
+        assert next(file.decode(video=0)).interlaced_frame
+
+
+def write_phone_export(path: Path, color: np.ndarray) -> None:
+    path.mkdir()
+    Image.fromarray(color).save(path / "0.jpg")
+    with (path / "0.exr").open("wb") as file:
+        OpenEXR.File({}, {"R": np.full((60, 80), 0.9, np.float16)}).write(file)
+    (path / "metadata.json").write_text(json.dumps({"w": 160, "h": 120, "K": [150, 0, 0, 0, 150, 0, 79.5, 59.5, 1]}))
+
+
 def try_the_readers() -> None:
     """A file for each library that reads one."""
     color = np.full((120, 160, 3), (90, 120, 190), np.uint8)
@@ -62,9 +82,12 @@ def try_the_readers() -> None:
         Image.fromarray(color).save(folder / name)
     points = np.random.default_rng(0).uniform(size=(2000, 3)) * (1, 1, 0)
     np.savetxt(folder / "pcd.pcd", points, header="FIELDS x y z\nPOINTS 2000\nDATA ascii", comments="")
-    engine("batch", "héic.heic", "avif.avif", "pcd.pcd", "--out", "files", *BY_COLOR)
-    for name in ("bags/a", "bags/zipped", "bags/mcap", "files/héic", "files/avif", "files/pcd"):
+    write_interlaced(folder / "combed.mp4", color)
+    write_phone_export(folder / "exr", color)
+    engine("batch", "héic.heic", "avif.avif", "pcd.pcd", "combed.mp4", "exr", "--out", "files", *BY_COLOR)
+    for name in ("bags/a", "bags/zipped", "bags/mcap", "files/héic", "files/avif", "files/pcd", "files/exr"):
         assert_meshed(name, 1)
+    assert_meshed("files/combed", 3)
 
 
 with tempfile.TemporaryDirectory(prefix="smöke é ") as scratch:

@@ -26,8 +26,8 @@ KNUCKLES, TIPS, NYU_TIPS = [2, 5, 9, 13, 17], [4, 8, 12, 16, 20], [8, 6, 4, 2, 0
 SHORTEST = 15  # labelled frames of a hand whose motion is compared
 
 
-def tracks_of(frames, config=JOINTS):
-    return [result.tracks for result in map(Engine(config).process, frames)]
+def tracks_of(frames):
+    return [result.tracks for result in map(Engine(JOINTS).process, frames)]
 
 
 def bones(joints):
@@ -47,14 +47,16 @@ def labelled_hands(path, size):
             yield side, width, joints
 
 
-def measures(times, places, height):
+def measures(clock, places, height):
+    """`clock` has each frame's time, and whether it repeats a picture."""
+    times, repeats = clock
     unknown = np.full((len(times), 3), np.nan)
-    track = Trajectory(0, "hand", np.arange(len(times)), times, places, unknown, [])
+    track = Trajectory(0, "hand", np.arange(len(times)), times, places, unknown, [], repeats=repeats)
     summary = Motion("", track, Units("px", "s", 0.1 * height, height), None).summary()
     return np.array([summary["path_length"], summary["peak_speed"]], float)
 
 
-def motion_errors(times, tracks, side, width, joints, height):
+def motion_errors(clock, tracks, side, width, joints, height):
     """Of path length and peak speed: over all the frames of each, and over those that both have."""
     theirs = joints[:, PALM].mean(axis=1)
     near = [
@@ -69,7 +71,7 @@ def motion_errors(times, tracks, side, width, joints, height):
     ours = np.array([next((t.pixel for t in frame if t.id == own), None) or (np.nan,) * 2 for frame in tracks])
     pairs = (ours, theirs), (ours + 0 * theirs, theirs + 0 * ours)
     return np.concatenate(
-        [abs(measures(times, one, height) / measures(times, other, height) - 1) for one, other in pairs]
+        [abs(measures(clock, one, height) / measures(clock, other, height) - 1) for one, other in pairs]
     )
 
 
@@ -85,16 +87,16 @@ def mirrored_holistic(peer, path):
     ]
 
 
-def score_clip(frames, tracks, hands):
+def score_clip(frames, repeats, tracks, hands):
     """The share of labelled hands whose joints are matched, and each hand's errors of motion."""
-    times, is_near, errors = np.array([frame.time for frame in frames]), [], []
+    clock, is_near, errors = (np.array([frame.time for frame in frames]), np.array(repeats)), [], []
     for side, width, joints in hands:
         labelled = np.flatnonzero(np.isfinite(joints[:, 0, 0]))
         for at in labelled:
             found = [track.joints_px for track in tracks[at] if track.label == side and track.joints_px is not None]
             is_near.append(any(np.linalg.norm(own - joints[at], axis=1).mean() <= 0.1 * width for own in found))
         if len(labelled) >= SHORTEST:
-            errors.append(motion_errors(times, tracks, side, width, joints, len(frames[0].color)))
+            errors.append(motion_errors(clock, tracks, side, width, joints, len(frames[0].color)))
     return np.mean(is_near), errors
 
 
@@ -103,14 +105,16 @@ def clips(paths, peer):
     for path in paths:
         frames = list(open_source(path))
         hands = list(labelled_hands(path, frames[0].color.shape[1::-1]))
-        runs = {"defaults": tracks_of(frames, Config()), "with joints": tracks_of(frames)}
+        plain, repeats = zip(*((one.tracks, one.is_repeat) for one in map(Engine().process, frames)), strict=True)
+        runs = {"defaults": plain, "with joints": tracks_of(frames)}
         for name, tracks in (runs | ({"Holistic, mirrored": mirrored_holistic(peer, path)} if peer else {})).items():
-            scores[name].append(score_clip(frames, tracks, hands))
+            scores[name].append(score_clip(frames, repeats, tracks, hands))
     rows = []
     for name, by_clip in scores.items():
         for group, part in {"settings chosen on": np.s_[::2], "held out": np.s_[1::2], "all": np.s_[:]}.items():
             shares, errors = zip(*by_clip[part], strict=True)
             rows.append((name, group, 100 * np.mean(shares), *100 * np.nanmedian(list(chain(*errors)), axis=0)))
+    print(f"The motion of {sum(len(errors) for _, errors in scores['defaults'])} hands is compared.")
     header = "", "clips", "joints (goal 90)", "path (5)", "peak speed (10)", "in common frames: path", "peak speed"
     show("Hands with joints within 0.1 face widths of the labels, and median difference in motion, %", header, rows)
 

@@ -17,6 +17,7 @@ from typing import Annotated
 import av
 import cv2
 import numpy as np
+import OpenEXR
 import typer
 from PIL import Image, ImageSequence
 from rosbags.highlevel import AnyReader
@@ -61,17 +62,25 @@ def decode_bag(path):
                 cv2.imdecode(message.data[12 * ("Depth" in message.format) :], cv2.IMREAD_UNCHANGED)
 
 
-def write_arrays(path, frames):
+def write_arrays(path, frames, as_exr=False):
     path.mkdir()
     np.savetxt(path / "K.txt", frames[0].camera.matrix)
     for number, frame in enumerate(frames):
         (path / f"{number}.jpg").write_bytes(encoded(".jpg", frame.color[..., ::-1]))
-        np.save(path / f"{number}.npy", frame.depth)
+        if as_exr:
+            channels = {"R": frame.depth.astype(np.float16)}
+            OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION}, channels).write(str(path / f"{number}.exr"))
+        else:
+            np.save(path / f"{number}.npy", frame.depth)
 
 
 def decode_arrays(path):
     for file in path.glob("*.jpg"):
-        cv2.imread(str(file)), np.load(file.with_suffix(".npy"))
+        cv2.imread(str(file))
+    for file in path.glob("*.npy"):
+        np.load(file)
+    for file in path.glob("*.exr"):
+        OpenEXR.File(str(file))
 
 
 def write_animation(path, frames):
@@ -84,11 +93,12 @@ def decode_animation(path):
         picture.load()
 
 
-def write_video(path, frames, is_hdr=False):
-    """HDR is only tagged so: the time does not depend on the values."""
+def write_video(path, frames, is_hdr=False, is_interlaced=False):
+    """HDR and interlacing are only tagged so: the time hardly depends on the values."""
     with av.open(str(path), "w") as file:
         height, width = frames[0].depth.shape
-        stream = file.add_stream("libx264", 30, {"preset": "veryfast"}, width=width, height=height)
+        options = {"preset": "veryfast"} | ({"flags": "+ildct"} if is_interlaced else {})
+        stream = file.add_stream("libx264", 30, options, width=width, height=height)
         for frame in frames:
             picture = av.VideoFrame.from_ndarray(frame.color, "rgb24")
             if is_hdr and not stream.codec_context.is_open:
@@ -161,8 +171,10 @@ def main(recording: Path, azure: Annotated[Path | None, typer.Argument()] = None
         "unaligned-mcap": (partial(write_bag, aligned=False), decode_bag),
         "compressed-mcap": (partial(write_bag, compressed=True), decode_bag),
         "jpg-npy": (write_arrays, decode_arrays),
+        "jpg-exr": (partial(write_arrays, as_exr=True), decode_arrays),
         "animated.webp": (write_animation, decode_animation),
         "h264.avi": (write_video, decode_video),
+        "interlaced.mp4": (partial(write_video, is_interlaced=True), decode_video),
         "hlg.mp4": (partial(write_video, is_hdr=True), decode_video),
     } | ({"azure.mkv": (partial(repeat_capture, azure), decode_video)} if azure else {})
     rows = []

@@ -13,6 +13,7 @@ from engine.batch.job import Job
 from engine.batch.summary import Summary
 from engine.cli.report import report
 from engine.output.report_folder import ReportFolder
+from engine.output.stored_batch import given_to
 from engine.output.stored_run import StoredRun
 from support import BLUE, SKIN, assert_sound, by_color, contents, needed, table_in
 
@@ -123,6 +124,13 @@ def test_a_batch_without_a_manifest_is_reported_whole_and_goes_on(second):
     ]
     Summary(batch, [Job(Path("new.mp4"), batch / "new", by_color().config)]).write()
     assert [row["name"] for row in table_in(batch / "summary.csv")] == ["new"]
+
+
+def test_its_summary_is_read_after_a_spreadsheet_has_saved_it(second):
+    clean, table = given_to(second / "batch"), second / "batch/summary.csv"
+    table.write_text(table.read_text().replace(",", ";").replace("name;", "Name ;") + "Total;;;3\n  \n", "utf-8-sig")
+    assert given_to(second / "batch") == clean
+    assert [recording.status for recording in clean] == ["done", "failed"]
 
 
 @pytest.mark.usefixtures("networks")

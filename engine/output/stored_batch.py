@@ -31,10 +31,12 @@ def given_to(batch: Path) -> list[Given]:
     lines = read_text(table).splitlines(keepends=True)
     with understood_as(table, "a batch's list of recordings"):
         try:
-            rows = list(csv.DictReader(lines, delimiter=separator_of(lines), restval=""))
+            table_rows = csv.DictReader(lines, delimiter=separator_of(lines), restval="")
+            table_rows.fieldnames = [name.strip().lower() for name in table_rows.fieldnames or ()]
+            rows = [row for row in table_rows if row["status"].strip()]  # and not a spreadsheet's total
         except csv.Error as error:
             raise ValueError(error) from error
-        return [Given(text_of(row["name"]), row["status"], text_of(row["error"])) for row in rows if row["name"]]
+        return [Given(text_of(row["name"]), row["status"].strip(), text_of(row["error"])) for row in rows]
 
 
 def _from_manifest(batch: Path) -> list[Given]:
