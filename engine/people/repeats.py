@@ -35,7 +35,7 @@ class Repeats:
         then, self._time = self._time, picture.thumbnail.frame.time
         step = UNTIMED_STEP if then is None or self._time is None else self._time - then
         earlier, age = self._picture, self._age + step
-        change = _change(earlier, picture) if earlier else 2 * MOST_NOISE
+        change = _change(earlier, picture) if earlier else math.inf
         noise = MOST_NOISE if age < self._beat + step / 2 else min(ABRUPT * self._arrival, MOST_NOISE)
         if earlier and step > 0 and change < noise and _has_same_rest(earlier, picture):
             if age + step < LONGEST_SHOWN:
