@@ -47,7 +47,7 @@ def test_a_slow_movement_keeps_the_beat_of_a_file_that_repeats():
 
 @pytest.mark.parametrize("speed", [0.1, 0.3, 0.6, 1.2])
 def test_a_steady_movement_sets_no_beat_however_slow(speed):
-    assert "r" not in marks([bar(speed * at) for at in range(30)], 30)[6:]
+    assert "r" not in marks([bar(speed * at) for at in range(40)], 30)[10:]
 
 
 def test_a_change_of_colour_depth_or_mask_alone_is_a_change():
