@@ -42,10 +42,10 @@ def _remedy() -> str:
     install = "Install it with: pip install '.[realsense]'."
     if system == ("win32", "amd64"):
         return install
-    if system == ("linux", "x86_64") or (system == ("linux", "aarch64") and sys.version_info[:2] == (3, 12)):
+    if system == ("linux", "x86_64"):
         return f"{install} It also needs libusb-1.0-0 and libudev1."
     return (
-        "pip has it only for x86-64 Linux and Windows, and for ARM Linux with Python 3.12. "
+        "For this Python, pip has it only for x86-64 Linux and Windows. "
         "Here, build librealsense from its source with -DBUILD_PYTHON_BINDINGS=ON, and put the module on PYTHONPATH."
     )
 

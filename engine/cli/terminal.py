@@ -14,7 +14,6 @@ from engine.cli.stopping import finishing_each_frame
 def progress_bar(unit: str) -> Progress:
     """On stderr, and only on a terminal."""
     console = Console(stderr=True)
-    console.quiet = not console.is_terminal  # older versions of rich end even a disabled bar with a new line
     columns = BarColumn(), MofNCompleteColumn(), unit, TimeElapsedColumn()
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
@@ -15,7 +15,6 @@ from engine.skin.recipe import KINDS, Recipe
 if TYPE_CHECKING:
     from engine.skin.examples import Examples
 
-Item = TypeVar("Item")
 SPACES = "rgb, nrgb, hsv, hue, xyz, lab, lab-paper, luv, ycbcr or yiq"
 
 
@@ -100,7 +99,7 @@ def _span(text: str) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _listed(
+def _listed[Item](
     option: str, text: str | None, read: Callable[[str], Item], example: str, count: int | None = None
 ) -> tuple[Item, ...] | None:
     try:

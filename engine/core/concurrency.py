@@ -6,9 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice, repeat
 from threading import Condition, current_thread
-from typing import Generic, TypeVar
 
-Item = TypeVar("Item")
 SLACK = 4  # items that may wait, beyond one for each thread
 DEEPEST, ROOM = 24, 1 << 26  # items and bytes; reading goes on through the slow frames at the start of a scene
 MOST_DEFAULT_THREADS = 4
@@ -23,7 +21,7 @@ def thread_count(wanted: int | None) -> int:
     return wanted or min(core_count(), MOST_DEFAULT_THREADS)
 
 
-def read_ahead(
+def read_ahead[Item](
     jobs: Iterable[Callable[[], Item]], threads: int, bytes_of: Callable[[Item], int] | None = None
 ) -> Generator[Item, None, None]:
     """The jobs' results, in order. An error is raised in its job's turn.
@@ -55,7 +53,7 @@ def read_ahead(
         pool.shutdown(wait=not current_thread().name.startswith(READER), cancel_futures=True)
 
 
-def _do_the_next_waiting(started: deque[tuple[Future[Item], Callable[[], Item]]]) -> None:
+def _do_the_next_waiting[Item](started: deque[tuple[Future[Item], Callable[[], Item]]]) -> None:
     for at, (future, job) in enumerate(started):
         if future.cancel():
             started[at] = (future := Future()), job
@@ -66,7 +64,7 @@ def _do_the_next_waiting(started: deque[tuple[Future[Item], Callable[[], Item]]]
             return
 
 
-def prefetched(items: Iterator[Item]) -> Generator[Item, None, None]:
+def prefetched[Item](items: Iterator[Item]) -> Generator[Item, None, None]:
     """For a stream that can only be read in order."""
     fetched = read_ahead(repeat(lambda: next(items, None)), 1)
     try:
@@ -108,7 +106,7 @@ class AsyncWriter:
             self._failure = error
 
 
-class LatestItem(Generic[Item]):
+class LatestItem[Item]:
     """Holds one item. A newer one replaces it, and it counts as dropped."""
 
     def __init__(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import cgutils
@@ -11,11 +11,10 @@ from numba.extending import intrinsic
 
 from engine.core.kernel_cache import KernelCache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Serial, cached and free of the GIL. No fast-math: backends must round alike."""
     compiled = numba.njit(**OPTIONS)(function)
     with suppress(RuntimeError):  # with nowhere to write, it is compiled in each process
@@ -23,12 +22,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel. Only kernels may call it: with no way in from Python, it compiles sooner."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper of kernels, inlined so that the loops around it vectorise."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
 

@@ -3,11 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from time import perf_counter
-from typing import Concatenate, ParamSpec, TypeVar
-
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
-Owner = TypeVar("Owner", bound="StageTimer")
+from typing import Concatenate
 
 
 class StageTimer:
@@ -22,7 +18,7 @@ class StageTimer:
         return self._seconds
 
 
-def timed(
+def timed[Owner: StageTimer, **Arguments, Value](
     stage: str,
 ) -> Callable[[Callable[Concatenate[Owner, Arguments], Value]], Callable[Concatenate[Owner, Arguments], Value]]:
     def decorate(

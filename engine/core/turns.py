@@ -2,11 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import TypeVar
 
 from engine.errors import InputError
 
-Value = TypeVar("Value")
 MOST_UNFINISHED = 2  # a GPU has buffers for so many
 
 
@@ -17,7 +15,7 @@ class Turns:
         self._started = self._dropped = 0
         self._unfinished: deque[int] = deque()
 
-    def take(self, start: Callable[[], Callable[[], Value]]) -> Callable[[], Value]:
+    def take[Value](self, start: Callable[[], Callable[[], Value]]) -> Callable[[], Value]:
         """Call `start`, and guard the function that it returns."""
         if len(self._unfinished) == MOST_UNFINISHED:
             raise InputError("Two frames are started and not finished. Finish the first before you start a third.")

@@ -4,11 +4,9 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from engine.core.concurrency import thread_count
-
-Value = TypeVar("Value")
 
 
 class Workers:
@@ -30,17 +28,17 @@ class Workers:
         cuts = [count * chunk // chunks for chunk in range(chunks + 1)]
         self.each([partial(kernel, *arguments, *cuts[at : at + 2]) for at in range(chunks)])
 
-    def each(self, jobs: Sequence[Callable[[], Value]]) -> list[Value]:
+    def each[Value](self, jobs: Sequence[Callable[[], Value]]) -> list[Value]:
         return [wait() for wait in [*jobs[:1], *map(self.start, jobs[1:])]]
 
-    def start(self, job: Callable[[], Value]) -> Callable[[], Value]:
+    def start[Value](self, job: Callable[[], Value]) -> Callable[[], Value]:
         """Start a job on another thread if there is one. What this returns waits for its value, or else runs it."""
         if self._threads == 1:
             return job
         future, process = self._submit(job), os.getpid()
         return lambda: job() if process != os.getpid() or future.cancel() else future.result()
 
-    def _submit(self, job: Callable[[], Value]) -> Future[Value]:
+    def _submit[Value](self, job: Callable[[], Value]) -> Future[Value]:
         if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
             self._pool = ThreadPoolExecutor(self._threads - 1, "engine")
             self._process = os.getpid()

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from engine.errors import InputError
 
@@ -17,7 +17,6 @@ TIMESTAMP = re.compile(r"\D*?(?:(\d+\.\d{2,})|(1\d{9})(\d{3}|\d{6}|\d{9}))\D*")
 MOST_WAITING = 90  # pictures of one stream, while those of the other are late
 RESTART = 0.5  # seconds; stamps that go back by more belong to a clock that has started again
 
-Item = TypeVar("Item")
 Label = Callable[[Path], str]  # the part of a picture's path that tells its moment
 STEM: Label = attrgetter("stem")
 Timed = tuple[float, Path]
@@ -32,13 +31,13 @@ class Shot(NamedTuple):
     time: float | None = None
 
 
-class Arrival(NamedTuple, Generic[Item]):
+class Arrival[Item](NamedTuple):
     is_depth: bool
     stamp: float  # seconds
     picture: Item
 
 
-class StreamPairing(Generic[Item]):
+class StreamPairing[Item]:
     """Pairs the pictures of a file that is read once, each with the nearest in time of the other stream."""
 
     def __init__(self, tolerance: float) -> None:

@@ -6,14 +6,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from engine.core.concurrency import prefetched, read_ahead
 from engine.core.frame import Frame
 
 log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
 
 
 class Source(ABC):
@@ -50,7 +48,7 @@ class Source(ABC):
     def _held(self) -> ExitStack:
         return ExitStack()
 
-    def _closing(self, items: Generator[Item, None, None]) -> Iterator[Item]:
+    def _closing[Item](self, items: Generator[Item, None, None]) -> Iterator[Item]:
         self._held.callback(items.close)
         return items
 

@@ -192,18 +192,17 @@ def test_a_live_camera_is_picked_by_index_or_serial_and_its_silence_ends_the_run
 
 
 @pytest.mark.parametrize(
-    ("system", "machine", "python", "remedy"),
+    ("system", "machine", "remedy"),
     [
-        ("linux", "x86_64", (3, 11), r"pip install.*libusb"),
-        ("win32", "AMD64", (3, 13), r"pip install '.\[realsense]'.$"),
-        ("linux", "aarch64", (3, 12), "pip install"),
-        ("linux", "aarch64", (3, 11), "build librealsense"),
-        ("darwin", "arm64", (3, 12), "build librealsense"),
+        ("linux", "x86_64", r"pip install.*libusb"),
+        ("win32", "AMD64", r"pip install '.\[realsense]'.$"),
+        ("linux", "aarch64", "build librealsense"),
+        ("darwin", "arm64", "build librealsense"),
     ],
 )
-def test_a_missing_sdk_names_pip_only_where_there_is_a_wheel(monkeypatch, system, machine, python, remedy):
+def test_a_missing_sdk_names_pip_only_where_there_is_a_wheel(monkeypatch, system, machine, remedy):
     monkeypatch.setitem(sys.modules, "pyrealsense2", None)
-    monkeypatch.setattr(realsense, "sys", SimpleNamespace(platform=system, version_info=python))
+    monkeypatch.setattr(realsense, "sys", SimpleNamespace(platform=system))
     monkeypatch.setattr(platform, "machine", lambda: machine)
     with pytest.raises(DeviceError, match=remedy):
         open_source(device="realsense")
