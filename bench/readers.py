@@ -102,7 +102,7 @@ def write_video(path, frames, is_hdr=False, is_interlaced=False):
         for frame in frames:
             picture = av.VideoFrame.from_ndarray(frame.color, "rgb24")
             if is_hdr and not stream.codec_context.is_open:
-                stream.pix_fmt, stream.codec_context.color_primaries, stream.codec_context.color_trc = (
+                stream.codec_context.pix_fmt, stream.codec_context.color_primaries, stream.codec_context.color_trc = (
                     "yuv420p10le",
                     9,
                     18,

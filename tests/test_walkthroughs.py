@@ -56,7 +56,7 @@ def film(path, scene):
     path.parent.mkdir(exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 30, {"crf": "15"})
-        stream.width, stream.height = scene.size
+        stream.codec_context.width, stream.codec_context.height = scene.size
         for frame in scene:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.color, "rgb24")))
         container.mux(stream.encode(None))

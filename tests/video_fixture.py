@@ -65,7 +65,7 @@ def _flagged(frame, order):
 def write_pictures(path, pictures, rate=30):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate, {"x264-params": "bframes=5:b-adapt=0"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode(None))
