@@ -131,7 +131,7 @@ def repeat_capture(azure, path, frames):
         file.add_attachment("calibration.json", "application/octet-stream", given.streams.attachments[0].data)
         contents = [bytes(packet) for packet in islice(given.demux(*tracks), 2)]
         untagged, tagged = (
-            struct.pack("<IiiHH4s", 40, tracks[1].width, way * tracks[1].height, 1, 16, tag)
+            struct.pack("<IiiHH4s", 40, tracks[1].codec_context.width, way * tracks[1].codec_context.height, 1, 16, tag)
             for way, tag in ((-1, b""), (1, b"b16g"))
         )
         for number in range(len(frames)):
