@@ -4,7 +4,6 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import av
 from av.container import InputContainer
@@ -18,8 +17,6 @@ from engine.sources.images import MOTION_JPEG
 # A playlist can name addresses, and the engine uses no network.
 OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
 STILL_FORMATS = ("image2", "_pipe", "tty")  # FFmpeg also plays pictures and text files
-# Before version 19, PyAV refuses a file whose tags are not UTF-8.
-TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 MISSING_END = 0.25  # seconds
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
 
@@ -38,7 +35,7 @@ def _unknown(path: Path) -> InputError:
 @contextmanager
 def opened_container(path: Path) -> Iterator[InputContainer]:
     try:
-        container = av.open(f"file:{path}", options=OPTIONS, **TAGS)
+        container = av.open(f"file:{path}", options=OPTIONS)
     except av.FFmpegError as error:
         cause = str(error.strerror).lower() if path.stat().st_size else "it is empty"
         raise damaged(path, cause) if path.suffix.lower() in VIDEO_SUFFIXES else _unknown(path) from error

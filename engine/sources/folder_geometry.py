@@ -44,13 +44,14 @@ def _own(folder: Path, files: list[Path], phone: Record3D | None) -> Geometry:
         raise InputError(
             f"{files[0]} and {files[1].name} may both hold the intrinsics. Name the colour camera's with --calibration."
         )
-    if files:
-        try:
+    try:
+        if files:
             return load_calibration(files[0])
-        except InputError as error:
-            raise InputError(f"{error} Or give --intrinsics FX,FY,CX,CY or another --calibration.") from error
-    if phone:
-        return phone.lens()
+        if phone:
+            return phone.lens()
+        Record3D.check_readable(folder)
+    except InputError as error:
+        raise InputError(f"{error} Or give --intrinsics FX,FY,CX,CY or another --calibration.") from error
     raise InputError(
         f"{folder / INTRINSICS} is missing, and geometry needs the camera's intrinsics. "
         f"Give --intrinsics FX,FY,CX,CY or --calibration FILE, or --depth {NO_DEPTH} to read colour alone."

@@ -11,7 +11,7 @@ from engine.sources.calibration_files import intrinsics_in
 from engine.sources.intrinsics import Intrinsics
 from engine.sources.pairing import Shot
 
-KIND = "Record3D's metadata"
+KIND, NAMES = "Record3D's metadata", "metadata*.json"
 
 
 class Record3D(NamedTuple):
@@ -21,11 +21,18 @@ class Record3D(NamedTuple):
     @classmethod
     def find(cls, folder: Path) -> "Record3D | None":
         """A browser may have saved it as "metadata (1).json", and other programs have files of that name."""
-        for file in sorted(folder.glob("metadata*.json")):
+        for file in sorted(folder.glob(NAMES)):
             with suppress(InputError), json_fields(file, KIND) as fields:
                 if {"K", "w", "h"} <= fields.keys():
                     return cls(file, fields)
         return None
+
+    @staticmethod
+    def check_readable(folder: Path) -> None:
+        """Where no intrinsics are found, a file that `find` could not read is the likely cause."""
+        for file in sorted(folder.glob(NAMES)):
+            with json_fields(file, KIND):
+                pass
 
     def lens(self) -> Intrinsics:
         with understood_as(self.file, KIND):

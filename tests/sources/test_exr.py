@@ -6,8 +6,8 @@ import numpy as np
 import OpenEXR
 import pytest
 
-from engine import EngineError, open_source
-from support import CAMERA, SHAPE, write_image
+from engine import EngineError, InputError, open_source
+from support import CAMERA, SHAPE, cut_short, write_image
 from two_cameras import aligned_depth, assert_registered, color_seen
 
 METRES = np.linspace(0.5, 2, np.prod(SHAPE), dtype=np.float32).reshape(SHAPE)
@@ -113,3 +113,9 @@ def test_a_record3d_export_has_its_camera_depth_and_times(tmp_path, fields, time
     assert (frames[0].camera, source.warnings) == (CAMERA, ())
     assert tmp_path / "metadata.json" in source.files()
     assert_registered(frames[-1])
+
+
+def test_a_record3d_export_whose_metadata_is_cut_short_names_that_file(tmp_path):
+    cut_short(write_export(tmp_path) / "metadata.json")
+    with pytest.raises(InputError, match=r"metadata\.json is not .*--intrinsics"):
+        open_source(tmp_path)
