@@ -10,17 +10,21 @@ from support import disc, painted
 PICTURE = painted(disc(100, 120, 50))
 
 
+def _describe(stream, picture, rotation=0, **tags):
+    stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+    for name, value in tags.items():
+        setattr(stream.codec_context, name, value)
+    if rotation:
+        stream.set_display_rotation(rotation)
+
+
 def write_video(
     path, ticks, tick=Fraction(1, 30000), rotation=0, codec="libx264", picture=PICTURE, options=None, **tags
 ):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, 30)
-        stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
         stream.time_base = stream.codec_context.time_base = tick
-        for name, value in tags.items():
-            setattr(stream.codec_context, name, value)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        _describe(stream, picture, rotation, **tags)
         rng = np.random.default_rng(0)
         for pts in ticks:
             frame = av.VideoFrame.from_ndarray(picture + rng.integers(0, 4, picture.shape, np.uint8), "rgb24")
@@ -38,11 +42,7 @@ def write_interlaced(path, fields, is_top_first=True, rotation=0, options=None, 
     with av.open(str(path), "w", options=options) as container:
         settings = {"flags": "+ildct", "crf": "10", "preset": "veryfast"}
         stream = container.add_stream("libx264", 25, settings, pix_fmt="yuv422p")
-        stream.codec_context.height, stream.codec_context.width = fields[0].shape[:2]
-        for name, value in tags.items():
-            setattr(stream.codec_context, name, value)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        _describe(stream, fields[0], rotation, **tags)
         for first, second in zip(fields[::2], fields[1::2], strict=False):
             woven = first.copy()
             woven[int(is_top_first) :: 2] = second[int(is_top_first) :: 2]
@@ -65,7 +65,7 @@ def _flagged(frame, order):
 def write_pictures(path, pictures, rate=30):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", rate, {"x264-params": "bframes=5:b-adapt=0"})
-        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        _describe(stream, pictures[0])
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode(None))

@@ -1,6 +1,5 @@
 """However a run ends, what it had finished stays."""
 
-import csv
 import os
 import signal
 import subprocess
@@ -13,7 +12,7 @@ import pytest
 from engine import Config, SyntheticScene
 from engine.cli.session import run_session
 from screen import until
-from support import COMMAND, contents, posix, run_engine, run_json
+from support import COMMAND, contents, posix, run_engine, run_json, table_in
 
 FRAMES = 20
 
@@ -32,8 +31,8 @@ def demo(out, **options):
 
 def kept(out):
     """The number of masks, of frames with a measured row, of those with a smoothed one, and of the overlay's frames."""
-    with (out / "tracks.csv").open() as file, av.open(str(out / "overlay.mp4")) as video:
-        rows, played = list(csv.DictReader(file)), sum(1 for _ in video.decode(video=0))
+    with av.open(str(out / "overlay.mp4")) as video:
+        rows, played = table_in(out / "tracks.csv"), sum(1 for _ in video.decode(video=0))
     measured, smoothed = ({row["frame"] for row in rows if row[column]} for column in ("u_px", "u_smooth_px"))
     return len(list(out.glob("masks/*.png"))), len(measured), len(smoothed), played
 

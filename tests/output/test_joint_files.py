@@ -1,6 +1,5 @@
 """joints.csv, the pose file, the stream, and tracks drawn over pictures."""
 
-import csv
 import json
 import subprocess
 from itertools import islice
@@ -20,7 +19,7 @@ from engine.output.video import OverlayVideo
 from engine.tracks.track import Track
 from engine.viewer.inset import render_inset
 from engine.viewer.link import ViewerFrame
-from support import COMMAND, assert_refused, by_color, needed, run_engine, run_json
+from support import COMMAND, assert_refused, by_color, needed, run_engine, run_json, table_in
 
 pytestmark = pytest.mark.usefixtures("networks")
 
@@ -67,7 +66,7 @@ def test_a_reader_of_both_streams_may_leave_too(tmp_path):
 
 def test_joints_csv_holds_what_the_tracks_say_and_is_replayed(demo):
     out, lines = demo
-    rows = list(csv.DictReader((out / "joints.csv").read_text().splitlines()))
+    rows = table_in(out / "joints.csv")
     assert len(rows) == 5 * 48
     own = [row for row in rows if (row["frame"], row["label"]) == ("3", "left_hand")]
     assert (own[8]["joint"], own[8]["person"]) == ("index_finger_tip", "0")

@@ -1,4 +1,3 @@
-import csv
 from collections import defaultdict
 
 import cv2
@@ -9,7 +8,7 @@ from engine import Camera, Config, Engine, Frame, SyntheticScene, open_source
 from engine.sources.synthetic.body import PALM_RADIUS, Part
 from engine.sources.synthetic.paths import signing_paths
 from engine.tracks.smoothing import fit_all
-from support import SHAPE, painted
+from support import SHAPE, painted, table_in
 
 LABELS = {Part.LEFT_HAND: "left_hand", Part.RIGHT_HAND: "right_hand"}
 CAMERA = Camera(300, 300, 159.5, 119.5)
@@ -127,8 +126,7 @@ def test_any_mask_gives_sound_tracks(has_depth):
 
 def test_a_real_palm_is_near_its_model_labelled_landmarks(data):
     results = list(map(Engine().process, open_source(data / "rgbd/realsense_hand")))
-    with (data / "rgbd/realsense_hand_landmarks.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["n_in_image"] == "21"]
+    rows = [row for row in table_in(data / "rgbd/realsense_hand_landmarks.csv") if row["n_in_image"] == "21"]
     palms = [
         np.mean([[float(row[f"{axis}{at}"]) for axis in "xy"] for at in (0, 5, 9, 13, 17)], axis=0) for row in rows
     ]

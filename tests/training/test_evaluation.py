@@ -1,6 +1,5 @@
 """Scores, and the commands train, evaluate and compare."""
 
-import csv
 import json
 
 import cv2
@@ -13,7 +12,7 @@ from engine.training.compare import compare, split
 from engine.training.evaluate import evaluate
 from engine.training.pictures import Labelled, MaskedPictures
 from engine.training.scores import Scores
-from support import BLUE, SKIN, assert_refused, disc, painted, run_engine, write_image
+from support import BLUE, SKIN, assert_refused, disc, painted, run_engine, table_in, write_image
 
 TRUE = disc(30, 25, 15, (60, 80))
 
@@ -26,11 +25,6 @@ def folders(tmp_path):
         write_image(tmp_path / f"images/{name}.png", (painted(mask) + rng.normal(0, 6, (60, 80, 3))).astype(np.uint8))
         write_image(tmp_path / f"masks/{name}.png", np.roll(mask, 1, 0).astype(np.uint8) * 255)
     return tmp_path / "images", tmp_path / "masks"
-
-
-def rows_of(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def test_scores_match_scikit_learn():
@@ -124,7 +118,7 @@ def test_a_mistake_in_training_gives_one_message(folders, tmp_path, arguments, c
 def test_evaluate_writes_scores_and_error_maps_and_loses_nothing(folders, tmp_path):
     out = tmp_path / "out"
     assert "auc" in run_engine("evaluate", *folders, "--out", out).stdout
-    rows = rows_of(out / "scores.csv")
+    rows = table_in(out / "scores.csv")
     assert [row["image"] for row in rows] == ["'=1+1.png", "a,b.png", "c.png", "d.png", "mean", "pooled"]
     errors = cv2.imread(str(out / "errors/c.png.png"))
     assert (np.ptp(errors, axis=2) > 0).sum() == int(rows[2]["misclassified"]) > 0
@@ -132,7 +126,7 @@ def test_evaluate_writes_scores_and_error_maps_and_loses_nothing(folders, tmp_pa
     assert_refused(run_engine("evaluate", *folders, "--out", out), "--overwrite")
     (folders[0] / "d.png").write_text("damaged")
     assert_refused(run_engine("evaluate", *folders, "--out", out, "--overwrite"), "d.png")
-    assert rows_of(out / "scores.csv") == rows
+    assert table_in(out / "scores.csv") == rows
     (folders[0] / "d.png").unlink()
     assert run_engine("evaluate", *folders, "--out", out, "--overwrite").returncode == 0
     assert sorted(path.name for path in out.glob("errors/*"))[-2:] == ["c.png.png", "mine.png"]
@@ -141,7 +135,7 @@ def test_evaluate_writes_scores_and_error_maps_and_loses_nothing(folders, tmp_pa
 def test_compare_writes_every_pair_and_its_plots(folders, tmp_path):
     done = run_engine("compare", *folders, "--out", tmp_path / "out", "--folds", 2)
     assert done.returncode == 0, done.stderr
-    rows = rows_of(tmp_path / "out/results.csv")
+    rows = table_in(tmp_path / "out/results.csv")
     assert list(rows[0])[:2] == ["model", "space"]
     assert len({(row["model"], row["space"]) for row in rows}) == len(rows) >= 40
     assert np.median([float(row["auc"]) for row in rows]) > 0.95
