@@ -12,7 +12,8 @@ import numpy as np
 
 from engine.core.files import StrPath
 from engine.errors import WeightsError
-from engine.people.weights import BODY_DETECTOR, FACE_DETECTOR, HAND_CROP, load_weights
+from engine.people.eight_bits import in_eight_bits
+from engine.people.weights import BODY_DETECTOR, FACE_DETECTOR, HAND, HAND_CROP, load_weights
 
 SIGNED = BODY_DETECTOR, FACE_DETECTOR  # these take -1 to 1, and the rest 0 to 1
 GREETING = b"XNNPACK delegate"
@@ -45,7 +46,10 @@ class Networks:
             interpreter, entry, exits = runner = _idle[name].pop()
         except IndexError:
             interpreter, entry, exits = runner = self._start(name)
-        np.multiply(picture, np.float32((2 if name in SIGNED else 1) / 255), out=entry()[0])
+        if entry().dtype == np.int8:
+            np.bitwise_xor(picture, 128, out=entry()[0].view(np.uint8))
+        else:
+            np.multiply(picture, np.float32((2 if name in SIGNED else 1) / 255), out=entry()[0])
         if name in SIGNED:
             entry()[...] -= 1
         interpreter.invoke()
@@ -61,7 +65,8 @@ class Networks:
                 f"LiteRT, which runs the landmark models, cannot be loaded ({error}). Install it: pip install "
                 "ai-edge-litert. Or go by colour alone, with --no-adapt --no-tracks."
             ) from error
-        interpreter = Interpreter(model_content=self._contents[name], num_threads=1)
+        content = in_eight_bits(self._contents[name]) if name == HAND else self._contents[name]
+        interpreter = Interpreter(model_content=content, num_threads=1)
         interpreter.allocate_tensors()
         entry = interpreter.tensor(interpreter.get_input_details()[0]["index"])
         return interpreter, entry, [output["index"] for output in interpreter.get_output_details()]

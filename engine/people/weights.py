@@ -22,8 +22,8 @@ REMEDY = (
     f"{FOLDER_VARIABLE}. Or go by colour alone, with --no-adapt --no-tracks."
 )
 BODY_DETECTOR, BODY, FACE_DETECTOR = "pose_detection", "pose_landmark_full", "face_detection_full_range_sparse"
-PALM_DETECTOR, HAND, HAND_CROP = "palm_detection_lite", "hand_landmark_lite", "hand_recrop"
-FIGURES = "selfie_segmentation"
+PALM_DETECTOR, HAND, HAND_CROP = "palm_detection_lite", "hand_landmark_full", "hand_recrop"
+FIGURES, FACE, LITE_HAND = "selfie_segmentation", "face_landmark", "hand_landmark_lite"
 RELEASES = {
     BODY_DETECTOR: Release(
         "tasks/testdata/vision/pose_detection.tflite?generation=1782185215901406",
@@ -41,7 +41,15 @@ RELEASES = {
         "modules/palm_detection/palm_detection_lite.tflite?generation=1782183643309056",
         "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18",
     ),
+    FACE: Release(
+        "tasks/testdata/vision/face_landmark.tflite?generation=1782184659286057",
+        "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
+    ),
     HAND: Release(
+        "tasks/testdata/vision/hand_landmark_full.tflite?generation=1782184776133771",
+        "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
+    ),
+    LITE_HAND: Release(
         "tasks/testdata/vision/hand_landmark_lite.tflite?generation=1782184783517240",
         "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6",
     ),
