@@ -1,10 +1,10 @@
 """The way from a frame to its result."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -13,60 +13,34 @@ import numpy as np
 
 from engine.backends import select_backend
 from engine.backends.auto import AutoBackend
-from engine.backends.protocol import Pixels
 from engine.config import Config
 from engine.core.files import StrPath
 from engine.core.frame import Frame, as_stack
-from engine.core.mesh import Mesh
+from engine.core.lookahead import LOOKAHEAD, Held, bytes_of, check_lookahead, until_failure
 from engine.core.point_cloud import PointCloud
-from engine.core.stage_timer import StageTimer, timed
-from engine.core.thumbnail import Thumbnail
 from engine.core.turns import Turns
 from engine.core.workers import Workers
 from engine.errors import DeviceError, InputError
-from engine.meshing.mesher import Focus, Mesher
-from engine.people.data_check import DataCheck
-from engine.people.follower import PeopleFollower
 from engine.people.networks import Networks
-from engine.people.outlines import within_range
-from engine.people.parts import People
 from engine.people.weights import hashes
 from engine.result import CloudResult, Result
 from engine.skin.model import SkinModel
-from engine.skin.segmenter import Segmenter, Skin
-from engine.tracks.tracker import Tracker, TrackMap
-from engine.verdicts import Verdict, Workload, may_have_gpu, verdict_on
+from engine.take import Job, Take
+from engine.verdicts import Workload, may_have_gpu, verdict_on
 from engine.warmup import GROUPS, compile_registration, groups_for, rehearse, tiny_frames
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Take:
-    """What an engine carries from one frame to the next."""
-
-    segmenter: Segmenter
-    mesher: Mesher
-    tracker: Tracker
-    data_check: DataCheck
-    follower: PeopleFollower | None = None  # made at its first need, since it loads the landmark models
-    last: Result | None = None  # a copy of the engine's own, for frames that repeat its picture
-    is_placed = False  # whether it has been decided where its frames from the host go
-    verdict: Verdict | None = None
-
-
-class Engine(StageTimer):
+class Engine:
     """Follows the people in one stream of frames. Use one engine for each stream."""
 
     def __init__(self, config: Config | None = None) -> None:
-        super().__init__()
         self.config = config = config or Config()
         model = SkinModel.default() if config.model is None else config.model
         self.model = model if isinstance(model, SkinModel) else SkinModel.load(model)
-        self._adapts = config.adapt and self.model.is_default()  # another may be for gloves
-        self._backend = select_backend(config.backend, config.threads)
-        self._network_workers, self._fit_workers = Workers(config.threads), Workers(config.threads)
-        self._networks: Networks | None = None
+        self._backend, self._workers = select_backend(config.backend, config.threads), Workers(config.threads)
+        self._networks = cache(partial(Networks, config.weights))
         self._take, self._turns = self._new_take(), Turns()
 
     def process(self, frame: Frame | PointCloud) -> Result:
@@ -78,14 +52,71 @@ class Engine(StageTimer):
 
         One more frame may be started before this one is finished. Finish each once, and in order.
         """
+        self._check_nothing_held()
         return self._turns.take(partial(self._start, frame))
 
     def _start(self, frame: Frame | PointCloud) -> Callable[[], Result]:
         if isinstance(frame, PointCloud):
             return partial(self._process_cloud, deepcopy(frame))
         self._place(frame)
-        timings = self._start_timing("people", "mask", "mesh", "tracks")
-        return partial(self._finish, *self._copy_in(frame), timings)
+        take = self._take
+        job = take.enter(frame, take.clock.tick(frame.time), is_next=True)
+        return lambda: take.finish(take.find_people(job))
+
+    def results(self, frames: Iterable[Frame | PointCloud], lookahead: float = LOOKAHEAD) -> Generator[Result, None, None]:
+        """Each frame's result in order, decided with up to `lookahead` seconds of later frames.
+
+        A live camera never waits. If reading fails or is interrupted, the frames that were read still come first.
+        """
+        check_lookahead(lookahead)
+        self._check_nothing_held()
+        return self._results(frames, 0 if getattr(frames, "is_live", False) else lookahead)
+
+    def _results(self, frames: Iterable[Frame | PointCloud], lookahead: float) -> Generator[Result, None, None]:
+        self._check_nothing_held()
+        failure = None
+        try:
+            for item in until_failure(frames):
+                self._turns.check_idle()
+                if isinstance(item, BaseException):
+                    failure = item
+                elif isinstance(item, Frame):
+                    yield from self._taking(item, lookahead)
+                else:
+                    yield from self._released(lambda _: True)
+                    yield self.process(item)
+            yield from self._released(lambda _: True)
+        finally:
+            self._take.drop_held()
+        if failure:
+            raise failure
+
+    def _taking(self, frame: Frame, lookahead: float) -> Generator[Result, None, None]:
+        """The results that are due before this frame, and with it."""
+        time = self._take.clock.tick(frame.time)
+        yield from self._released(lambda held: not held.has_room(time, frame, lookahead))
+        try:
+            self._place(frame)
+            take = self._take
+            job = take.find_people(take.enter(frame, time, is_next=not take.held))
+        except Exception:
+            yield from self._released(lambda _: True)
+            raise
+        take.held.append((job, time, bytes_of(frame)))
+        kept = bool(lookahead) and self.backend == "cuda"  # for the card to work on while the host has the one before
+        yield from self._released(lambda held: held.is_due(lookahead) if job.has_people else len(held) > kept)
+
+    def _released(self, is_due: Callable[[Held[Job]], bool]) -> Generator[Result, None, None]:
+        while (take := self._take).held and is_due(take.held):
+            job = take.held.popleft()[0]
+            if take.held and self.backend == "cuda":
+                take.upload(job)
+                take.upload(take.held[0][0])
+            yield take.finish(job)
+
+    def _check_nothing_held(self) -> None:
+        if self._take.held:
+            raise InputError("results() still holds frames. Read it to its end, close it, or call reset() to drop them.")
 
     def _place(self, frame: Frame) -> None:
         """With `auto`, a take's first frame from the host decides for them all."""
@@ -110,76 +141,13 @@ class Engine(StageTimer):
                 log.warning("%s", take.verdict)
         take.is_placed = True
 
-    def _finish(self, thumbnail: Thumbnail, pixels: Pixels, timings: dict[str, float]) -> Result:
-        self._seconds, take = timings, self._take
-        last, take.last = take.last, None  # should a stage fail, there is nothing to repeat
-        people = self._find_people(thumbnail)
-        if last and people and people.is_repeat:
-            take.last = last
-            return last.repeated(thumbnail.frame, timings)
-        skin = self._find_skin(pixels, thumbnail, people)
-        mesh = self._update_mesh(thumbnail.frame, skin)
-        tracks = self._measure_tracks(thumbnail, people, skin)
-        result = Result(thumbnail.frame, skin.mask, mesh, tracks, skin.model, self._backend, timings)
-        take.last = people and result.repeated(thumbnail.frame, timings)
-        return result
-
-    @timed("mask")
-    def _copy_in(self, frame: Frame) -> tuple[Thumbnail, Pixels]:
-        """The caller may reuse its arrays."""
-        frame.follow_writers()
-        if frame.mask is None and self.config.segmenter is not None:
-            frame = frame.with_mask("The segmenter's mask", self.config.segmenter(frame))
-        frame, pixels = self._take.segmenter.start(frame, by_color=not self._adapts)
-        return Thumbnail(frame), pixels
-
-    @timed("people")
-    def _find_people(self, thumbnail: Thumbnail) -> People | None:
-        config, take, people = self.config, self._take, None
-        if config.tracks or self._adapts_to(thumbnail.frame):
-            take.follower = take.follower or PeopleFollower(
-                self._loaded_networks(), self._network_workers, config.joints
-            )
-            people = take.follower.update(thumbnail)
-        if thumbnail.frame.mask is not None or (people and people.is_repeat):
-            return people
-        take.data_check.look(thumbnail, people, None if self._adapts else take.segmenter.is_skin_colored)
-        return people and within_range(people, thumbnail, config.depth_range)
-
-    @timed("mask")
-    def _find_skin(self, pixels: Pixels, thumbnail: Thumbnail, people: People | None) -> Skin:
-        pixels.expect(self._take.mesher.forecast)
-        return self._take.segmenter.finish(pixels, thumbnail, people if self._adapts_to(thumbnail.frame) else None)
-
-    @timed("mesh")
-    def _update_mesh(self, frame: Frame, skin: Skin) -> Mesh:
-        if not self.config.mesh:
-            return Mesh.empty()
-        return self._take.mesher.update(skin.pixels, frame, Focus.on(skin.people, skin.mask) if skin.people else None)
-
-    @timed("tracks")
-    def _measure_tracks(self, thumbnail: Thumbnail, people: People | None, skin: Skin) -> TrackMap | None:
-        if people is None:
-            return None
-        people.await_joints()
-        return self._take.tracker.measure(thumbnail, people, skin.mask) if self.config.tracks else None
-
-    def _adapts_to(self, frame: Frame) -> bool:
-        return self._adapts and frame.mask is None
-
     def reset(self) -> None:
         """Start a new take: from here on, results are those of a new engine. Unfinished frames are dropped."""
         self._turns.drop()
         self._take = self._new_take()
 
-    def _new_take(self) -> _Take:
-        config = self.config
-        return _Take(
-            Segmenter(self._backend, self._fit_workers, self.model, config.threshold, config.depth_range),
-            Mesher(config.nodes, config.seed),
-            Tracker(config.mirrored, config.joints),
-            DataCheck(config.depth_range),
-        )
+    def _new_take(self) -> Take:
+        return Take(self.config, self.model, self._backend, self._workers, self._networks)
 
     @property
     def backend(self) -> str:
@@ -194,23 +162,23 @@ class Engine(StageTimer):
     @property
     def weights(self) -> dict[str, str] | None:
         """The SHA-256 of each landmark model, once they have been loaded."""
-        return hashes() if self._networks else None
+        return hashes() if self._networks.cache_info().currsize else None
 
     @property
     def warnings(self) -> list[str]:
         """What most of this take so far shows to be wrong with its depth, intrinsics or range."""
         return self._take.data_check.warnings
 
-    def _loaded_networks(self) -> Networks:
-        self._networks = self._networks or Networks(self.config.weights)
-        return self._networks
-
-    def run(self, frames: Iterable[Frame], out: StrPath, *, overwrite: bool = False) -> dict[str, Any]:
+    def run(
+        self, frames: Iterable[Frame], out: StrPath, *, overwrite: bool = False, lookahead: float = LOOKAHEAD
+    ) -> dict[str, Any]:
         """Process any frames into a folder, as `engine run` does. Returns the summary that run.json holds."""
         from engine.output.runner import run_into
 
+        check_lookahead(lookahead)
+        self._check_nothing_held()
         self._turns.check_idle()
-        return run_into(self, frames, Path(out), overwrite)
+        return run_into(self, frames, Path(out), overwrite, lookahead)
 
     def _process_cloud(self, cloud: PointCloud) -> Result:
         from engine.meshing.cloud_mesh import mesh_cloud
@@ -255,8 +223,8 @@ class Engine(StageTimer):
 
     def load_networks(self) -> None:
         """If these settings need them. The first time on a machine, they are fetched."""
-        if self.config.tracks or (self._adapts and self.config.segmenter is None):
-            self._loaded_networks().prepare()
+        if self.config.tracks or (self._take.adapts and self.config.segmenter is None):
+            self._networks().prepare()
 
     def compile(self) -> None:
         """The kernels that `process` needs with these settings."""

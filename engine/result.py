@@ -26,6 +26,7 @@ class Result:
 
     graph: Graph | None = None  # only of a point cloud
     is_repeat = False  # the frame only shows the last picture again, and so has that one's mask, mesh and tracks
+    is_cut = False  # the picture changes all at once, as between two shots
 
     def __init__(
         self,

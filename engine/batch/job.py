@@ -12,6 +12,7 @@ from engine.batch import worker
 from engine.batch.contents import content_hash, describe, short_hash
 from engine.config import Config
 from engine.core.files import writing
+from engine.core.lookahead import LOOKAHEAD
 from engine.core.ownership import BATCH_LOCKS, REPORT, RUN, Results, read_manifest
 from engine.errors import DeviceError, EngineError
 from engine.output.replacing import Replacement
@@ -36,6 +37,7 @@ class Job:
     overlay: bool = False
     overwrite: bool = False  # results of other settings
     reports: tuple[Path, ...] = ()  # the batch's, that go if its results are replaced
+    lookahead: float = LOOKAHEAD
 
     def fingerprint(self) -> str:
         """Of the settings that the results depend on. Files count by their content."""
@@ -43,7 +45,7 @@ class Job:
         for name in ("model", "calibration"):
             file: Any = settings.get(name)
             settings[name] = file and content_hash(Path(file))
-        return short_hash([settings, self.limit, sorted(self.exports), self.overlay])
+        return short_hash([settings, self.limit, sorted(self.exports), self.overlay, self.lookahead])
 
 
 class Outcome(NamedTuple):
@@ -79,7 +81,7 @@ def _run(job: Job) -> Outcome:
         # A trial times one stream, which says nothing of a card that a worker on every core would share.
         engine = Engine(replace(job.config, backend="cpu") if job.config.backend == "auto" else job.config)
         folder = RunFolder(job.folder, True, job.exports, job.overlay, reports)
-        with closing(RunLog(engine, source, {"fingerprint": fingerprint, "source_files": files})) as log:
+        with closing(RunLog(engine, source, job.lookahead, {"fingerprint": fingerprint, "source_files": files})) as log:
             run_source(
                 engine, source, log, folder, job.limit, lambda _: "interrupted" if worker.should_stop() else None
             )

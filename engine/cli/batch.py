@@ -30,6 +30,7 @@ def batch(
     tracks: options.Tracks = Config.tracks,
     mesh: options.Mesh = Config.mesh,
     joints: options.Joints = Config.joints,
+    lookahead: options.Lookahead = None,
     weights: options.Weights = None,
     calibration: options.Calibration = None,
     intrinsics: options.Intrinsics = None,
@@ -73,11 +74,11 @@ def batch(
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
     model, calibration, weights = (path.absolute() if path else None for path in (model, calibration, weights))
     config = options.config_of(locals())
-    reading = options.reading_of(locals())
+    reading, ahead = options.reading_of(locals()), options.lookahead_of(lookahead)
     reports, jobs = reports_of_batch(out.absolute()), []
     for path, folder in name_folders(paths, out.absolute()).items():
         own = tuple(report.folder for report in reports if is_report_of(report, folder))
-        jobs.append(Job(path, folder, config, reading, frames, exports, overlay, overwrite, own))
+        jobs.append(Job(path, folder, config, reading, frames, exports, overlay, overwrite, own, ahead))
     if not scheduler:
         has_pictures = any(path.exists() and path.suffix.lower() not in CLOUD_SUFFIXES for path in paths)
         warm_up(Engine(config), has_pictures)  # compile and fetch once, and not in every worker

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from engine.config import Config
 from engine.core.checks import MAX_NODES
+from engine.core.lookahead import LOOKAHEAD, check_lookahead
 
 Source = Annotated[
     Path | None, Argument(help="A folder of pictures, a video, a picture, a ROS or RealSense bag, or a cloud.")
@@ -40,6 +41,10 @@ Stream = Annotated[
     bool, Option("--stream", help="Print each frame's tracks as a line of JSON; all else goes to stderr.")
 ]
 Joints = Annotated[bool, Option("--joints", help="Also give finger joints and arms, and save joints.csv.")]
+Lookahead = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="Decide each frame of a recording with so much of what follows: 1, or 0 with --stream."),
+]
 Overlay = Annotated[bool, Option("--overlay", help="Also save overlay.mp4: mask, mesh and tracks over the pictures.")]
 Out = Annotated[Path | None, Option(help="Folder for meshes, masks, tracks.csv, preview.png and run.json.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in that folder.")]
@@ -62,6 +67,13 @@ def reading_of(given: dict[str, Any]) -> dict[str, Any]:
         name: given[name] for name in ("intrinsics", "color", "depth", "color_topic", "depth_topic") if given[name]
     }
     return {name: given[name] for name in ("calibration", "depth_scale", "fps")} | chosen
+
+
+def lookahead_of(given: float | None, is_streamed: bool = False) -> float:
+    if given is None:
+        return 0.0 if is_streamed else LOOKAHEAD
+    check_lookahead(given)
+    return given
 
 
 def config_of(given: dict[str, Any]) -> Config:

@@ -18,6 +18,7 @@ def run(
     tracks: options.Tracks = Config.tracks,
     mesh: options.Mesh = Config.mesh,
     joints: options.Joints = Config.joints,
+    lookahead: options.Lookahead = None,
     weights: options.Weights = None,
     calibration: options.Calibration = None,
     intrinsics: options.Intrinsics = None,
@@ -41,7 +42,8 @@ def run(
     from engine.sources.opening import open_source
 
     config = options.config_of(locals())
+    options.lookahead_of(lookahead)  # refused before a camera is opened
     folder = output_folder(config, out, overwrite, export, overlay)
     reading = options.reading_of(locals())
     with json_lines(stream) as send, open_source(source, device=device, **reading) as opened:
-        run_session(config, opened, folder, view, send, frames)
+        run_session(config, opened, folder, view, send, frames, lookahead)

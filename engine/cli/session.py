@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 
 from engine.cli.compiling import warm_up
+from engine.cli.options import lookahead_of
 from engine.cli.stopping import INTERRUPTED
 from engine.cli.streaming import Send, say
 from engine.cli.terminal import counting_frames
@@ -40,7 +41,11 @@ def run_session(
     view: bool,
     send: Send | None = None,
     limit: int | None = None,
+    lookahead: float | None = None,
 ) -> None:
+    if source.is_live and lookahead:
+        say("A live camera's frames are never held back, so --lookahead has no effect. Record the take, and run that.")
+    lookahead = lookahead_of(lookahead, is_streamed=bool(send))
     if source.is_live and not (folder or view or send):
         say("Nothing is being saved. To keep this take, press Ctrl-C and add --out DIR.")
     with ExitStack() as held:
@@ -49,7 +54,7 @@ def run_session(
         warm_up(engine, source.has_pictures, source if isinstance(source, LiveCamera) else None)
         if viewer:
             viewer.wait_until_open()
-        log, numbers = held.enter_context(closing(RunLog(engine, source))), count()
+        log, numbers = held.enter_context(closing(RunLog(engine, source, lookahead))), count()
         with counting_frames(source.length, limit) as count_frame:
 
             def after_frame(result: Result) -> str | None:

@@ -3,7 +3,7 @@
 import json
 import platform
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Generator, Iterable
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
@@ -40,11 +40,13 @@ class Processor(Protocol):
     @property
     def warnings(self) -> list[str]: ...
 
-    def start(self, frame: Frame) -> Callable[[], Result]: ...
+    def results(self, frames: Iterable[Frame], lookahead: float) -> Generator[Result, None, None]: ...
 
 
 class RunLog:
-    def __init__(self, engine: Processor, source: Source, notes: dict[str, Any] | None = None) -> None:
+    def __init__(self, engine: Processor, source: Source, lookahead: float, notes: dict[str, Any] | None = None) -> None:
+        self.lookahead = 0.0 if source.is_live else float(lookahead)
+        self.cuts: list[int] = []
         self.frames = self.empty_frames = self.unmeasured_frames = self.vertices = 0
         self.unmeasured = "", ""  # when the first and the last of those frames were
         self.seconds: Counter[str] = Counter()
@@ -69,6 +71,7 @@ class RunLog:
         }
         self.frame_times.add(json.dumps(entry))
         self._size = self._size or result.mask.shape[::-1]
+        self.cuts += [self.frames] * result.is_cut
         self.frames += 1
         self.vertices += vertices
         self.empty_frames += vertices == 0 if self.config.mesh else not result.mask.any()
@@ -109,12 +112,14 @@ class RunLog:
                 "segmenter": segmenter,
                 "weights": config.weights and str(config.weights),
             },
+            "lookahead": self.lookahead,
             "weights": self._engine.weights,
             "versions": versions(),
             **self._notes,
             "frames": self.frames,
             "frames_dropped": self.source.dropped,
             "frames_empty": self.empty_frames,
+            "cuts": self.cuts,
             "seconds": round(self.elapsed, 3),
             "stage_ms": {stage: round(1000 * total / self.frames, 3) for stage, total in self.seconds.items()},
         }

@@ -1,6 +1,7 @@
 """A whole run: every frame of a source, through an engine, into a folder."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import islice
@@ -10,16 +11,17 @@ from typing import Any
 
 from engine.core.concurrency import AsyncWriter, thread_count
 from engine.core.frame import Frame
-from engine.errors import EngineError, OutputError
+from engine.core.interrupts import interrupted_between
+from engine.errors import OutputError
 from engine.output.run_folder import RunFolder
 from engine.output.run_log import Processor, RunLog
 from engine.result import Result
 from engine.sources.source import OwnFrames, Source
 
 
-def run_into(engine: Processor, frames: Iterable[Frame], out: Path, overwrite: bool) -> dict[str, Any]:
+def run_into(engine: Processor, frames: Iterable[Frame], out: Path, overwrite: bool, lookahead: float) -> dict[str, Any]:
     source = frames if isinstance(frames, Source) else OwnFrames(frames)
-    with closing(RunLog(engine, source)) as log:
+    with closing(RunLog(engine, source, lookahead)) as log:
         run_source(engine, source, log, RunFolder(out, overwrite))
     return log.summary()
 
@@ -32,7 +34,7 @@ def run_source(
     limit: int | None = None,
     after_frame: Callable[[Result], str | None] = lambda _: None,
 ) -> None:
-    """`after_frame` may end the run by saying how. However it ends, finished frames and run.json stay."""
+    """`after_frame` may end the reading by saying how. However it ends, finished frames and run.json stay."""
     begun = False
 
     def store(result: Result, seconds: dict[str, float]) -> None:
@@ -47,16 +49,17 @@ def run_source(
         log.add(result, seconds)
 
     try:
-        ending = None
+        ending: str | None = None
+        readings: deque[float] = deque()
         with (
+            interrupted_between(islice(source, limit)) as frames,
             closing(AsyncWriter(bool(folder) and thread_count(engine.config.threads) > 1)) as writer,
-            closing(_started(engine, islice(source, limit), may_look_ahead=not source.is_live)) as started,
+            closing(engine.results(_read(frames, readings, lambda: bool(ending)), log.lookahead)) as results,
         ):
-            for finish, reading in started:
-                result = finish()
-                writer.submit(partial(store, result, {"read": reading}))
-                if ending := after_frame(result):
-                    break
+            for result in results:
+                writer.submit(partial(store, result, {"read": readings.popleft()}))
+                asked = after_frame(result)
+                ending = ending or asked
         log.ended = ending or "completed"
         if folder:
             folder.finish()
@@ -77,27 +80,12 @@ def run_source(
             folder.release()
 
 
-def _started(
-    engine: Processor, frames: Iterable[Frame], may_look_ahead: bool
-) -> Generator[tuple[Callable[[], Result], float], None, None]:
-    """Each frame, started, and the seconds that reading it took. A GPU gets the next while the host has this one."""
-    waiting: list[tuple[Callable[[], Result], float]] = []
-    try:
+def _read(frames: Iterable[Frame], readings: deque[float], is_over: Callable[[], bool]) -> Iterator[Frame]:
+    """Notes the seconds that each takes."""
+    asked = perf_counter()
+    for frame in frames:
+        readings.append(perf_counter() - asked)
+        yield frame
+        if is_over():
+            return
         asked = perf_counter()
-        for frame in frames:
-            reading = perf_counter() - asked
-            waiting.append((engine.start(frame), reading))
-            while len(waiting) > (may_look_ahead and engine.backend == "cuda"):
-                yield waiting.pop(0)
-            asked = perf_counter()
-    except Exception:
-        while waiting:  # the frame before a faulty one still counts
-            yield waiting.pop(0)
-        raise
-    else:
-        while waiting:
-            yield waiting.pop(0)
-    finally:
-        for finish, _ in waiting:  # a run that ends early must leave the engine ready for another frame
-            with suppress(EngineError):
-                finish()

@@ -12,7 +12,7 @@ from engine.core.files import read_text
 from engine.errors import InputError
 from engine.output.tables import separator_of
 from engine.tracks.smoothing import NOMINAL_RATE, WINDOW, fit_all, pauses
-from engine.tracks.track import HAND, LABELS, OTHER, STATES, Track
+from engine.tracks.track import LABELS, STATES, Track
 
 NAME = "tracks.csv"
 MEASURED = "frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m", "state"
@@ -22,7 +22,7 @@ HEADER = ",".join((*MEASURED, *SMOOTHED, *OPTIONAL)) + "\n"
 MEASURED_ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s"
 ROW = MEASURED_ROW + ",%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f"
 BATCH = 16  # frames that are smoothed together
-FEWEST_AHEAD, MOST_AHEAD = 12, 2000  # pictures that a row waits for: for its label, and however fast the camera
+FEWEST_AHEAD, MOST_AHEAD = 12, 2000  # pictures that a row waits for, however slow or fast the camera
 
 
 def measured_rows(number: int, time: float | None, tracks: list[Track], is_repeat: bool = False) -> str:
@@ -84,13 +84,11 @@ class TrackRows:
         pictures, start = self._pictures, self._done
         times, slots, has_clock = _samples(pictures)
         places: dict[int, np.ndarray] = {}
-        labels = {}
         for slot, picture in zip(slots, pictures, strict=True):
             for track in picture[0].tracks:
                 if track.id not in places:
                     places[track.id] = np.full((len(times), 5), np.nan)
                 places[track.id][slot] = _place(track)
-                labels[track.id] = track.label
         numbers, first, end = {}, slots[start], slots[stop - 1] + 1
         for track_id, own in places.items():
             fits = [fit_all(times, part, start=first, stop=end) for part in (own[:, :2], own[:, 2:])]
@@ -100,10 +98,8 @@ class TrackRows:
         for slot, picture in zip(slots[start:stop], pictures[start:stop], strict=True):
             for number, time, tracks, is_repeat in picture:
                 for track in tracks:
-                    # What a track turns out to be a moment later, it already was.
-                    is_open = track.label in (HAND, OTHER) and labels[track.id] != OTHER
-                    label, values = labels[track.id] if is_open else track.label, numbers[track.id][slot - first]
-                    row = ROW % (number, time, track.id, label, *values[:5], track.state, *values[5:])
+                    values = numbers[track.id][slot - first]
+                    row = ROW % (number, time, track.id, track.label, *values[:5], track.state, *values[5:])
                     rows.append(row + _ending(track, is_repeat))
         dropped = self._window_before(stop) if stop < len(pictures) else stop
         self._done = stop - dropped

@@ -8,7 +8,7 @@ import numpy as np
 from engine.people import landmarks as joint
 from engine.people.crops import Crop, length
 from engine.people.flow import FlowFrame
-from engine.people.parts import Hand, Person
+from engine.people.parts import Person, palm_of, size_of
 
 STEP = 2  # pixels of the small picture to a cell
 CHROMA, LIGHT = 9, 1.8  # levels of Cr and Cb, and times the luma, within which a colour is the same skin
@@ -17,12 +17,12 @@ VIEW = 3.6  # face widths of the crop
 
 
 def crop_of_moving_skin(
-    picture: FlowFrame, changes: np.ndarray, persons: Sequence[Person], hands: Sequence[Hand]
+    picture: FlowFrame, changes: np.ndarray, persons: Sequence[Person], hands: Sequence[np.ndarray]
 ) -> Crop | None:
     """Around the largest such piece, with its top away from where an arm would come from."""
     colors, scale = cv2.cvtColor(picture.small[::STEP, ::STEP], cv2.COLOR_RGB2YCrCb), picture.scale[0] / STEP
     samples = [(person.face.centre, person.face.width) for person in persons] or [
-        (hand.palm, 1.6 * hand.size) for hand in hands
+        (palm_of(hand), 1.6 * size_of(hand)) for hand in hands
     ]
     skin = np.full(colors.shape[:2], not samples, np.uint8)  # with nobody known, whatever moves
     for centre, width in samples:
@@ -43,12 +43,13 @@ def crop_of_moving_skin(
             person.face.centre - 0.4 * person.face.width * person.face.upward,
             1.4 * person.face.width,
         )
+    arms = [(one.body.joints[joint.ARMS[side::2]], one.face.width) for one in persons if one.body for side in (0, 1)]
     for hand in hands:
-        clear(hand.palm, hand.joints[12], 2.2 * hand.size)
-        if hand.person and hand.person.body and hand.side is not None:
-            elbow, shoulder = hand.person.body.joints[[joint.ELBOWS[hand.side], joint.SHOULDERS[hand.side]]]
-            clear(hand.palm, elbow, hand.person.face.width)
-            clear(elbow, shoulder, hand.person.face.width)
+        clear(palm := palm_of(hand), hand[12], 2.2 * size_of(hand))
+        if arms:
+            (shoulder, elbow, _), width = min(arms, key=lambda arm: length(arm[0][2] - hand[joint.WRIST]))
+            clear(palm, elbow, width)
+            clear(elbow, shoulder, width)
     width = max((width for _, width in samples), default=max(picture.color.shape) / 5)
     side = max(int(0.6 * width * scale), 1)
     counts = cv2.boxFilter(moving, cv2.CV_32F, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from engine.people.landmarks import BodyPose
 
 LEFT, RIGHT = 0, 1
 VISIBLE = 0.5
-JITTER, JUMP = 0.03, 0.17  # of a part's size: corrections that are ignored, and that are made in full
+GUESS = -1
 WRIST_SHARE = 0.2  # of the way from the knuckles to the wrist, to the middle of the palm
 # A loosely closed hand, with the wrist at the origin and the knuckles 1 along the first axis.
 _FINGERS = [[(along, across) for along in (1.0, 1.3, 1.45, 1.55)] for across in (-0.3, -0.1, 0.1, 0.3)]
@@ -54,15 +54,13 @@ class Face(NamedTuple):
         return joint.body_crop(hips, self.centre + self.width * self.upward)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Person:
     face: Face
     confidence: float
     body: BodyPose | None
     number: int = -1  # theirs for the whole take
-    clothes: np.ndarray = field(default_factory=lambda: np.zeros(3))  # a mean RGB colour
-    unseen: int = 0  # frames since a network confirmed them
-    misses: int = 0  # looks in a row that have failed
+    is_missed: bool = False  # the networks did not find them when they last tried
 
     def shows(self, *joints: int) -> bool:
         return self.body is not None and all(self.body.visibility[at] > VISIBLE for at in joints)
@@ -76,46 +74,47 @@ class Person:
         return wrist, (2 * index + little) / 3
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Hand:
+    id: int  # its tracklet's, or GUESS
     joints: np.ndarray  # (21, 2)
     palm: np.ndarray  # (2,) its middle, which is steadier than the joints
     confidence: float
-    side_by_shape: float = 0.0  # from -1 for right to 1 for left: what the hand network has lately said
-    depth: float = 0.0  # metres, when it was last seen; 0 if unknown
-    side_by_arm: float = 0.0  # as above, by the body network
-    votes: int = 0  # looks at the body that count toward that
-    is_guess: bool = False  # only the body network has placed it
-    person: Person | None = None
+    person: int | None = None
     side: int | None = None
-    velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a frame
-    unseen: int = 0  # frames since the hand network confirmed it
-    sightings: int = 1
-    doubt: float = 0.0  # how far it may be off by now, in its own sizes
-    misses: int = 0
-    shape: np.ndarray | None = None  # of its last sighting; see HandPose
+    looks_left: bool = False  # the likelier side, also where `side` is not known
+    shape: np.ndarray | None = None  # see HandPose; only if the network saw it in this very picture
+    depth: float = 0.0  # metres, when it was last seen; 0 if unknown
+    doubt: float = 0.0  # how far it may be off, in its own sizes
+    is_missed: bool = False  # the network did not find it when it last tried
 
     @classmethod
     def guessed(cls, person: Person, side: int) -> Hand:
+        """Only the body network has placed it."""
         assert person.body is not None
         wrist, knuckles = person.arm_end(side)
         along = knuckles - wrist
         joints = wrist + _TYPICAL_HAND @ np.array([along, (-along[1], along[0])])
         confidence = VISIBLE * float(person.body.visibility[joint.WRISTS[side]])
-        return cls(joints, palm_of(joints), confidence, is_guess=True, person=person, side=side)
+        return cls(GUESS, joints, palm_of(joints), confidence, person.number, side, side == LEFT)
 
-    def __post_init__(self) -> None:
-        self.size = size_of(self.joints)
+    @property
+    def is_guess(self) -> bool:
+        return self.id == GUESS
+
+    @cached_property
+    def size(self) -> float:
+        return size_of(self.joints)
 
 
 class People(NamedTuple):
-    """Who is where in one frame. It is valid until the next."""
+    """Who is where in one frame. Nothing changes it later."""
 
     persons: list[Person]
     hands: list[Hand]
     figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
     is_new_scene: bool
-    await_joints: Callable[[], None] = lambda: None  # the hand network may still be at work on this frame's fingers
+    is_cut: bool = False  # the scene is new because the picture changed all at once
     is_repeat: bool = False  # the frame shows the last picture again, so nobody was looked for
 
 
@@ -134,12 +133,6 @@ def size_of(joints: np.ndarray) -> float:
     """About the length of the palm, also when that points at the camera."""
     lengths = length(joints[9] - joints[0]), 1.5 * length(joints[5] - joints[17]), length(joints[12] - joints[9])
     return max(*lengths, 1.15 * length(joints[2] - joints[17]), 1.0)
-
-
-def steadied(carried: np.ndarray, seen: np.ndarray, size: float) -> np.ndarray:
-    """Flow is smooth but drifts, and a network is true but jitters. So a small difference counts for little."""
-    gap = length(seen - carried) / size
-    return carried + min(max((gap - JITTER) / (JUMP - JITTER), 0), 1) * (seen - carried)
 
 
 def is_same_hand(one: np.ndarray, other: np.ndarray) -> bool:

@@ -1,20 +1,19 @@
 """Finding the people and hands that are not yet followed. A search can run on any thread."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
 
-import cv2
 import numpy as np
 
 from engine.core.workers import Workers
 from engine.people import landmarks as joint
 from engine.people.crops import Crop, length
 from engine.people.detectors import BODIES, FACES, PALMS, Detection, Detector
-from engine.people.landmarks import BodyPose, HandPose, body_pose, hand_pose
-from engine.people.networks import Networks
+from engine.people.inference import Inference
+from engine.people.landmarks import BodyPose, HandPose
 from engine.people.parts import LEFT, RIGHT, Face, Person, is_inside, is_same_hand, palm_of, size_of
 
 PRESENT = 0.5  # what a network must say of something that was expected there
@@ -31,8 +30,8 @@ MARGIN = 2.0  # times the picture's side, in which what fills the picture has a 
 class Search:
     """Of one picture, in which these people and hands are known."""
 
-    def __init__(self, networks: Networks, picture: np.ndarray, people: list[Person], hands: list[HandPose]) -> None:
-        self.networks, self.picture, self.people, self.hands = networks, picture, people, hands
+    def __init__(self, inference: Inference, people: Sequence[Person], hands: Sequence[HandPose]) -> None:
+        self._inference, self.picture, self.people, self.hands = inference, inference.picture, [*people], [*hands]
         self._known = len(people), len(hands)
         self._started: dict[Hashable, Callable[[], Any]] = {}
 
@@ -71,12 +70,11 @@ class Search:
             steps = steps[:2] if number % 2 else [*steps[2:], *self.unusual_steps()]
             number //= 2
         steps[number % len(steps)]()
-        self._at_wrists(self.new_people)
 
     def again(self, person: Person) -> Person | None:
         """The face detector places a face best. The body network also knows backs, and faces behind a hand."""
         crop = person.face.body_crop() if person.body is None else joint.body_crop(*person.body.joints[joint.MIDDLE :])
-        body = body_pose(self.networks, self.picture, crop)
+        body = self._inference.body(crop)
         head = Face.of_body(body.joints) if body.presence > PRESENT else None
         if found := self._face_near(head if head and person.body else person.face):
             face = Face.of_detection(found)
@@ -84,18 +82,13 @@ class Search:
             seen = Person(face, body.presence, body) if is_own else Person(face, found.score, None)
         elif head and person.body:
             seen = Person(head, body.presence, body)
-        elif found_again := self._moved_on(person):
-            seen = found_again
         else:
-            return None
-        self._at_wrists([seen])
+            return self._moved_on(person)
         return seen
 
     def _moved_on(self, person: Person) -> Person | None:
         """Flow may have lost them, so the detector looks for anybody near who is not somebody else."""
-        search = Search(
-            self.networks, self.picture, [other for other in self.people if other.number != person.number], []
-        )
+        search = Search(self._inference, [other for other in self.people if other.number != person.number], [])
         search.bodies(Crop.whole(self.picture))
         near = (
             new for new in search.new_people if length(new.face.centre - person.face.centre) < 3 * person.face.width
@@ -110,8 +103,8 @@ class Search:
             self._started[detector, view] = workers.start(self._detection(detector, view))
 
     def _detection(self, detector: Detector, view: Crop) -> Callable[[], list[Detection]]:
-        retouch = partial(_paint_out, self.people.copy()) if detector is BODIES else None
-        return partial(detector.detect, self.networks, self.picture, view, retouch)
+        known = [person.body for person in self.people if person.body and detector is BODIES]
+        return partial(self._inference.detect, detector, view, known)
 
     def _detect(self, detector: Detector, view: Crop) -> list[Detection]:
         return (self._started.pop((detector, view), None) or self._detection(detector, view))()
@@ -136,14 +129,14 @@ class Search:
 
     def _palms_at_edges(self) -> list[list[Detection]]:
         """A hand that the picture's edge cuts is seen only from close by, so look where figures reach the edge."""
-        figures, size = joint.figures_in(self.networks, self.picture) > 0.5, np.array(self.picture.shape[1::-1])
+        figures, size = self._inference.figures() > 0.5, np.array(self.picture.shape[1::-1])
         along = (np.arange(EDGE_VIEWS) + 0.5) / EDGE_VIEWS
         places = [(edge, at) for edge in (0, 1) for at in along] + [(at, edge) for edge in (0, 1) for at in along]
         rims = figures[:, :4].T, figures[:, -4:].T, figures[:4], figures[-4:]
         shares = np.concatenate([rim.reshape(4, EDGE_VIEWS, -1).mean(axis=(0, 2)) for rim in rims])
         reached = np.flatnonzero(shares > 0.1)[:MOST_TRIES]
         views = (Crop(x, y, 0.45 * size.max()) for x, y in np.array(places)[reached] * size)
-        return [PALMS.detect(self.networks, self.picture, view) for view in views]
+        return [self._inference.detect(PALMS, view) for view in views]
 
     def palms(self, view: Crop) -> None:
         self._examine(self._detect(PALMS, view), SURE)
@@ -160,13 +153,13 @@ class Search:
                 gaps = (length(hand.joints[joint.WRIST] - wrist) / person.face.width for hand in self.hands)
                 if is_inside(knuckles, self.picture) and min(gaps, default=np.inf) > AT_THE_WRIST:
                     rough = joint.crop_at_wrist(wrist, knuckles)
-                    self.hand_in(joint.recropped(self.networks, self.picture, rough), PRESENT)
+                    self.hand_in(self._inference.recropped(rough), PRESENT)
 
     def hand_in(self, crop: Crop, needed: float) -> None:
         """A hand must hold up in the crop that its own joints ask for."""
-        pose = hand_pose(self.networks, self.picture, crop)
+        pose = self._inference.hand(crop)
         if pose.presence > PRESENT and self._is_new(pose):
-            pose = hand_pose(self.networks, self.picture, joint.crop_of_hand(pose.joints))
+            pose = self._inference.hand(joint.crop_of_hand(pose.joints))
             if pose.presence > needed and self._is_new(pose):
                 self.hands.append(pose)
 
@@ -196,9 +189,9 @@ class Search:
                     self.people.append(person)
 
     def _body_in(self, crop: Crop) -> BodyPose | None:
-        body = body_pose(self.networks, self.picture, crop)
+        body = self._inference.body(crop)
         if body.presence > PRESENT:
-            body = body_pose(self.networks, self.picture, joint.body_crop(*body.joints[joint.MIDDLE :]))
+            body = self._inference.body(joint.body_crop(*body.joints[joint.MIDDLE :]))
         return body if body.presence > PRESENT else None
 
     def _admit(self, person: Person, score: float) -> None:
@@ -221,15 +214,8 @@ class Search:
         return any(length(centre - face.centre) < 1.2 * size and face.width < 1.2 * size for size, centre in sizes)
 
     def _face_near(self, face: Face) -> Detection | None:
-        found = FACES.detect(self.networks, self.picture, Crop.upright(face.centre, 4 * face.width, face.upward))
+        found = self._inference.detect(FACES, Crop.upright(face.centre, 4 * face.width, face.upward))
         return next((each for each in found if length(each.centre - face.centre) < 0.6 * face.width), None)
-
-
-def _paint_out(people: list[Person], pixels: np.ndarray, view: Crop) -> None:
-    to_view = cv2.invertAffineTransform(view.matrix(len(pixels)))
-    for person in people:
-        if person.body:
-            pixels[person.body.silhouette_in(to_view, pixels.shape[1::-1]) > -2] = 128
 
 
 def _crowd_views(picture: np.ndarray) -> list[Crop]:

@@ -30,13 +30,11 @@ class Segmenter:
         self._backend, self._model, self._threshold, self._range = backend, model, threshold, depth_range
         self._adapter = SkinAdapter(threshold, workers)
 
-    def start(self, frame: Frame, by_color: bool) -> tuple[Frame, Pixels]:
-        """All that needs no people, and a snapshot of the frame. A frame's own mask is taken as it is."""
-        frame, pixels = self._backend.upload_copy(frame)
+    def start(self, frame: Frame, pixels: Pixels, by_color: bool) -> None:
+        """All that needs no people. A frame's own mask is taken as it is."""
         if by_color and frame.mask is None:
             pixels.classify(self._model, self._threshold, self._range)
             clean_mask(pixels, frame.color.size // 3, frame.camera)
-        return frame, pixels
 
     def finish(self, pixels: Pixels, thumbnail: Thumbnail, people: People | None) -> Skin:
         """`people` decide a frame that has no mask yet."""

@@ -22,7 +22,7 @@ def draw_zones(thumbnail: Thumbnail, people: People) -> tuple[np.ndarray, np.nda
         is_figure = cv2.resize(people.figures, thumbnail.shape[::-1]) > 0.5
         zones[is_figure] = TRUNK if people.persons else FIGURE
     for person in people.persons:
-        own = _body_zones(thumbnail, person, [hand for hand in people.hands if hand.person is person])
+        own = _body_zones(thumbnail, person, [hand for hand in people.hands if hand.person == person.number])
         _add(thumbnail, zones, own, surface_depth(thumbnail, person.face.centre, 0.4 * person.face.width), BEHIND_FACE)
     for hand in people.hands:
         _add(
@@ -44,7 +44,7 @@ def _add(thumbnail: Thumbnail, zones: np.ndarray, own: np.ndarray, depth: float,
 
 def _body_zones(thumbnail: Thumbnail, person: Person, hands: list[Hand]) -> np.ndarray:
     zones, face, width = np.zeros(thumbnail.shape, np.uint8), person.face, person.face.width
-    middle = BONE if person.misses else CORE
+    middle = BONE if person.is_missed else CORE
     if body := person.body:
         joints, limbs = body.joints, np.full(thumbnail.shape, TRUNK, np.uint8)
         thumbnail.draw_line(limbs, joints[LEGS], 1.1 * width, LIMB)
@@ -70,11 +70,11 @@ def _body_zones(thumbnail: Thumbnail, person: Person, hands: list[Hand]) -> np.n
 
 def _hand_zones(thumbnail: Thumbnail, hand: Hand) -> np.ndarray:
     zones, wrist, size = np.zeros(thumbnail.shape, np.uint8), hand.joints[joint.WRIST], hand.size
-    is_sure = not (hand.is_guess or hand.misses)
+    is_sure = not (hand.is_guess or hand.is_missed)
     draw_hand(thumbnail, zones, hand, 1.0, TRUNK)
     thumbnail.draw_line(
         zones, np.array([wrist, wrist + 0.4 * (wrist - hand.palm)]), 0.6 * size, BESIDE if is_sure else LIMB
     )
-    draw_hand(thumbnail, zones, hand, 0.3 + min(hand.doubt, 0.25), BESIDE if is_sure else LIMB)
+    draw_hand(thumbnail, zones, hand, 0.3 + min(2 * hand.doubt, 0.25), BESIDE if is_sure else LIMB)
     draw_hand(thumbnail, zones, hand, 0.08, CORE if is_sure else BONE)
     return zones

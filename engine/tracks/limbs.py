@@ -9,7 +9,7 @@ import numpy as np
 from engine.core.thumbnail import Thumbnail
 from engine.people.landmarks import ARMS, WRIST
 from engine.people.outlines import surface_depth
-from engine.people.parts import LEFT, VISIBLE, Hand, Person, is_inside
+from engine.people.parts import VISIBLE, Hand, Person, is_inside
 from engine.tracks.hand_fit import HandFit
 from engine.tracks.track import Track
 
@@ -35,16 +35,16 @@ class Limbs:
         """Each track is that of the part in the same place."""
         tracks, wrists = tracks.copy(), {}
         for at, hand in enumerate(parts):
-            if self._has_joints and isinstance(hand, Hand) and tracks[at].pixel and not hand.unseen:
+            if self._has_joints and isinstance(hand, Hand) and tracks[at].pixel:
                 tracks[at] = wrists[hand.person, hand.side] = self._with_fingers(tracks[at], hand, thumbnail, mask)
         for at, person in enumerate(parts):
             if isinstance(person, Person) and person.body:
-                hands = [wrists.get((person, side)) for side in range(2)]
+                hands = [wrists.get((person.number, side)) for side in range(2)]
                 tracks[at] = self._with_arms(tracks[at], person, hands, thumbnail)
         return tracks
 
     def _with_fingers(self, track: Track, hand: Hand, thumbnail: Thumbnail, mask: np.ndarray) -> Track:
-        if hand.shape is None:  # only the body network has placed it
+        if hand.shape is None:  # the network has not seen it in this picture
             return track
         frame, joints = thumbnail.frame, None
         if track.position and frame.depth is not None and frame.camera:
@@ -52,12 +52,11 @@ class Limbs:
             joints = fit.joints(hand.joints, hand.shape, track.position[2], depth, mask, frame.camera)
         shape = hand.shape if joints is None else joints
         scale = math.sqrt(hand.joints.var(axis=0).sum() / shape[:, :2].var(axis=0).sum())
-        is_left = hand.side_by_shape > 0 if hand.side is None else hand.side == LEFT  # as it looks, mirrored or not
         return track._replace(
             joints_px=hand.joints.copy(),
             joints=joints,
             relief_px=scale * (shape[:, 2] - shape[WRIST, 2]),
-            normal=_palm_normal(shape, is_left),
+            normal=_palm_normal(shape, hand.looks_left),
         )
 
     def _with_arms(self, track: Track, person: Person, hands: list[Track | None], thumbnail: Thumbnail) -> Track:

@@ -60,17 +60,18 @@ class Tracker:
     def __init__(self, mirrored: bool, has_joints: bool) -> None:
         self._sides, ids = (RIGHT_HAND, LEFT_HAND) if mirrored else (LEFT_HAND, RIGHT_HAND), count()
         self._ids, self._pieces = TrackIds(ids), OtherPieces(ids)
-        self._keys: dict[Hand, Hashable] = {}
+        self._keys: dict[int, Hashable] = {}
         self._limbs = Limbs(mirrored, has_joints)
 
-    def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray) -> TrackMap:
+    def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray, time: float) -> TrackMap:
         skin = subsample(mask, thumbnail.step)
         parts, cores, owners = self._divide(thumbnail, people, skin)
         touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
         for number, part in enumerate(parts, 1):
             own = self._ids.id_of(part.key, part.label, part.centre, present)
             rim = PALM_RADIUS * part.size if part.depth and part.label != FACE else 0  # a cut palm's outline misleads
-            is_shown = is_inside(part.centre, mask, -rim) and not self._is_covered(part, parts, cores, number)
+            is_in_view = is_inside(part.centre, mask, -rim) or _is_confirmed(part.source)
+            is_shown = is_in_view and not self._is_covered(part, parts, cores, number)
             lost = HIDDEN if is_inside(part.centre, mask, -0.6 * part.size) else OUT_OF_VIEW
             track, last = Track(own, part.label, lost, None, None, part.person), self._ids.recall(part.key)
             self._ids.note(part.key, LastSeen(track, part.centre, last.depth if last and not is_shown else part.depth))
@@ -83,7 +84,7 @@ class Tracker:
         for track, cells in self._pieces.follow(thumbnail, skin & (owners == 0)):
             tracks.append(track)
             owners[cells] = len(tracks)
-        self._keys = {hand: self._keys[hand] for hand in people.hands}
+        self._keys = {hand.id: self._keys[hand.id] for hand in people.hands if not hand.is_guess}
         ids = [track.id for track in tracks]
         tracks = sorted([*tracks, *self._ids.lost_tracks(present)], key=lambda track: track.id)
         self._limbs.keep_only({track.id for track in tracks})
@@ -107,13 +108,13 @@ class Tracker:
 
         for person in people.persons:  # first, since hands are before them
             take(_face_part(thumbnail, person, skin), cores)
-        for hand in sorted(people.hands, key=lambda hand: hand.misses):
+        for hand in sorted(people.hands, key=lambda hand: hand.is_missed):
             if not hand.is_guess:
                 part = self._hand_part(thumbnail, hand, skin)
                 is_astray = (
                     part.depth and hand.depth and part.depth > hand.depth + 2 * THICKNESS
                 )  # on what is behind it
-                if not is_astray and (not hand.misses or is_bare(part, cores)):
+                if not is_astray and (not hand.is_missed or is_bare(part, cores)):
                     take(part, cores)
         thumbnail.flood(owners := cores.copy(), skin)
         # Without depth, hands that touch are one piece of skin, so only a face's piece rules a guess out.
@@ -127,14 +128,11 @@ class Tracker:
     def _hand_part(self, thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> _Part:
         cells = np.zeros(thumbnail.shape, np.uint8)
         draw_hand(thumbnail, cells, hand, 0.18, 1)
-        label, person = (
-            HAND if hand.side is None else self._sides[hand.side],
-            hand.person.number if hand.person else None,
-        )
-        key: Hashable = hand if person is None else (person, label)
-        if (last := self._keys.get(hand, key)) != key and hand in (last, key):
+        label, person = HAND if hand.side is None else self._sides[hand.side], hand.person
+        key: Hashable = hand.id if person is None else (person, label)
+        if (last := self._keys.get(hand.id, key)) != key and hand.id in (last, key):
             self._ids.rename(last, key)
-        self._keys[hand] = key
+        self._keys[hand.id] = key
         centre = _middle_of_palm(thumbnail, hand, skin)
         depth = surface_depth(thumbnail, centre, 0.25 * hand.size, skin)
         return _Part(key, label, person, hand.confidence, centre, hand.size, depth, cells.view(bool), hand)
@@ -148,6 +146,10 @@ class Tracker:
                 return True
         under = cores[part.cells]
         return part.label == FACE and bool((under == number).sum() < min((under > 0).sum(), (1 - COVERED) * len(under)))
+
+
+def _is_confirmed(part: Person | Hand) -> bool:
+    return isinstance(part, Hand) and not (part.is_guess or part.is_missed)
 
 
 def _near(readings: np.ndarray, depth: float, slack: float) -> np.ndarray | bool:

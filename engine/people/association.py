@@ -1,0 +1,61 @@
+"""Which of a picture's sightings continues which tracklet."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+
+from engine.people.evidence import IS_LEFT
+from engine.people.kalman import Estimate, as_place
+from engine.people.landmarks import HandPose
+from engine.people.markov import probability
+from engine.people.matching import matched
+from engine.people.moments import Moment, Sighting, Step
+from engine.people.parts import is_same_hand
+
+GATE = 7.0  # nats from which a sighting is rather a new hand
+LEAST_SPREAD = 0.3  # hand sizes; errors of motion have long tails
+BY_SHAPE, BY_SIZE, BY_SIDE = 2.0, 3.0, 2.0  # nats for joints that are a size apart, e times the size, and the other side
+LEAP, TOWARD = 0.1, 1.0  # metres that a hand's depth can change at once, at a depth of 1 m, and in a second
+
+
+def associate(moment: Moment, poses: Sequence[HandPose], tried: Collection[int], ids: Iterator[int]) -> list[int]:
+    """Give the poses to the tracklets that are not yet seen, or to new ones. Returns those that had been missing."""
+    known, sightings = [step.last.pose for step in moment.steps.values() if step.is_seen], []
+    for pose in sorted(poses, key=lambda pose: -pose.presence):
+        if not any(is_same_hand(pose.joints, other.joints) for other in known):
+            known.append(pose)
+            sightings.append(moment.sighting(pose))
+    free = [(key, step) for key, step in moment.steps.items() if not step.is_seen]
+    pairs = matched([[cost(step, seen) for _, step in free] for seen in sightings], GATE)
+    found = []
+    for at, seen in enumerate(sightings):
+        key, step = free[pairs[at]] if at in pairs else (next(ids), None)
+        if step is None or step.is_missed:
+            found.append(key)
+        note(moment, key, seen)
+    for key, step in free:
+        step.is_missed = not step.is_seen and (step.is_missed or key in tried)
+    return found
+
+
+def note(moment: Moment, key: int, seen: Sighting) -> None:
+    step = moment.steps.setdefault(key, Step(seen, Estimate.first(seen.reading, seen.size)))
+    step.last, step.is_seen, step.is_missed = seen, True, False
+    step.motion = step.motion._replace(place=seen.reading.value)  # until the filter runs
+
+
+def cost(step: Step, seen: Sighting) -> float:
+    """The negative log-likelihood of the sighting, if it is this tracklet's."""
+    last = step.last
+    if last.depth and seen.depth:
+        reach = LEAP * max(last.depth, 1) + TOWARD * step.is_missed * abs(seen.time - last.time)
+        if abs(last.depth - seen.depth) > reach:
+            return math.inf
+    variance = step.motion.place_variance / last.size**2 + LEAST_SPREAD**2
+    gap = abs(as_place(seen.palm) - step.motion.place) / last.size
+    by_place = 2 * math.log1p(gap**2 / (2 * variance)) + math.log(variance / LEAST_SPREAD**2) / 2
+    by_shape = np.hypot(*(last.joints_at(seen.palm) - seen.pose.joints).T).mean() / last.size
+    is_left = probability(step.beliefs.get(IS_LEFT, 0.0))
+    by_side = is_left + seen.pose.leftness - 2 * is_left * seen.pose.leftness
+    return by_place + BY_SHAPE * by_shape + BY_SIZE * abs(math.log(seen.size / last.size)) + BY_SIDE * by_side

@@ -1,0 +1,92 @@
+"""The answer for one picture, from all that is known by then."""
+
+from collections.abc import Sequence
+from itertools import product, takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.people import landmarks as joint
+from engine.people.evidence import IS_HAND, IS_LEFT
+from engine.people.markov import Odds, probability, stepped, together
+from engine.people.matching import matched
+from engine.people.moments import Moment, Step
+from engine.people.parts import LEFT, RIGHT, VISIBLE, Hand, Person, is_inside
+
+COASTING, BRIDGED = 0.075, 0.35  # seconds for which a missed hand stays, and the longest gap between two sightings
+SURE_SIDE = 2.2  # log-odds from which a hand without a body has a side
+NOBODY = -3.0  # log-odds of belonging to a person, under which a hand is nobody's
+
+
+class _Candidate(NamedTuple):
+    key: int
+    step: Step
+    joints: np.ndarray
+    palm: np.ndarray
+    beliefs: Odds
+
+
+def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
+    found = (_in_hindsight(key, [moment, *later]) for key in moment.steps)
+    candidates = [each for each in found if each and each.beliefs[IS_HAND] > 0]
+    places = list(product(moment.persons, (LEFT, RIGHT)))
+    taken = matched([[_cost(each, *place) for place in places] for each in candidates], 30)
+    hands = []
+    for at, each in enumerate(candidates):
+        leftness = each.beliefs[IS_LEFT]
+        if at in taken:
+            person, side = places[taken[at]]
+            hands.append(_hand(each, person.number, side))
+        elif not (moment.persons and each.step.is_missed):
+            hands.append(_hand(each, None, None if abs(leftness) < SURE_SIDE else LEFT if leftness > 0 else RIGHT))
+    free = (place for at, place in enumerate(places) if at not in taken.values())
+    guesses = (Hand.guessed(person, side) for person, side in free if person.shows(joint.WRISTS[side]))
+    return hands + [guess for guess in guesses if is_inside(guess.palm, moment.picture.color)]
+
+
+def _in_hindsight(key: int, moments: Sequence[Moment]) -> _Candidate | None:
+    """None if the hand is taken to be gone from the first of these pictures."""
+    own = list(takewhile(lambda moment: key in moment.steps, moments))
+    now, step = own[0].time, own[0].steps[key]
+    again = next((moment.steps[key].last for moment in own if moment.steps[key].is_seen), None)
+    if step.is_missed:
+        is_bridged = again and again.time - step.last.time < BRIDGED
+        is_open = moments[-1].time - step.last.time < COASTING
+        if not (is_bridged or is_open):
+            return None
+    motion, news = own[-1].steps[key].motion, {}
+    for after, moment in zip(own[:0:-1], own[-2::-1], strict=True):
+        ahead, here = after.steps[key], moment.steps[key]
+        news = stepped(together(news, ahead.evidence), ahead.switching, {})
+        motion = here.motion.smoothed(motion, after.time - moment.time, here.last.size)
+    palm = motion.point
+    joints = step.last.pose.joints if step.is_seen else step.last.joints_at(palm)
+    if again and not step.is_seen:
+        joints = joints + (again.joints_at(palm) - joints) * (now - step.last.time) / (again.time - step.last.time)
+    return _Candidate(key, step, joints, palm, together(step.beliefs, news))
+
+
+def _cost(candidate: _Candidate, person: Person, side: int) -> float:
+    """A hand that is seen comes before one that is missed."""
+    beliefs = candidate.beliefs
+    theirs, on_side = beliefs.get(person.number, 0.0), beliefs[IS_LEFT] * (1 if side == LEFT else -1)
+    if theirs < NOBODY:
+        return np.inf
+    return -np.log(probability(theirs) * probability(on_side) * probability(beliefs[IS_HAND])) + 3 * candidate.step.is_missed
+
+
+def _hand(candidate: _Candidate, person: int | None, side: int | None) -> Hand:
+    step, last = candidate.step, candidate.step.last
+    return Hand(
+        candidate.key,
+        candidate.joints,
+        candidate.palm,
+        last.pose.presence * (VISIBLE if step.is_missed else 1),
+        person,
+        side,
+        candidate.beliefs[IS_LEFT] > 0 if side is None else side == LEFT,
+        last.pose.shape if step.is_seen else None,
+        last.depth,
+        step.motion.spread / last.size,
+        step.is_missed,
+    )

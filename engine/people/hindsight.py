@@ -1,0 +1,36 @@
+"""Following a hand back through the pictures that are still held, from the one in which it was found."""
+
+from collections.abc import Sequence
+
+from engine.people import landmarks as joint
+from engine.people.association import GATE, cost, note
+from engine.people.kalman import Estimate
+from engine.people.moments import Moment, Step
+from engine.people.parts import is_same_hand
+from engine.people.planning import RETRIED
+from engine.people.requests import HandAt
+
+
+def follow_back(key: int, moments: Sequence[Moment]) -> int:
+    """The hand is seen in the last of these. Returns the index of the earliest in which it is now seen as well."""
+    earliest = len(moments) - 1
+    seen = moments[-1].steps[key].last
+    step = Step(seen, Estimate.first(seen.reading, seen.size), beliefs=moments[-1].steps[key].beliefs)
+    for at in range(len(moments) - 2, -1, -1):
+        moment, after = moments[at], moments[at + 1]
+        is_followed = key in moment.steps and not moment.steps[key].is_missed
+        if after.is_new_scene or is_followed or step.last.time - moment.time > RETRIED:
+            break
+        seconds, before = after.time - moment.time, step.motion
+        step.motion = before.advanced(seconds, step.last.size, None)
+        poses = HandAt(joint.crop_of_hand(step.joints)).infer(moment.inference)
+        others = [other.joints for other in moment.steps.values() if not other.is_missed]
+        if poses and not any(is_same_hand(poses[0].joints, other) for other in others):
+            seen = moment.sighting(poses[0])
+            if cost(step, seen) < GATE:
+                step.last, step.motion = seen, before.advanced(seconds, seen.size, None, seen.reading)
+                note(moment, key, seen)
+                for between in moments[at + 1 : earliest]:
+                    between.steps.setdefault(key, Step(seen, step.motion, is_missed=True))
+                earliest = at
+    return earliest

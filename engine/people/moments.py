@@ -1,0 +1,76 @@
+"""What the stage keeps of each picture, while it may still change its mind."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from engine.people.flow import FlowFrame
+from engine.people.inference import Inference
+from engine.people.kalman import Estimate, Reading, as_place
+from engine.people.landmarks import HandPose
+from engine.people.markov import Odds
+from engine.people.outlines import surface_depth
+from engine.people.parts import Person, palm_of, size_of
+
+JITTER = 0.04  # of a part's size: the standard deviation of where a network places it
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A hand, as the network saw it in one picture."""
+
+    pose: HandPose
+    time: float
+    depth: float  # metres; 0 if unknown
+
+    @cached_property
+    def palm(self) -> np.ndarray:
+        return palm_of(self.pose.joints)
+
+    @cached_property
+    def size(self) -> float:
+        return size_of(self.pose.joints)
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(as_place(self.palm), JITTER * self.size)
+
+    def joints_at(self, palm: np.ndarray) -> np.ndarray:
+        return self.pose.joints + (palm - self.palm)
+
+
+@dataclass(eq=False)
+class Step:
+    """One tracklet in one picture. A tracklet is taken to follow one hand, but may slip onto another."""
+
+    last: Sighting  # this picture's, if there is one
+    motion: Estimate
+    shift: Reading | None = None  # by flow
+    is_seen: bool = False
+    is_missed: bool = False  # the network has failed on it since it was last seen
+    evidence: Odds = field(default_factory=dict)
+    switching: float = 0.0  # the probability that it has slipped since the last picture
+    beliefs: Odds = field(default_factory=dict)  # from the evidence up to here
+
+    @property
+    def joints(self) -> np.ndarray:
+        return self.last.pose.joints if self.is_seen else self.last.joints_at(self.motion.point)
+
+
+@dataclass(eq=False)
+class Moment:
+    picture: FlowFrame
+    inference: Inference
+    time: float  # seconds, on a clock that always runs forward
+    persons: list[Person] = field(default_factory=list)
+    keyframes: list[Person] = field(default_factory=list)  # as the networks saw them in this very picture
+    steps: dict[int, Step] = field(default_factory=dict)  # by tracklet
+    is_new_scene: bool = False
+    is_cut: bool = False
+
+    def sighting(self, pose: HandPose) -> Sighting:
+        depth = surface_depth(self.picture.thumbnail, palm_of(pose.joints), 0.3 * size_of(pose.joints))
+        return Sighting(pose, self.time, depth)

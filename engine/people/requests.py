@@ -1,0 +1,49 @@
+"""What the stage asks of the networks about hands. A request may take a second round, and runs on any thread."""
+
+from typing import NamedTuple
+
+from engine.people import landmarks as joint
+from engine.people.crops import Crop
+from engine.people.inference import Inference
+from engine.people.landmarks import HandPose
+from engine.people.parts import Person
+from engine.people.search import PRESENT, Search
+
+WIDER = 1.4
+
+
+class HandAt(NamedTuple):
+    """A hand that is expected in this crop."""
+
+    crop: Crop
+    tracklet: int | None = None
+    is_rough: bool = False  # it may be off the crop's middle, or turned
+
+    def infer(self, inference: Inference) -> list[HandPose]:
+        if self.is_rough or (pose := inference.hand(self.crop)).presence <= PRESENT:
+            pose = inference.hand(inference.recropped(self.crop._replace(side=WIDER * self.crop.side)))
+        return [pose] if pose.presence > PRESENT else []
+
+
+class HandOnArm(NamedTuple):
+    person: Person
+    side: int
+    known: list[HandPose]
+
+    def infer(self, inference: Inference) -> list[HandPose]:
+        search = Search(inference, [], self.known)
+        search.hand_in(inference.recropped(joint.crop_at_wrist(*self.person.arm_end(self.side))), PRESENT)
+        return search.new_hands
+
+
+class PalmsIn(NamedTuple):
+    view: Crop
+    known: list[HandPose]
+
+    def infer(self, inference: Inference) -> list[HandPose]:
+        search = Search(inference, [], self.known)
+        search.palms(self.view)
+        return search.new_hands
+
+
+type Request = HandAt | HandOnArm | PalmsIn

@@ -1,0 +1,180 @@
+"""The people stage of one stream: plan which networks to run, infer, and associate what they saw.
+
+Pictures go in with `push`, and answers come out in the same order with `pop`. An answer uses every picture that has
+gone in by then, so looking ahead is only a matter of popping later.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.core.thumbnail import Thumbnail
+from engine.core.workers import Workers
+from engine.people import landmarks as joint
+from engine.people.association import associate
+from engine.people.carrying import carry_hands
+from engine.people.cast import Cast, Member
+from engine.people.decision import hands_in
+from engine.people.evidence import update
+from engine.people.flow import FlowFrame
+from engine.people.hindsight import follow_back
+from engine.people.inference import Inference
+from engine.people.moments import Moment
+from engine.people.moving_skin import crop_of_moving_skin
+from engine.people.parts import People, Person, is_inside
+from engine.people.planning import at_tracklets, at_wrists, known_hands
+from engine.people.repeats import Repeats
+from engine.people.requests import HandAt, PalmsIn, Request
+from engine.people.search import Search
+
+KEYFRAMES, SEARCHES = 0.19, 0.65  # seconds between a person's keyframes, and between steps of the search for newcomers
+LAG = 2  # pictures beside which one of those runs, so that runs repeat
+REMEMBERED = 0.5  # seconds for which a tracklet outlasts its hand
+CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
+PATIENCE = 0.125  # share of the time for which moving skin has been no hand, before it is looked into again
+
+
+class _Keyframe(NamedTuple):
+    moment: Moment
+    search: Search
+    member: Member | None  # None for a step of the search
+    wait: Callable[[], Person | None]
+
+
+class PeopleStage:
+    def __init__(self, inference: Callable[[np.ndarray], Inference], workers: Workers, has_joints: bool) -> None:
+        self._inference, self._workers, self._has_joints = inference, workers, has_joints
+        self._for_hands = workers.another()
+        self._moments: list[Moment] = []  # those that are not handed on, and the few before them
+        self._waiting: deque[Moment | None] = deque()  # None is a repeat
+        self._cast, self._ids, self._repeats, self._searches = Cast(), count(), Repeats(), count()
+        self._keyframe: _Keyframe | None = None
+        self._answer, self._figured = People([], [], None, True), 0.0
+        self._searched = self._alarmed = self._next_alarm = 0.0
+
+    def push(self, thumbnail: Thumbnail, time: float) -> None:
+        """The frame is kept, and must not change. `time` is later than the last."""
+        picture = FlowFrame(thumbnail)
+        if self._repeats.is_repeat(picture):  # flow would take it that everybody had stopped
+            self._waiting.append(None)
+            return
+        moment, moments = Moment(picture, self._inference(picture.color), time), self._moments
+        changes = self._carry(moments[-1], moment) if moments else None
+        del moments[: -len(self._waiting) - LAG - 1]
+        moments.append(moment)
+        revised = self._start(moment) if changes is None else self._follow(moment, changes)
+        for at in range(revised, len(moments)):
+            update(moments[at], None if moments[at].is_new_scene or not at else moments[at - 1])
+        if self._keyframe is None:
+            self._begin_a_keyframe(moment)
+        self._waiting.append(moment)
+
+    def pop(self) -> People:
+        if (moment := self._waiting.popleft()) is None:
+            return self._answer._replace(is_new_scene=False, is_cut=False, is_repeat=True)
+        hands, figures = hands_in(moment, list(filter(None, self._waiting))), self._answer.figures
+        if all(person.body for person in moment.persons) and all(hand.person is not None for hand in hands):
+            figures = None
+        elif figures is None or moment.is_new_scene or moment.time - self._figured > KEYFRAMES:
+            figures, self._figured = moment.inference.figures(), moment.time
+        self._answer = People(moment.persons, hands, figures, moment.is_new_scene, moment.is_cut)
+        return self._answer
+
+    def _carry(self, earlier: Moment, moment: Moment) -> np.ndarray | None:
+        """Move everything with the flow, and say which pixels have changed. None if this is another scene."""
+        if earlier.picture.color.shape != moment.picture.color.shape:
+            moment.is_cut = True
+            return None
+        changes = moment.picture.changes_since(earlier.picture)
+        changed = np.count_nonzero(changes) / changes.size
+        if moment.time - earlier.time > PAUSE:
+            return None
+        steps = carry_hands(earlier, moment, changes)
+        was_found = self._cast.carry(earlier, moment) or any(step.shift for step in steps.values())
+        if changed > CUT or (changed > CUT / 5 and not was_found):
+            moment.is_cut = True
+            return None
+        moment.steps = {
+            key: step
+            for key, step in steps.items()
+            if moment.time - step.last.time < REMEMBERED
+        }
+        return changes
+
+    def _start(self, moment: Moment) -> int:
+        self._cast.dismiss(moment.is_cut)
+        self._keyframe, self._searched, moment.is_new_scene = None, moment.time, True
+        self._alarmed = self._next_alarm = moment.time
+        search = Search(moment.inference, [], [])
+        search.everywhere(self._workers)
+        moment.persons = moment.keyframes = self._cast.admit(search.new_people, moment, moment)
+        associate(moment, search.new_hands, (), self._ids)
+        return len(self._moments) - 1
+
+    def _follow(self, moment: Moment, changes: np.ndarray) -> int:
+        """Returns the index of the earliest picture of which more is now known."""
+        revised, found = len(self._moments) - 1, self._infer(moment, at_tracklets(moment, self._has_joints))
+        requests: list[Request] = []
+        if self._keyframe and self._moments[-1 - LAG :][0] is self._keyframe.moment and len(self._moments) > LAG:
+            requests, revised = self._take_up(self._keyframe, moment), revised - LAG
+        moment.persons = self._cast.persons
+        found += self._infer(moment, requests)
+        found += self._look_into_motion(moment, changes)
+        held = self._moments[-1 - sum(map(bool, self._waiting)) :]
+        starts = [len(self._moments) - len(held) + follow_back(key, held) for key in found]
+        return min([revised, *starts])
+
+    def _infer(self, moment: Moment, requests: Sequence[Request]) -> list[int]:
+        """Returns the tracklets that are new, or found again."""
+        if not requests:
+            return []
+        answers = self._for_hands.each([partial(request.infer, moment.inference) for request in requests])
+        poses = [pose for answer in answers for pose in answer if _is_in_view(pose.joints, moment)]
+        tried = {request.tracklet for request in requests if isinstance(request, HandAt)}
+        return associate(moment, poses, tried, self._ids)
+
+    def _look_into_motion(self, moment: Moment, changes: np.ndarray) -> list[int]:
+        """Only while a hand is missing, and less often the longer it finds none."""
+        known = known_hands(moment)
+        if len(known) >= 2 * max(len(moment.persons), 1) or moment.time < self._next_alarm:
+            return []
+        crop = crop_of_moving_skin(moment.picture, changes, moment.persons, [hand.joints for hand in known])
+        found = self._infer(moment, [PalmsIn(crop, known)] if crop else [])
+        if found or not crop:
+            self._alarmed = moment.time
+        self._next_alarm = moment.time + min(2 * PATIENCE * (moment.time - self._alarmed), KEYFRAMES)
+        return found
+
+    def _begin_a_keyframe(self, moment: Moment) -> None:
+        search = Search(moment.inference, moment.persons, known_hands(moment))
+        due = [member for member in self._cast.members if member.person.is_missed or moment.time - member.tried > KEYFRAMES]
+        member = min(due, key=lambda member: member.tried, default=None)
+        job: Callable[[], Person | None]
+        if not (search.people or search.hands) or moment.time - self._searched > SEARCHES:
+            job, member, self._searched = partial(search.step, next(self._searches)), None, moment.time
+        elif member:
+            job = partial(search.again, member.person)
+        else:
+            return
+        self._keyframe = _Keyframe(moment, search, member, self._workers.start(job))
+
+    def _take_up(self, keyframe: _Keyframe, moment: Moment) -> list[Request]:
+        """What it has found of hands is sought again in this picture."""
+        self._keyframe, seen, then = None, keyframe.wait(), keyframe.moment
+        if keyframe.member:
+            seen = self._cast.correct(keyframe.member, seen, then, moment)
+            then.keyframes = [*then.keyframes, seen] if seen else then.keyframes
+            fresh = [keyframe.member.person] if seen else []
+        else:
+            newcomers = self._cast.admit(keyframe.search.new_people, then, moment)
+            fresh = self._cast.persons[len(self._cast.members) - len(newcomers) :]
+        found = [HandAt(joint.crop_of_hand(hand.joints), is_rough=True) for hand in keyframe.search.new_hands]
+        return [*at_wrists(moment, fresh), *found]
+
+
+def _is_in_view(joints: np.ndarray, moment: Moment) -> bool:
+    return sum(is_inside(point, moment.picture.color) for point in joints.tolist()) >= 4

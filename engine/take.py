@@ -1,0 +1,123 @@
+"""One take of a stream: its stages in their order, and what they carry from one frame to the next."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from engine.backends.protocol import Backend, Pixels
+from engine.config import Config
+from engine.core.frame import Frame
+from engine.core.lookahead import Clock, Held
+from engine.core.mesh import Mesh
+from engine.core.stage_timer import timing
+from engine.core.thumbnail import Thumbnail
+from engine.core.workers import Workers
+from engine.meshing.mesher import Focus, Mesher
+from engine.people.data_check import DataCheck
+from engine.people.inference import Inference
+from engine.people.networks import Networks
+from engine.people.outlines import within_range
+from engine.people.parts import People
+from engine.people.stage import PeopleStage
+from engine.result import Result
+from engine.skin.model import SkinModel
+from engine.skin.segmenter import Segmenter
+from engine.tracks.tracker import Tracker
+from engine.verdicts import Verdict
+
+
+@dataclass(eq=False)
+class Job:
+    """A frame on its way through the stages."""
+
+    thumbnail: Thumbnail  # of the engine's own copy
+    time: float  # by the take's clock
+    timings: dict[str, float]
+    pixels: Pixels | None = None  # once it is in the backend
+    has_people: bool = False  # the people stage has had it
+
+
+class Take:
+    def __init__(
+        self, config: Config, model: SkinModel, backend: Backend, workers: Workers, networks: Callable[[], Networks]
+    ) -> None:
+        self._config, self._backend, self._workers, self._networks = config, backend, workers, networks
+        self.adapts = config.adapt and model.is_default()  # another may be for gloves
+        self.segmenter = Segmenter(backend, workers.another(), model, config.threshold, config.depth_range)
+        self._mesher, self._tracker = Mesher(config.nodes, config.seed), Tracker(config.mirrored, config.joints)
+        self.data_check, self.clock, self.held = DataCheck(config.depth_range), Clock(), Held[Job]()
+        self._people: PeopleStage | None = None  # made at its first need, since it loads the landmark models
+        self._last: Result | None = None  # a copy of the engine's own, for frames that repeat its picture
+        self.is_placed = False  # whether it has been decided where its frames from the host go
+        self.verdict: Verdict | None = None
+
+    def enter(self, frame: Frame, time: float, is_next: bool) -> Job:
+        """The caller may then reuse its arrays. The backend takes at once a frame that `is_next` to be finished."""
+        timings, pixels = dict.fromkeys(("people", "mask", "mesh", "tracks"), 0.0), None
+        with timing(timings, "mask"):
+            frame.follow_writers()
+            if frame.mask is None and self._config.segmenter is not None:
+                frame = frame.with_mask("The segmenter's mask", self._config.segmenter(frame))
+            if is_next:
+                frame, pixels = self._backend.upload_copy(frame)
+                self.segmenter.start(frame, pixels, by_color=not self.adapts)
+            else:
+                frame = frame.snapshot()
+        return Job(Thumbnail(frame), time, timings, pixels)
+
+    def upload(self, job: Job) -> Pixels:
+        """A GPU then works on it beside the host."""
+        if job.pixels is None:
+            with timing(job.timings, "mask"):
+                job.pixels = self._backend.upload(job.thumbnail.frame)
+                self.segmenter.start(job.thumbnail.frame, job.pixels, by_color=not self.adapts)
+        return job.pixels
+
+    def find_people(self, job: Job) -> Job:
+        if self._config.tracks or self._adapts_to(job.thumbnail.frame):
+            with timing(job.timings, "people"):
+                if self._people is None:
+                    inference = partial(Inference, self._networks())
+                    self._people = PeopleStage(inference, self._workers, self._config.joints)
+                self._people.push(job.thumbnail, job.time)
+            job.has_people = True
+        return job
+
+    def finish(self, job: Job) -> Result:
+        thumbnail, frame, timings, config = job.thumbnail, job.thumbnail.frame, job.timings, self._config
+        last, self._last = self._last, None  # should a stage fail, there is nothing to repeat
+        with timing(timings, "people"):
+            people = self._people_in(job)
+        if last and people and people.is_repeat:
+            self._last = last
+            return last.repeated(frame, timings)
+        pixels, mesh, tracks = self.upload(job), Mesh.empty(), None
+        with timing(timings, "mask"):
+            pixels.expect(self._mesher.forecast)
+            skin = self.segmenter.finish(pixels, thumbnail, people if self._adapts_to(frame) else None)
+        if config.mesh:
+            with timing(timings, "mesh"):
+                mesh = self._mesher.update(skin.pixels, frame, skin.people and Focus.on(skin.people, skin.mask))
+        if config.tracks and people:
+            with timing(timings, "tracks"):
+                tracks = self._tracker.measure(thumbnail, people, skin.mask, job.time)
+        result = Result(frame, skin.mask, mesh, tracks, skin.model, self._backend, timings)
+        result.is_cut = bool(people and people.is_cut)
+        self._last = people and result.repeated(frame, timings)
+        return result
+
+    def drop_held(self) -> None:
+        while self.held:
+            if self.held.popleft()[0].has_people and self._people:
+                self._people.pop()
+            self._last = None
+
+    def _people_in(self, job: Job) -> People | None:
+        thumbnail, people = job.thumbnail, self._people.pop() if job.has_people and self._people else None
+        if thumbnail.frame.mask is not None or (people and people.is_repeat):
+            return people
+        self.data_check.look(thumbnail, people, None if self.adapts else self.segmenter.is_skin_colored)
+        return people and within_range(people, thumbnail, self._config.depth_range)
+
+    def _adapts_to(self, frame: Frame) -> bool:
+        return self.adapts and frame.mask is None
