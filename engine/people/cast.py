@@ -62,11 +62,12 @@ class Cast:
 
     def correct(self, member: Member, seen: Person | None, then: Moment, now: Moment) -> Person | None:
         """With a keyframe of theirs. Returns it with their number, if it is accepted."""
-        face, member.tried = member.person.face, then.time
+        face, is_stale, member.tried = member.person.face, member.tried > then.time, max(member.tried, then.time)
         others = [other.person.face for other in self.members if other is not member]
         if seen and all(length(seen.face.centre - other.centre) > seen.face.width / 2 for other in others):
             seen = replace(seen, number=member.person.number)
             person = _caught_up(seen, then, now)
+            person = replace(person, body=member.person.body) if is_stale else person
             member.motion = member.motion.advanced(0.0, SWAY * face.width, None, _reading(person))
             member.person, member.seen = _placed(person, member.motion), then.time
             member.looks = member.looks + NEW_LOOKS * (looks_of(seen.face, then.picture.color) - member.looks)

@@ -1,10 +1,13 @@
 """The turned squares of a picture that the networks look at."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
+
+type Retouch = Callable[[np.ndarray, Crop], None] | None  # changes a crop's pixels before a network sees them
 
 
 class Crop(NamedTuple):
@@ -33,9 +36,12 @@ class Crop(NamedTuple):
         cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
-    def cut(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    def cut(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE, retouch: Retouch = None) -> np.ndarray:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(picture, self.matrix(size), (size, size), flags=flags, borderMode=border)
+        pixels = cv2.warpAffine(picture, self.matrix(size), (size, size), flags=flags, borderMode=border)
+        if retouch:
+            retouch(pixels, self)
+        return pixels
 
     def place(self, points: np.ndarray, size: int) -> np.ndarray:
         """(..., 2) places in the picture of points that a network gives."""

@@ -1,6 +1,5 @@
 """The networks that find bodies, faces and palms anywhere in a crop. The constants are from MediaPipe's graphs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 
 from engine.core.arrays import logistic
 from engine.people import weights
-from engine.people.crops import Crop
+from engine.people.crops import Crop, Retouch
 from engine.people.networks import Networks
 
 SAME_THING = 0.3  # overlap of two boxes, over their union
@@ -43,12 +42,10 @@ class Detector:
         networks: Networks,
         picture: np.ndarray,
         crop: Crop,
-        retouch: Callable[[np.ndarray, Crop], None] | None = None,
+        retouch: Retouch = None
     ) -> list[Detection]:
         """Best first. Boxes that overlap are averaged by their scores."""
-        pixels = crop.cut(picture, self.size, cv2.BORDER_CONSTANT)
-        if retouch:
-            retouch(pixels, crop)
+        pixels = crop.cut(picture, self.size, cv2.BORDER_CONSTANT, retouch)
         offsets, logits = networks.run(self.name, pixels)
         likely = np.flatnonzero(logits[:, 0] > np.log(self.least_score / (1 - self.least_score)))
         likely = likely[np.argsort(-logits[likely, 0], kind="stable")]

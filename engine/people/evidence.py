@@ -13,15 +13,16 @@ from engine.people.carrying import BEHIND, neighbours
 from engine.people.crops import length
 from engine.people.markov import Odds, chance_of_switching, log_odds, stepped
 from engine.people.moments import Moment, Step
-from engine.people.parts import LEFT, RIGHT, Person
+from engine.people.parts import LEFT, RIGHT, Person, gap_to_arm
 
 IS_HAND, IS_LEFT = "hand", "left"  # two questions; a person's number asks whether it is theirs
 FRESH = 0.2
 SUREST_SHAPE, SUREST_PRESENCE = 3.0, 2.0
+CLEAR = 6
 USUAL_PRESENCE = 0.8  # at which hands and other things are equally common
 AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usually off, and how often it is elsewhere
 ARM, LARGEST_HAND = 8.0, 2.5  # face widths: at most from a face to its hand, and of a palm held toward the camera
-BY_PLACE = 0.7  # for a hand that is a face's width to one side
+BY_PLACE = 1.0  # for a hand that is a face's width to one side
 ALONE, MEETING, LOST = 0.01, 1.0, 0.7  # how often a second a tracklet slips onto another hand
 
 
@@ -43,10 +44,11 @@ def update(moment: Moment, earlier: Moment | None) -> None:
 
 
 def _slipping(step: Step, moment: Moment) -> float:
-    depth = step.last.depth
-    if any(not (depth and other.last.depth) or abs(depth - other.last.depth) < BEHIND for other in neighbours(step, moment)):
-        return MEETING
-    return LOST if step.is_missed else ALONE
+    rate, depth = LOST if step.is_missed else ALONE, step.last.depth
+    for other in neighbours(step, moment):
+        if not (depth and other.last.depth) or abs(depth - other.last.depth) < BEHIND:
+            rate += MEETING * math.exp(-((abs(other.motion.place - step.motion.place) / step.last.size) ** 2))
+    return rate
 
 
 def _evidence(step: Step, prior: Step | None, moment: Moment) -> Odds:
@@ -55,14 +57,14 @@ def _evidence(step: Step, prior: Step | None, moment: Moment) -> Odds:
         return evidence
     if step.is_seen:
         share, pose = min((moment.time - prior.last.time) / FRESH, 1) if prior else 1, step.last.pose
-        evidence[IS_LEFT] = share * log_odds(pose.leftness, SUREST_SHAPE)
+        evidence[IS_LEFT] = share * pose.presence**CLEAR * log_odds(pose.leftness, SUREST_SHAPE)
         evidence[IS_HAND] = share * min(log_odds(pose.presence) - log_odds(USUAL_PRESENCE), SUREST_PRESENCE)
     inferred = {person.number: person for person in moment.keyframes}
     is_new = prior is None or prior.is_missed
     fits = []
     for person in moment.persons:
         # A body that flow has carried only repeats its keyframe, which a hand that was not there has not had.
-        share = 1.0 if person.number in inferred else 0.5 if is_new or person.number not in step.beliefs else 0.0
+        share = 1.0 if person.number in inferred else 0.5 if is_new or person.number not in prior.beliefs else 0.0
         fits.append((*_fit(step, inferred.get(person.number, person)), share) if share or inferred else None)
         if fits[-1] and share:
             evidence[person.number] = share * fits[-1][0]
@@ -80,7 +82,7 @@ def _fit(step: Step, person: Person) -> tuple[float, float]:
     if step.last.size > LARGEST_HAND * face.width or reach > ARM:
         return -4.0, 0.0
     leftward = np.subtract(*body.joints[joint.SHOULDERS]) if body else face.upward[::-1] * (-1, 1)
-    place = BY_PLACE * max(-1, min(1, (palm - face.centre) @ leftward / (length(leftward) * face.width or 1)))
+    place = BY_PLACE * max(-2, min(2, (palm - face.centre) @ leftward / (length(leftward) * face.width or 1)))
     if body is None:
         return 1 - reach / ARM, place
     left, right = (STRAY + _on_arm(step, person, side) for side in (LEFT, RIGHT))
@@ -90,9 +92,8 @@ def _fit(step: Step, person: Person) -> tuple[float, float]:
 def _on_arm(step: Step, person: Person, side: int) -> float:
     """From 0 to 1. A wrist that the body network only supposes may be much farther off."""
     assert person.body is not None
-    (wrist, knuckles), visibility = person.arm_end(side), float(person.body.visibility[joint.WRISTS[side]])
-    gap = length(step.joints[joint.WRIST] - wrist) + length(step.motion.point - (0.3 * wrist + 0.7 * knuckles))
-    off = (gap / 2 / (AT_THE_WRIST * person.face.width)) ** 2
+    visibility = float(person.body.visibility[joint.WRISTS[side]])
+    off = (gap_to_arm(step.joints, person, side) / AT_THE_WRIST) ** 2
     return visibility / (1 + off / 2) ** 2 + 0.2 * (1 - visibility) / (1 + off / 18) ** 2
 
 

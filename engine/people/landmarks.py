@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.arrays import logistic
 from engine.people import weights
-from engine.people.crops import Crop, length
+from engine.people.crops import Crop, Retouch, length
 from engine.people.detectors import Detection
 from engine.people.networks import Networks
 
@@ -68,9 +68,9 @@ def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
     return np.where(is_hot[:, None], centres / shares.sum(axis=(1, 2)).clip(1e-9)[:, None] * BODY_SIZE / side, joints)
 
 
-def hand_pose(networks: Networks, picture: np.ndarray, crop: Crop, mirrored: bool = False) -> HandPose:
+def hand_pose(networks: Networks, picture: np.ndarray, crop: Crop, mirrored: bool = False, retouch: Retouch = None) -> HandPose:
     """With `mirrored` the network sees the crop's mirror image, and its answer is turned back."""
-    pixels = crop.cut(picture, HAND_SIZE)
+    pixels = crop.cut(picture, HAND_SIZE, retouch=retouch)
     rows, presence, side, shape = networks.run(weights.HAND, cv2.flip(pixels, 1) if mirrored else pixels)
     rows, shape, leftness = rows.reshape(-1, 3), shape.reshape(-1, 3), 1 - float(side[0])
     if mirrored:
@@ -108,9 +108,9 @@ def crop_at_wrist(wrist: np.ndarray, knuckles: np.ndarray) -> Crop:
     return Crop.upright(knuckles, 2.7 * reach, knuckles - wrist, 0.1 * reach)
 
 
-def recropped(networks: Networks, picture: np.ndarray, rough: Crop) -> Crop:
+def recropped(networks: Networks, picture: np.ndarray, rough: Crop, retouch: Retouch = None) -> Crop:
     """Centred on the hand that a rough crop holds, and upright."""
-    (points,) = networks.run(weights.HAND_CROP, rough.cut(picture, HAND_CROP_SIZE))
+    (points,) = networks.run(weights.HAND_CROP, rough.cut(picture, HAND_CROP_SIZE, retouch=retouch))
     centre, base = rough.place(points.reshape(2, 2), HAND_CROP_SIZE)
     side = 2 * length(base - centre)
     return Crop.upright(centre, side, centre - base, 0.1 * side)

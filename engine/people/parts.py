@@ -135,6 +135,13 @@ def size_of(joints: np.ndarray) -> float:
     return max(*lengths, 1.15 * length(joints[2] - joints[17]), 1.0)
 
 
+def gap_to_arm(joints: np.ndarray, person: Person, side: int) -> float:
+    """From a hand to where the body has its wrist and palm, in face widths."""
+    wrist, knuckles = person.arm_end(side)
+    gap = length(joints[joint.WRIST] - wrist) + length(palm_of(joints) - (0.3 * wrist + 0.7 * knuckles))
+    return gap / 2 / person.face.width
+
+
 def is_same_hand(one: np.ndarray, other: np.ndarray) -> bool:
     """Of two sets of joints."""
     gaps = np.hypot(*(one - other).T)

@@ -8,11 +8,12 @@ import numpy as np
 from engine.people import landmarks as joint
 from engine.people.carrying import neighbours
 from engine.people.crops import length
+from engine.people.evidence import ARM, IS_HAND
 from engine.people.landmarks import HandPose
 from engine.people.moments import Moment, Step
 from engine.people.parts import LEFT, RIGHT, Person, is_inside
 from engine.people.requests import HandAt, HandOnArm
-from engine.people.search import AT_THE_WRIST
+from engine.people.search import hands_in_the_way, is_arm_free
 
 LONGEST_UNSEEN = 0.25  # seconds for which flow alone may carry a hand
 RETRIED = 0.11  # seconds after its last sighting for which a missed hand is asked about
@@ -39,13 +40,24 @@ def at_tracklets(moment: Moment, has_joints: bool) -> list[HandAt]:
     ]
 
 
+def behind_others(moment: Moment, tried: Sequence[HandAt]) -> list[HandAt]:
+    """Again at those that were missed beside a hand that was seen, with that one painted out."""
+    known, missed = known_hands(moment), (each for each in tried if moment.steps[each.tracklet].is_missed)
+    again = (each._replace(is_rough=False, without=hands_in_the_way(each.crop, known)) for each in missed)
+    return [each for each in again if each.without]
+
+
 def at_wrists(moment: Moment, persons: Sequence[Person]) -> list[HandOnArm]:
-    """Where these people's arms end at no known hand."""
-    known, requests = known_hands(moment), []
-    for person, side in product(persons, (LEFT, RIGHT)):
-        if person.shows(joint.WRISTS[side]):
-            wrist, knuckles = person.arm_end(side)
-            gap = min((length(hand.joints[joint.WRIST] - wrist) for hand in known), default=np.inf)
-            if is_inside(knuckles, moment.picture.color) and gap > AT_THE_WRIST * person.face.width:
-                requests.append(HandOnArm(person, side, known))
-    return requests
+    known, arms = known_hands(moment), product(persons, (LEFT, RIGHT))
+    return [HandOnArm(*arm, known) for arm in arms if is_arm_free(*arm, known, moment.picture.color)]
+
+
+def in_doubt(moment: Moment, earlier: Moment) -> list[Person]:
+    """Those near whom a hand has just been lost or found. Their arms say best where it went, or whose it is."""
+    doubted = []
+    for key, step in moment.steps.items():
+        prior = earlier.steps.get(key)
+        if step.is_missed != (prior is None or prior.is_missed) and (step.is_seen or step.beliefs[IS_HAND] > 0):
+            reach = [(length(step.motion.point - one.face.centre) / one.face.width, one) for one in moment.persons]
+            doubted += [one for gap, one in sorted(reach, key=lambda pair: pair[0])[:1] if one.body and gap < ARM]
+    return list(dict.fromkeys(doubted))

@@ -1,8 +1,8 @@
 """What the stage asks of the networks about hands. A request may take a second round, and runs on any thread."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from engine.people import landmarks as joint
 from engine.people.crops import Crop
 from engine.people.inference import Inference
 from engine.people.landmarks import HandPose
@@ -18,10 +18,12 @@ class HandAt(NamedTuple):
     crop: Crop
     tracklet: int | None = None
     is_rough: bool = False  # it may be off the crop's middle, or turned
+    without: Sequence[HandPose] = ()
 
     def infer(self, inference: Inference) -> list[HandPose]:
-        if self.is_rough or (pose := inference.hand(self.crop)).presence <= PRESENT:
-            pose = inference.hand(inference.recropped(self.crop._replace(side=WIDER * self.crop.side)))
+        if self.is_rough or (pose := inference.hand(self.crop, self.without)).presence <= PRESENT:
+            wider = self.crop._replace(side=WIDER * self.crop.side)
+            pose = inference.hand(inference.recropped(wider, self.without), self.without)
         return [pose] if pose.presence > PRESENT else []
 
 
@@ -32,7 +34,7 @@ class HandOnArm(NamedTuple):
 
     def infer(self, inference: Inference) -> list[HandPose]:
         search = Search(inference, [], self.known)
-        search.hand_in(inference.recropped(joint.crop_at_wrist(*self.person.arm_end(self.side))), PRESENT)
+        search.hand_on_arm(self.person, self.side)
         return search.new_hands
 
 

@@ -14,16 +14,17 @@ from engine.people.crops import Crop, length
 from engine.people.detectors import BODIES, FACES, PALMS, Detection, Detector
 from engine.people.inference import Inference
 from engine.people.landmarks import BodyPose, HandPose
-from engine.people.parts import LEFT, RIGHT, Face, Person, is_inside, is_same_hand, palm_of, size_of
+from engine.people.parts import LEFT, RIGHT, Face, Person, gap_to_arm, is_inside, is_same_hand, palm_of, size_of
 
 PRESENT = 0.5  # what a network must say of something that was expected there
 CONVINCING = 0.85  # and of something that nothing else speaks for
+BEHIND_PAINT = 0.5
 SURE = 0.7  # a detector's score
 MOST_PEOPLE, MOST_HANDS = 24, 48
 EDGES = "edges"
 MOST_TRIES = 6  # proposals of one detector's that are examined
 EDGE_VIEWS = 4  # along each edge
-AT_THE_WRIST = 0.3  # face widths within which a known hand is the one that a body shows
+AT_THE_WRIST = 0.4  # face widths within which a known hand is the one that a body shows
 MARGIN = 2.0  # times the picture's side, in which what fills the picture has a usual size
 
 
@@ -85,6 +86,13 @@ class Search:
         else:
             return self._moved_on(person)
         return seen
+
+    def arms(self, person: Person) -> Person | None:
+        """Only their body, which must still be under their face."""
+        assert person.body is not None
+        body = self._inference.body(joint.body_crop(*person.body.joints[joint.MIDDLE :]))
+        is_own = length(Face.of_body(body.joints).centre - person.face.centre) < 0.6 * person.face.width
+        return replace(person, body=body) if body.presence > PRESENT and is_own else None
 
     def _moved_on(self, person: Person) -> Person | None:
         """Flow may have lost them, so the detector looks for anybody near who is not somebody else."""
@@ -148,18 +156,21 @@ class Search:
 
     def _at_wrists(self, people: list[Person]) -> None:
         for person, side in product(people, (LEFT, RIGHT)):
-            if person.shows(joint.WRISTS[side]):
-                wrist, knuckles = person.arm_end(side)
-                gaps = (length(hand.joints[joint.WRIST] - wrist) / person.face.width for hand in self.hands)
-                if is_inside(knuckles, self.picture) and min(gaps, default=np.inf) > AT_THE_WRIST:
-                    rough = joint.crop_at_wrist(wrist, knuckles)
-                    self.hand_in(self._inference.recropped(rough), PRESENT)
+            if is_arm_free(person, side, self.hands, self.picture):
+                self.hand_on_arm(person, side)
 
-    def hand_in(self, crop: Crop, needed: float) -> None:
+    def hand_on_arm(self, person: Person, side: int) -> None:
+        """Where it touches a known hand, that one is painted out for a second try."""
+        count, rough = len(self.hands), joint.crop_at_wrist(*person.arm_end(side))
+        self.hand_in(self._inference.recropped(rough), PRESENT)
+        if len(self.hands) == count and (known := hands_in_the_way(rough, self.hands)):
+            self.hand_in(self._inference.recropped(rough, known), BEHIND_PAINT, known)
+
+    def hand_in(self, crop: Crop, needed: float, without: Sequence[HandPose] = ()) -> None:
         """A hand must hold up in the crop that its own joints ask for."""
-        pose = self._inference.hand(crop)
+        pose = self._inference.hand(crop, without)
         if pose.presence > PRESENT and self._is_new(pose):
-            pose = self._inference.hand(joint.crop_of_hand(pose.joints))
+            pose = self._inference.hand(joint.crop_of_hand(pose.joints), without)
             if pose.presence > needed and self._is_new(pose):
                 self.hands.append(pose)
 
@@ -216,6 +227,19 @@ class Search:
     def _face_near(self, face: Face) -> Detection | None:
         found = self._inference.detect(FACES, Crop.upright(face.centre, 4 * face.width, face.upward))
         return next((each for each in found if length(each.centre - face.centre) < 0.6 * face.width), None)
+
+
+def is_arm_free(person: Person, side: int, hands: Sequence[HandPose], picture: np.ndarray) -> bool:
+    """Whether it ends in the picture, and at no hand. Of two arms that end at one hand, the farther is free."""
+    if not person.shows(joint.WRISTS[side]) or not is_inside(person.arm_end(side)[1], picture):
+        return False
+    own, other = ([gap_to_arm(hand.joints, person, arm) for hand in hands] for arm in (side, 1 - side))
+    near = [gap <= rival for gap, rival in zip(own, other, strict=True) if gap < AT_THE_WRIST]
+    return not (any(near) or len(near) > 1)
+
+
+def hands_in_the_way(crop: Crop, hands: Sequence[HandPose]) -> list[HandPose]:
+    return [hand for hand in hands if length(hand.joints[9] - crop[:2]) < 0.5 * crop.side]
 
 
 def _crowd_views(picture: np.ndarray) -> list[Crop]:

@@ -26,12 +26,13 @@ from engine.people.inference import Inference
 from engine.people.moments import Moment
 from engine.people.moving_skin import crop_of_moving_skin
 from engine.people.parts import People, Person, is_inside
-from engine.people.planning import at_tracklets, at_wrists, known_hands
+from engine.people.planning import at_tracklets, at_wrists, behind_others, in_doubt, known_hands
 from engine.people.repeats import Repeats
 from engine.people.requests import HandAt, PalmsIn, Request
 from engine.people.search import Search
 
 KEYFRAMES, SEARCHES = 0.19, 0.65  # seconds between a person's keyframes, and between steps of the search for newcomers
+SOONEST = 0.075
 LAG = 2  # pictures beside which one of those runs, so that runs repeat
 REMEMBERED = 0.5  # seconds for which a tracklet outlasts its hand
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
@@ -117,13 +118,16 @@ class PeopleStage:
 
     def _follow(self, moment: Moment, changes: np.ndarray) -> int:
         """Returns the index of the earliest picture of which more is now known."""
-        revised, found = len(self._moments) - 1, self._infer(moment, at_tracklets(moment, self._has_joints))
+        due = at_tracklets(moment, self._has_joints)
+        revised, found = len(self._moments) - 1, self._infer(moment, due)
+        found += self._infer(moment, behind_others(moment, due))
         requests: list[Request] = []
         if self._keyframe and self._moments[-1 - LAG :][0] is self._keyframe.moment and len(self._moments) > LAG:
             requests, revised = self._take_up(self._keyframe, moment), revised - LAG
         moment.persons = self._cast.persons
         found += self._infer(moment, requests)
         found += self._look_into_motion(moment, changes)
+        found += self._infer(moment, self._settle_doubts(moment))
         held = self._moments[-1 - sum(map(bool, self._waiting)) :]
         starts = [len(self._moments) - len(held) + follow_back(key, held) for key in found]
         return min([revised, *starts])
@@ -148,6 +152,19 @@ class PeopleStage:
             self._alarmed = moment.time
         self._next_alarm = moment.time + min(2 * PATIENCE * (moment.time - self._alarmed), KEYFRAMES)
         return found
+
+    def _settle_doubts(self, moment: Moment) -> list[Request]:
+        """With keyframes that do not wait for their turn."""
+        doubted = in_doubt(moment, self._moments[-2])
+        due = [one for one in self._cast.members if one.person in doubted and moment.time - one.tried > SOONEST]
+        search = Search(moment.inference, moment.persons, [])
+        for member, seen in zip(due, self._for_hands.each([partial(search.arms, one.person) for one in due]), strict=True):
+            member.tried = moment.time
+            if seen:
+                member.person = seen
+                moment.keyframes = [*moment.keyframes, seen]
+        moment.persons = self._cast.persons
+        return [*at_wrists(moment, moment.keyframes)]
 
     def _begin_a_keyframe(self, moment: Moment) -> None:
         search = Search(moment.inference, moment.persons, known_hands(moment))
