@@ -100,7 +100,7 @@ class Take:
                 mesh = self._mesher.update(skin.pixels, frame, skin.people and Focus.on(skin.people, skin.mask))
         if config.tracks and people:
             with timing(timings, "tracks"):
-                tracks = self._tracker.measure(thumbnail, people, skin.mask, job.time)
+                tracks = self._tracker.measure(thumbnail, people, skin.mask)
         result = Result(frame, skin.mask, mesh, tracks, skin.model, self._backend, timings)
         result.is_cut = bool(people and people.is_cut)
         self._last = people and result.repeated(frame, timings)

@@ -14,6 +14,7 @@ from engine.people.moments import Moment, Sighting, Step
 from engine.people.parts import is_same_hand
 
 GATE = 7.0  # nats from which a sighting is rather a new hand
+LEAST_IN_VIEW = 0.15
 LEAST_SPREAD = 0.3  # hand sizes; errors of motion have long tails
 BY_SHAPE, BY_SIZE, BY_SIDE = 2.0, 3.0, 2.0  # nats for joints that are a size apart, e times the size, and the other side
 LEAP, TOWARD = 0.1, 1.0  # metres that a hand's depth can change at once, at a depth of 1 m, and in a second
@@ -23,9 +24,10 @@ def associate(moment: Moment, poses: Sequence[HandPose], tried: Collection[int],
     """Give the poses to the tracklets that are not yet seen, or to new ones. Returns those that had been missing."""
     known, sightings = [step.last.pose for step in moment.steps.values() if step.is_seen], []
     for pose in sorted(poses, key=lambda pose: -pose.presence):
-        if not any(is_same_hand(pose.joints, other.joints) for other in known):
+        seen = moment.sighting(pose)
+        if seen.in_view > LEAST_IN_VIEW and not any(is_same_hand(pose.joints, other.joints) for other in known):
             known.append(pose)
-            sightings.append(moment.sighting(pose))
+            sightings.append(seen)
     free = [(key, step) for key, step in moment.steps.items() if not step.is_seen]
     pairs = matched([[cost(step, seen) for _, step in free] for seen in sightings], GATE)
     found = []

@@ -14,7 +14,8 @@ from engine.people.moments import Moment, Step
 from engine.people.parts import LEFT, RIGHT, VISIBLE, Hand, Person, is_inside
 
 COASTING, BRIDGED = 0.075, 0.35  # seconds for which a missed hand stays, and the longest gap between two sightings
-SURE_SIDE = 2.2  # log-odds from which a hand without a body has a side
+SURE_SIDE = 1.4  # log-odds from which a hand without a body has a side
+GUESSED = 0.8
 NOBODY = -3.0  # log-odds of belonging to a person, under which a hand is nobody's
 
 
@@ -37,11 +38,11 @@ def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
         if at in taken:
             person, side = places[taken[at]]
             hands.append(_hand(each, person.number, side))
-        elif not (moment.persons and each.step.is_missed):
+        elif not (moment.persons and each.step.is_missed) and all(each.beliefs.get(one.number, 0) <= 0 for one in moment.persons):
             hands.append(_hand(each, None, None if abs(leftness) < SURE_SIDE else LEFT if leftness > 0 else RIGHT))
     free = (place for at, place in enumerate(places) if at not in taken.values())
-    guesses = (Hand.guessed(person, side) for person, side in free if person.shows(joint.WRISTS[side]))
-    return hands + [guess for guess in guesses if is_inside(guess.palm, moment.picture.color)]
+    guesses = (Hand.guessed(person, side) for person, side in free if person.body and person.body.visibility[joint.WRISTS[side]] > GUESSED)
+    return hands + [guess for guess in guesses if is_inside(guess.palm, moment.picture.color, -guess.size)]
 
 
 def _in_hindsight(key: int, moments: Sequence[Moment]) -> _Candidate | None:

@@ -18,6 +18,7 @@ from engine.people.parts import LEFT, RIGHT, Person, gap_to_arm
 IS_HAND, IS_LEFT = "hand", "left"  # two questions; a person's number asks whether it is theirs
 FRESH = 0.2
 SUREST_SHAPE, SUREST_PRESENCE = 3.0, 2.0
+BY_SHAPE = 1.5
 CLEAR = 6
 USUAL_PRESENCE = 0.8  # at which hands and other things are equally common
 AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usually off, and how often it is elsewhere
@@ -57,7 +58,8 @@ def _evidence(step: Step, prior: Step | None, moment: Moment) -> Odds:
         return evidence
     if step.is_seen:
         share, pose = min((moment.time - prior.last.time) / FRESH, 1) if prior else 1, step.last.pose
-        evidence[IS_LEFT] = share * pose.presence**CLEAR * log_odds(pose.leftness, SUREST_SHAPE)
+        clarity = pose.presence**CLEAR * step.last.in_view**2
+        evidence[IS_LEFT] = share * clarity * BY_SHAPE * log_odds(pose.leftness, SUREST_SHAPE)
         evidence[IS_HAND] = share * min(log_odds(pose.presence) - log_odds(USUAL_PRESENCE), SUREST_PRESENCE)
     inferred = {person.number: person for person in moment.keyframes}
     is_new = prior is None or prior.is_missed
@@ -65,7 +67,7 @@ def _evidence(step: Step, prior: Step | None, moment: Moment) -> Odds:
     for person in moment.persons:
         # A body that flow has carried only repeats its keyframe, which a hand that was not there has not had.
         share = 1.0 if person.number in inferred else 0.5 if is_new or person.number not in prior.beliefs else 0.0
-        fits.append((*_fit(step, inferred.get(person.number, person)), share) if share or inferred else None)
+        fits.append((*_fit(step, inferred.get(person.number, person), moment), share) if share or inferred else None)
         if fits[-1] and share:
             evidence[person.number] = share * fits[-1][0]
     if best := max(filter(None, fits), default=None):
@@ -75,7 +77,7 @@ def _evidence(step: Step, prior: Step | None, moment: Moment) -> Odds:
     return evidence
 
 
-def _fit(step: Step, person: Person) -> tuple[float, float]:
+def _fit(step: Step, person: Person, moment: Moment) -> tuple[float, float]:
     """The evidence that the hand is theirs, and that it is then their left."""
     face, body, palm = person.face, person.body, step.motion.point
     reach = length(palm - face.centre) / face.width
@@ -85,8 +87,15 @@ def _fit(step: Step, person: Person) -> tuple[float, float]:
     place = BY_PLACE * max(-2, min(2, (palm - face.centre) @ leftward / (length(leftward) * face.width or 1)))
     if body is None:
         return 1 - reach / ARM, place
+    # An arm ends at one hand, so a clearer one beside this takes its share of that arm.
+    rivals = [one for one in neighbours(step, moment) if not one.is_missed and one.last.pose.presence > step.last.pose.presence]
+    free = np.ones(2)
+    for rival in rivals:
+        claims = np.array([_on_arm(rival, person, side) for side in (LEFT, RIGHT)])
+        free[claims.argmax()] *= 1 - min(2 * claims.max(), 1)
     left, right = (STRAY + _on_arm(step, person, side) for side in (LEFT, RIGHT))
-    return math.log((left + right) / (4 * STRAY)), math.log(left / right) + place
+    theirs = 2 * STRAY + free @ (left - STRAY, right - STRAY)
+    return math.log(theirs / (4 * STRAY)), math.log(left / right) + place
 
 
 def _on_arm(step: Step, person: Person, side: int) -> float:

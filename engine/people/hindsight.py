@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from engine.people import landmarks as joint
-from engine.people.association import GATE, cost, note
+from engine.people.association import GATE, LEAST_IN_VIEW, cost, note
 from engine.people.kalman import Estimate
 from engine.people.moments import Moment, Step
 from engine.people.parts import is_same_hand
@@ -27,7 +27,7 @@ def follow_back(key: int, moments: Sequence[Moment]) -> int:
         others = [other.joints for other in moment.steps.values() if not other.is_missed]
         if poses and not any(is_same_hand(poses[0].joints, other) for other in others):
             seen = moment.sighting(poses[0])
-            if cost(step, seen) < GATE:
+            if seen.in_view > LEAST_IN_VIEW and cost(step, seen) < GATE:
                 step.last, step.motion = seen, before.advanced(seconds, seen.size, None, seen.reading)
                 note(moment, key, seen)
                 for between in moments[at + 1 : earliest]:

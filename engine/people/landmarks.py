@@ -20,6 +20,7 @@ NOSE, EYES, EARS, MOUTH = 0, [2, 5], [7, 8], [9, 10]
 SHOULDERS, ELBOWS, WRISTS, LITTLE_KNUCKLES, INDEX_KNUCKLES = [11, 12], [13, 14], [15, 16], [17, 18], [19, 20]
 ARMS = [*SHOULDERS, *ELBOWS, *WRISTS]
 HIPS, KNEES, ANKLES, TOES = [23, 24], [25, 26], [27, 28], [31, 32]
+LEGS = np.transpose([HIPS, KNEES, ANKLES, TOES])
 MIDDLE, RIM = 33, 34  # of the circle that holds the body
 
 # A hand's joints: the wrist, and then four on each finger from the thumb on.

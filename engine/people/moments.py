@@ -25,6 +25,7 @@ class Sighting:
     pose: HandPose
     time: float
     depth: float  # metres; 0 if unknown
+    in_view: float  # the share of its joints that are inside the picture
 
     @cached_property
     def palm(self) -> np.ndarray:
@@ -73,4 +74,5 @@ class Moment:
 
     def sighting(self, pose: HandPose) -> Sighting:
         depth = surface_depth(self.picture.thumbnail, palm_of(pose.joints), 0.3 * size_of(pose.joints))
-        return Sighting(pose, self.time, depth)
+        inside = (pose.joints >= 0) & (pose.joints < self.picture.color.shape[1::-1])
+        return Sighting(pose, self.time, depth, float(inside.all(axis=1).mean()))

@@ -25,7 +25,7 @@ from engine.people.hindsight import follow_back
 from engine.people.inference import Inference
 from engine.people.moments import Moment
 from engine.people.moving_skin import crop_of_moving_skin
-from engine.people.parts import People, Person, is_inside
+from engine.people.parts import People, Person
 from engine.people.planning import at_tracklets, at_wrists, behind_others, in_doubt, known_hands
 from engine.people.repeats import Repeats
 from engine.people.requests import HandAt, PalmsIn, Request
@@ -137,7 +137,7 @@ class PeopleStage:
         if not requests:
             return []
         answers = self._for_hands.each([partial(request.infer, moment.inference) for request in requests])
-        poses = [pose for answer in answers for pose in answer if _is_in_view(pose.joints, moment)]
+        poses = [pose for answer in answers for pose in answer]
         tried = {request.tracklet for request in requests if isinstance(request, HandAt)}
         return associate(moment, poses, tried, self._ids)
 
@@ -191,7 +191,3 @@ class PeopleStage:
             fresh = self._cast.persons[len(self._cast.members) - len(newcomers) :]
         found = [HandAt(joint.crop_of_hand(hand.joints), is_rough=True) for hand in keyframe.search.new_hands]
         return [*at_wrists(moment, fresh), *found]
-
-
-def _is_in_view(joints: np.ndarray, moment: Moment) -> bool:
-    return sum(is_inside(point, moment.picture.color) for point in joints.tolist()) >= 4

@@ -11,7 +11,6 @@ from engine.people.parts import Hand, People, Person
 ROOM, TRUNK, FIGURE, LIMB, BESIDE, BONE, CORE = range(7)  # of two zones on one cell, the later counts
 ODDS = np.array([-5.0, -3.0, -1.0, -1.0, 0.5, 0.5, 3.0], np.float32)  # log-odds of skin in each
 BEHIND_HAND, BEHIND_FACE, BEHIND_BODY = 0.12, 0.15, 0.6  # metres behind its middle at which a part has ended
-LEGS = np.transpose([joint.HIPS, joint.KNEES, joint.ANKLES, joint.TOES])
 ARMS = np.transpose([joint.SHOULDERS, joint.ELBOWS, joint.WRISTS])
 
 
@@ -47,13 +46,13 @@ def _body_zones(thumbnail: Thumbnail, person: Person, hands: list[Hand]) -> np.n
     middle = BONE if person.is_missed else CORE
     if body := person.body:
         joints, limbs = body.joints, np.full(thumbnail.shape, TRUNK, np.uint8)
-        thumbnail.draw_line(limbs, joints[LEGS], 1.1 * width, LIMB)
+        thumbnail.draw_line(limbs, joints[joint.LEGS], 1.1 * width, LIMB)
         thumbnail.draw_line(limbs, joints[ARMS], 0.9 * width, LIMB)
         neck = np.array([face.centre, joints[joint.SHOULDERS].mean(axis=0)])
         thumbnail.draw_line(limbs, neck, width, LIMB)
         thumbnail.draw_line(limbs, neck, 0, BONE)
         draw_face(thumbnail, limbs, face, 1.05, BESIDE, 0.05)
-        thumbnail.draw_line(limbs, joints[np.vstack([ARMS, LEGS[:, 1:]])], 0, BONE)
+        thumbnail.draw_line(limbs, joints[np.vstack([ARMS, joint.LEGS[:, 1:]])], 0, BONE)
         draw_face(thumbnail, limbs, face, 0.7, middle)
         for hand in hands:  # an arm outruns the silhouette
             forearm = np.array([joints[joint.ELBOWS[hand.side or 0]], hand.joints[joint.WRIST]])

@@ -63,7 +63,7 @@ class Tracker:
         self._keys: dict[int, Hashable] = {}
         self._limbs = Limbs(mirrored, has_joints)
 
-    def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray, time: float) -> TrackMap:
+    def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray) -> TrackMap:
         skin = subsample(mask, thumbnail.step)
         parts, cores, owners = self._divide(thumbnail, people, skin)
         touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
@@ -81,7 +81,8 @@ class Tracker:
             tracks.append(track)
         tracks = self._limbs.add_to(tracks, [part.source for part in parts], thumbnail, mask)
         circles = {track.id: circle_of(part.source) for track, part in zip(tracks, parts, strict=True)}
-        for track, cells in self._pieces.follow(thumbnail, skin & (owners == 0)):
+        hands = {(part.person, part.source.side) for part in parts if isinstance(part.source, Hand)}
+        for track, cells in self._pieces.follow(thumbnail, skin & (owners == 0), people.persons, hands):
             tracks.append(track)
             owners[cells] = len(tracks)
         self._keys = {hand.id: self._keys[hand.id] for hand in people.hands if not hand.is_guess}
