@@ -17,7 +17,7 @@ from engine.output.tracks_table import Trajectory
 from engine.sources.synthetic.body import Part
 from engine.tracks.skeleton import HAND_BONES
 from engine.tracks.track import Track
-from people import PALM, ask_peer, speed
+from people import PALM, ask_peer, holistic_hands, speed
 from report import show, verdict
 
 JOINTS = Config(joints=True)
@@ -75,16 +75,16 @@ def motion_errors(clock, tracks, side, width, joints, height):
     )
 
 
-def mirrored_holistic(peer, path):
+def mirrored_holistic(peer, frames):
     """The labels' own maker on the mirror image: how well the labels agree with themselves."""
-    return [
-        [
-            Track(at, side, "seen", tuple(joints[PALM].mean(axis=0)), None, joints_px=joints)
-            for at, side in enumerate(SIDES)
-            if len(joints := np.array(frame[side]))
-        ]
-        for frame in ask_peer(peer, "holistic_mirrored.py", path)
-    ]
+    width, tracks = frames[0].color.shape[1], []
+    for found in holistic_hands(peer, [frame.color[:, ::-1] for frame in frames]):
+        tracks.append([])
+        for at, (side, opposite) in enumerate(zip(SIDES, reversed(SIDES), strict=True)):
+            if opposite in found:
+                joints = (width, 0) + (-1, 1) * found[opposite]
+                tracks[-1].append(Track(at, side, "seen", tuple(joints[PALM].mean(axis=0)), None, joints_px=joints))
+    return tracks
 
 
 def score_clip(frames, repeats, tracks, hands):
@@ -107,7 +107,8 @@ def clips(paths, peer):
         hands = list(labelled_hands(path, frames[0].color.shape[1::-1]))
         plain, repeats = zip(*((one.tracks, one.is_repeat) for one in map(Engine().process, frames)), strict=True)
         runs = {"defaults": plain, "with joints": tracks_of(frames)}
-        for name, tracks in (runs | ({"Holistic, mirrored": mirrored_holistic(peer, path)} if peer else {})).items():
+        runs["with joints, looking ahead"] = [result.tracks for result in Engine(JOINTS).results(frames)]
+        for name, tracks in (runs | ({"Holistic, mirrored": mirrored_holistic(peer, frames)} if peer else {})).items():
             scores[name].append(score_clip(frames, repeats, tracks, hands))
     rows = []
     for name, by_clip in scores.items():

@@ -86,6 +86,14 @@ def ask_peer(peer, script, *arguments):
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
+def holistic_hands(peer, pictures):
+    """The (21, 2) joints of each side that it finds in each picture."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(file := Path(folder, "pictures.npy"), pictures)
+        found = ask_peer(peer, "holistic_hands.py", file)
+    return [{side: np.array(joints) for side, joints in frame.items() if joints} for frame in found]
+
+
 def speed(paths, peer, config, goal):
     """The two take turns, clip by clip, on frames that are already decoded."""
     ours, theirs = [], []

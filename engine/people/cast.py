@@ -51,7 +51,7 @@ class Cast:
 
     def admit(self, persons: list[Person], then: Moment, now: Moment) -> list[Person]:
         """Those who were found in an earlier picture, or in this one. Returns them with their numbers."""
-        looks = [looks_of(person.face, then.picture.color) for person in persons]
+        looks = [looks_of(person, then.picture.color) for person in persons]
         numbers = self._register.numbers_of([person.face for person in persons], looks, now.time)
         persons = [replace(person, number=number) for person, number in zip(persons, numbers, strict=True)]
         for person, own in zip(persons, looks, strict=True):
@@ -70,7 +70,7 @@ class Cast:
             person = replace(person, body=member.person.body) if is_stale else person
             member.motion = member.motion.advanced(0.0, SWAY * face.width, None, _reading(person))
             member.person, member.seen = _placed(person, member.motion), then.time
-            member.looks = member.looks + NEW_LOOKS * (looks_of(seen.face, then.picture.color) - member.looks)
+            member.looks = member.looks + NEW_LOOKS * (looks_of(seen, then.picture.color) - member.looks)
             return seen
         if not seen and any(length(hand.motion.point - face.centre) < face.width for hand in _hands(now)):
             member.seen = then.time  # no network knows them behind a hand

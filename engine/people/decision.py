@@ -73,7 +73,9 @@ def _cost(candidate: _Candidate, person: Person, side: int) -> float:
     theirs, on_side = beliefs.get(person.number, 0.0), beliefs[IS_LEFT] * (1 if side == LEFT else -1)
     if theirs < NOBODY:
         return np.inf
-    return -np.log(probability(theirs) * probability(on_side) * probability(beliefs[IS_HAND])) + 3 * candidate.step.is_missed
+    rivals = np.logaddexp.reduce([0.0, *(belief for question, belief in beliefs.items() if isinstance(question, int))])
+    by_person = rivals - theirs
+    return by_person - np.log(probability(on_side) * probability(beliefs[IS_HAND])) + 3 * candidate.step.is_missed
 
 
 def _hand(candidate: _Candidate, person: int | None, side: int | None) -> Hand:

@@ -23,6 +23,7 @@ CLEAR = 6
 USUAL_PRESENCE = 0.8  # at which hands and other things are equally common
 AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usually off, and how often it is elsewhere
 ARM, LARGEST_HAND = 8.0, 2.5  # face widths: at most from a face to its hand, and of a palm held toward the camera
+USUAL_REACH = 3.5
 BY_PLACE = 1.0  # for a hand that is a face's width to one side
 ALONE, MEETING, LOST = 0.01, 1.0, 0.7  # how often a second a tracklet slips onto another hand
 
@@ -58,7 +59,7 @@ def _evidence(step: Step, prior: Step | None, moment: Moment) -> Odds:
         return evidence
     if step.is_seen:
         share, pose = min((moment.time - prior.last.time) / FRESH, 1) if prior else 1, step.last.pose
-        clarity = pose.presence**CLEAR * step.last.in_view**2
+        clarity = pose.presence**CLEAR * step.last.in_view
         evidence[IS_LEFT] = share * clarity * BY_SHAPE * log_odds(pose.leftness, SUREST_SHAPE)
         evidence[IS_HAND] = share * min(log_odds(pose.presence) - log_odds(USUAL_PRESENCE), SUREST_PRESENCE)
     inferred = {person.number: person for person in moment.keyframes}
@@ -85,8 +86,9 @@ def _fit(step: Step, person: Person, moment: Moment) -> tuple[float, float]:
         return -4.0, 0.0
     leftward = np.subtract(*body.joints[joint.SHOULDERS]) if body else face.upward[::-1] * (-1, 1)
     place = BY_PLACE * max(-2, min(2, (palm - face.centre) @ leftward / (length(leftward) * face.width or 1)))
+    by_reach = -((reach / USUAL_REACH) ** 2) / 2
     if body is None:
-        return 1 - reach / ARM, place
+        return 1.5 + by_reach, place
     # An arm ends at one hand, so a clearer one beside this takes its share of that arm.
     rivals = [one for one in neighbours(step, moment) if not one.is_missed and one.last.pose.presence > step.last.pose.presence]
     free = np.ones(2)
@@ -95,7 +97,7 @@ def _fit(step: Step, person: Person, moment: Moment) -> tuple[float, float]:
         free[claims.argmax()] *= 1 - min(2 * claims.max(), 1)
     left, right = (STRAY + _on_arm(step, person, side) for side in (LEFT, RIGHT))
     theirs = 2 * STRAY + free @ (left - STRAY, right - STRAY)
-    return math.log(theirs / (4 * STRAY)), math.log(left / right) + place
+    return math.log(theirs / (4 * STRAY)) + by_reach, math.log(left / right) + place
 
 
 def _on_arm(step: Step, person: Person, side: int) -> float:

@@ -6,12 +6,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from engine.core.lab import rgb_to_lab
 from engine.people.crops import Crop, length
 from engine.people.matching import matched
-from engine.people.parts import Face
+from engine.people.parts import Face, Person
 
 REMEMBERED = 8  # people who have gone, beside those of the last scene
-OTHER_LOOKS = 0.3
+SIDE = 48  # pixels of a crop that is four faces wide
+ZONES = np.s_[:5, 16:32], np.s_[8:15, 20:28], np.s_[16:20, 21:27], np.s_[26:, 8:40]  # hair, face, chin and clothes
+OTHER_LOOKS = 9.0  # mean distance in Lab
+OTHER_LIGHT = 1.5  # times as much within a scene, where a stranger is less likely
 MOMENT = 2.0  # seconds within which nobody in one scene changes places
 
 
@@ -42,13 +46,21 @@ class Register:
         self._absent = [old._replace(face=None) for old in self._absent]
 
 
-def looks_of(face: Face, picture: np.ndarray) -> np.ndarray:
-    chest = Crop.upright(face.centre, 1.6 * face.width, face.upward, -2 * face.width)
-    return np.median(chest.cut(picture, 12, cv2.BORDER_REPLICATE), axis=(0, 1))
+def looks_of(person: Person, picture: np.ndarray) -> np.ndarray:
+    """The quartiles of L*, a* and b* in each of the zones, as far as the person fills it."""
+    face = person.face
+    bust = Crop.upright(face.centre, 4 * face.width, face.upward, -face.width)
+    lab, is_own = rgb_to_lab(bust.cut(picture, SIDE)), np.ones((SIDE, SIDE), bool)
+    if person.body:
+        is_own = person.body.silhouette_in(cv2.invertAffineTransform(bust.matrix(SIDE)), (SIDE, SIDE)) > 0
+    colors = (np.sort(lab[zone][is_own[zone] | ~is_own[zone].any()], axis=0) for zone in ZONES)
+    return np.array([own[len(own) * np.arange(1, 4) // 4] for own in colors])
 
 
 def _unlikeness(face: Face, looks: np.ndarray, time: float, old: Absent) -> float:
     """Under 1 if they may be one person."""
-    by_looks = np.abs(looks - old.looks).max() / (max(*looks, *old.looks) + 60) / OTHER_LOOKS
-    by_place = length(face.centre - old.face.centre) / old.face.width if old.face else np.inf
-    return float(min(by_looks + min(0.02 * by_place, 0.2), by_place if time - old.time < MOMENT else np.inf))
+    by_looks = np.linalg.norm(looks - old.looks, axis=2).mean() / OTHER_LOOKS
+    if old.face is None:
+        return float(by_looks)
+    by_place = length(face.centre - old.face.centre) / old.face.width
+    return float(min(by_looks / OTHER_LIGHT + min(0.02 * by_place, 0.2), by_place if time - old.time < MOMENT else np.inf))

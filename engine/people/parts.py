@@ -60,6 +60,7 @@ class Person:
     confidence: float
     body: BodyPose | None
     number: int = -1  # theirs for the whole take
+    is_faceless: bool = False  # only the body network saw them
     is_missed: bool = False  # the networks did not find them when they last tried
 
     def shows(self, *joints: int) -> bool:

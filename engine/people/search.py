@@ -1,5 +1,6 @@
 """Finding the people and hands that are not yet followed. A search can run on any thread."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,8 @@ CONVINCING = 0.85  # and of something that nothing else speaks for
 BEHIND_PAINT = 0.5
 SURE = 0.7  # a detector's score
 MOST_PEOPLE, MOST_HANDS = 24, 48
+CROWDS = (0.45, 3), (0.26, 5)  # the side of closer views, as a share, and how many people call for them
+SMALL = 0.1
 EDGES = "edges"
 MOST_TRIES = 6  # proposals of one detector's that are examined
 EDGE_VIEWS = 4  # along each edge
@@ -60,8 +63,9 @@ class Search:
         for step in self.unusual_steps():
             if not (self.people or self.hands):
                 step()
-        for view in _crowd_views(self.picture) if len(self.people) > 2 else ():
-            self.faces(view)
+        for zoom, fewest in CROWDS:
+            for view in _crowd_views(self.picture, zoom) if len(self.people) >= fewest or self._is_small(zoom) else ():
+                self.faces(view)
         self._at_wrists(self.people)
 
     def step(self, number: int) -> None:
@@ -77,15 +81,19 @@ class Search:
         crop = person.face.body_crop() if person.body is None else joint.body_crop(*person.body.joints[joint.MIDDLE :])
         body = self._inference.body(crop)
         head = Face.of_body(body.joints) if body.presence > PRESENT else None
-        if found := self._face_near(head if head and person.body else person.face):
+        others = [other for other in self.people if other.number != person.number]
+        expected = [head, person.face] if head and person.body else [person.face]
+        if found := next(filter(None, map(self._face_near, expected)), None):
             face = Face.of_detection(found)
             is_own = head is not None and length(head.centre - face.centre) < (0.6 if person.body else 0.3) * face.width
-            seen = Person(face, body.presence, body) if is_own else Person(face, found.score, None)
-        elif head and person.body:
-            seen = Person(head, body.presence, body)
-        else:
-            return self._moved_on(person)
-        return seen
+            return Person(face, body.presence, body) if is_own else Person(face, found.score, None)
+        if head and person.body:
+            seen = Person(head, body.presence, body, is_faceless=True)
+            return None if _is_a_double(seen, others) else seen
+        search = Search(self._inference, others, [])  # flow may have lost them
+        search.bodies(Crop.whole(self.picture))
+        reach = 3 * person.face.width
+        return next((new for new in search.new_people if length(new.face.centre - person.face.centre) < reach), None)
 
     def arms(self, person: Person) -> Person | None:
         """Only their body, which must still be under their face."""
@@ -93,15 +101,6 @@ class Search:
         body = self._inference.body(joint.body_crop(*person.body.joints[joint.MIDDLE :]))
         is_own = length(Face.of_body(body.joints).centre - person.face.centre) < 0.6 * person.face.width
         return replace(person, body=body) if body.presence > PRESENT and is_own else None
-
-    def _moved_on(self, person: Person) -> Person | None:
-        """Flow may have lost them, so the detector looks for anybody near who is not somebody else."""
-        search = Search(self._inference, [other for other in self.people if other.number != person.number], [])
-        search.bodies(Crop.whole(self.picture))
-        near = (
-            new for new in search.new_people if length(new.face.centre - person.face.centre) < 3 * person.face.width
-        )
-        return next(near, None)
 
     def _usual_views(self) -> list[Crop]:
         return [Crop.whole(self.picture), *_halves(self.picture)]
@@ -123,7 +122,8 @@ class Search:
         yield self.edges
 
     def unusual_steps(self) -> Iterator[Callable[[], None]]:
-        """Close-ups, and a camera on its side or upside down."""
+        """Small faces, close-ups, and a camera on its side or upside down."""
+        yield from (partial(self.faces, view) for view in _crowd_views(self.picture, CROWDS[0][0]))
         wide = Crop.whole(self.picture, margin=MARGIN)
         yield from (partial(find, wide) for find in (self.faces, self.palms))
         for turns in (1, 3, 2):
@@ -184,7 +184,7 @@ class Search:
             for found in self._detect(BODIES, view)[:MOST_TRIES]:
                 if self._has_room_for(found.centre) and (body := self._body_in(joint.body_crop(*found.points[:2]))):
                     self._admit(Person(Face.of_body(body.joints), body.presence, body), found.score)
-            if len(self.people) == count:
+            if len(self.people) <= count:
                 return
 
     def faces(self, view: Crop) -> None:
@@ -197,7 +197,7 @@ class Search:
                 else:
                     person = Person(face, closer.score, None)
                 if closer.score > SURE or not self._is_on_a_hand(face):
-                    self.people.append(person)
+                    self._add(person)
 
     def _body_in(self, crop: Crop) -> BodyPose | None:
         body = self._inference.body(crop)
@@ -213,8 +213,19 @@ class Search:
                 is_real = face is not None and face.score > SURE
             else:
                 is_real = face is not None or (score > SURE and person.confidence > CONVINCING)
-            if is_real and (face is None or self._has_room_for(face.centre)):
-                self.people.append(person if face is None else replace(person, face=Face.of_detection(face)))
+            if is_real:
+                person = replace(person, face=Face.of_detection(face)) if face else replace(person, is_faceless=True)
+                self._add(person)
+
+    def _add(self, person: Person) -> None:
+        if self._has_room_for(person.face.centre):
+            self.people.append(person)
+        self.people[self._known[0] :] = [one for one in self.new_people if not _is_a_double(one, self.people)]
+
+    def _is_small(self, zoom: float) -> bool:
+        """Whether what has been found is so small that more of its kind would show only in such closer views."""
+        sizes = [person.face.width for person in self.people] + [1.6 * size_of(hand.joints) for hand in self.hands]
+        return bool(sizes) and max(sizes) < SMALL * zoom * max(self.picture.shape)
 
     def _has_room_for(self, head: np.ndarray) -> bool:
         gaps = (length(person.face.centre - head) / person.face.width for person in self.people)
@@ -227,6 +238,20 @@ class Search:
     def _face_near(self, face: Face) -> Detection | None:
         found = self._inference.detect(FACES, Crop.upright(face.centre, 4 * face.width, face.upward))
         return next((each for each in found if length(each.centre - face.centre) < 0.6 * face.width), None)
+
+
+def _is_a_double(person: Person, people: Sequence[Person]) -> bool:
+    """The body network can put a second, faceless body on somebody, or across two."""
+    return person.is_faceless and any(
+        _covers(person, other) or _covers(other, person) for other in people if other is not person and not other.is_faceless
+    )
+
+
+def _covers(person: Person, other: Person) -> bool:
+    """Whether the other's head or neck is on this one's silhouette."""
+    face = other.face
+    points = face.centre - np.outer([0, 1], face.width * face.upward)
+    return person.body is not None and any(person.body.silhouette_in(np.c_[np.eye(2), -at], (1, 1)) > 0 for at in points)
 
 
 def is_arm_free(person: Person, side: int, hands: Sequence[HandPose], picture: np.ndarray) -> bool:
@@ -242,12 +267,13 @@ def hands_in_the_way(crop: Crop, hands: Sequence[HandPose]) -> list[HandPose]:
     return [hand for hand in hands if length(hand.joints[9] - crop[:2]) < 0.5 * crop.side]
 
 
-def _crowd_views(picture: np.ndarray) -> list[Crop]:
-    """Nine overlapping squares, for the small faces of a crowd."""
-    whole, shape = Crop.whole(picture), np.array(picture.shape[1::-1])
-    side = 0.45 * whole.side
-    offsets = (np.indices((3, 3)).reshape(2, -1).T - 1) * (shape - side).clip(0) / 2
-    return [whole._replace(side=side).moved(offset) for offset in np.unique(offsets, axis=0)]
+def _crowd_views(picture: np.ndarray, zoom: float) -> list[Crop]:
+    """Overlapping squares, for small faces. Nothing is gained by enlarging the picture."""
+    side = zoom * max(picture.shape)
+    spans = [max(extent - side, 0) / 2 for extent in picture.shape[1::-1]]
+    offsets = [np.linspace(-span, span, 1 + math.ceil(2.5 * span / side)) for span in spans]
+    views = [Crop.whole(picture)._replace(side=side).moved(np.array(offset)) for offset in product(*offsets)]
+    return views if side > FACES.size else []
 
 
 def _halves(picture: np.ndarray) -> list[Crop]:

@@ -168,7 +168,8 @@ class PeopleStage:
 
     def _begin_a_keyframe(self, moment: Moment) -> None:
         search = Search(moment.inference, moment.persons, known_hands(moment))
-        due = [member for member in self._cast.members if member.person.is_missed or moment.time - member.tried > KEYFRAMES]
+        wait = SOONEST if any(step.is_missed for step in moment.steps.values()) else KEYFRAMES
+        due = [member for member in self._cast.members if member.person.is_missed or moment.time - member.tried > wait]
         member = min(due, key=lambda member: member.tried, default=None)
         job: Callable[[], Person | None]
         if not (search.people or search.hands) or moment.time - self._searched > SEARCHES:
