@@ -12,6 +12,7 @@ from engine.people.detectors import Detection
 from engine.people.networks import Networks
 
 BODY_SIZE, HAND_SIZE, HAND_CROP_SIZE, FIGURES_SIZE = 256, 224, 256, 256
+PRESENT = 0.5  # what a network must say of something that was expected there
 NOBODY = -20.0  # log-odds
 HEAT_REACH = np.arange(-3, 4)  # cells of the heatmap around a joint that refine it
 
@@ -49,8 +50,8 @@ class HandPose(NamedTuple):
     relief: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, in pixels
 
 
-def body_pose(networks: Networks, picture: np.ndarray, crop: Crop) -> BodyPose:
-    rows, presence, silhouette, heat, _ = networks.run(weights.BODY, crop.cut(picture, BODY_SIZE))
+def body_pose(networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None) -> BodyPose:
+    rows, presence, silhouette, heat, _ = networks.run(weights.BODY, crop.cut(picture, BODY_SIZE, retouch=retouch))
     rows = rows.reshape(-1, 5)[: RIM + 1]
     joints = crop.place(_refined(rows[:, :2], heat), BODY_SIZE)
     return BodyPose(float(presence[0]), joints, logistic(rows[:, 3]), silhouette[..., 0], crop)

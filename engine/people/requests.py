@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from engine.people.crops import Crop
 from engine.people.inference import Inference
-from engine.people.landmarks import HandPose
+from engine.people.landmarks import PRESENT, HandPose
 from engine.people.parts import Person
-from engine.people.search import PRESENT, Search
+from engine.people.search import Search
 
 WIDER = 1.4
 

@@ -14,12 +14,10 @@ from engine.people import landmarks as joint
 from engine.people.crops import Crop, length
 from engine.people.detectors import BODIES, FACES, PALMS, Detection, Detector
 from engine.people.inference import Inference
-from engine.people.landmarks import BodyPose, HandPose
+from engine.people.landmarks import PRESENT, BodyPose, HandPose
 from engine.people.parts import LEFT, RIGHT, Face, Person, gap_to_arm, is_inside, is_same_hand, palm_of, size_of
 
-PRESENT = 0.5  # what a network must say of something that was expected there
-CONVINCING = 0.85  # and of something that nothing else speaks for
-BEHIND_PAINT = 0.5
+CONVINCING = 0.85  # what a network must say of something that nothing else speaks for
 SURE = 0.7  # a detector's score
 MOST_PEOPLE, MOST_HANDS = 24, 48
 CROWDS = (0.45, 3), (0.26, 5)  # the side of closer views, as a share, and how many people call for them
@@ -164,7 +162,7 @@ class Search:
         count, rough = len(self.hands), joint.crop_at_wrist(*person.arm_end(side))
         self.hand_in(self._inference.recropped(rough), PRESENT)
         if len(self.hands) == count and (known := hands_in_the_way(rough, self.hands)):
-            self.hand_in(self._inference.recropped(rough, known), BEHIND_PAINT, known)
+            self.hand_in(self._inference.recropped(rough, known), PRESENT, known)
 
     def hand_in(self, crop: Crop, needed: float, without: Sequence[HandPose] = ()) -> None:
         """A hand must hold up in the crop that its own joints ask for."""

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from engine.people.crops import Crop
-from engine.people.landmarks import crop_of_hand, hand_pose
+from engine.people.landmarks import PRESENT, crop_of_hand, hand_pose
 from engine.people.networks import Networks
-from engine.people.search import PRESENT
 from engine.tracks.skeleton import HAND_BONES
 
 SHAPE = 2, 21, 3  # of a reading: the joints in the picture with their relief, and the network's shape in metres
