@@ -5,19 +5,19 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from engine.people.evidence import IS_LEFT
 from engine.people.kalman import Estimate, as_place
 from engine.people.landmarks import HandPose
 from engine.people.markov import probability
 from engine.people.matching import matched
-from engine.people.moments import Moment, Sighting, Step
+from engine.people.moments import Moment, Sighting, Step, is_opposite
 from engine.people.parts import is_same_hand
 
 GATE = 7.0  # nats from which a sighting is rather a new hand
 LEAST_IN_VIEW = 0.15
 LEAST_SPREAD = 0.3  # hand sizes; errors of motion have long tails
 BY_SHAPE, BY_SIZE, BY_SIDE = 2.0, 3.0, 2.0  # nats for joints that are a size apart, e times the size, and the other side
-LEAP, TOWARD = 0.1, 1.0  # metres that a hand's depth can change at once, at a depth of 1 m, and in a second
+DECISIVE, SLIPPING, BRIEF = 3.0, 0.7, 0.11
+LEAP, TOWARD = 0.1, 0.5  # metres that a hand's depth can change at once, at a depth of 1 m, and in a second
 
 
 def associate(moment: Moment, poses: Sequence[HandPose], tried: Collection[int], ids: Iterator[int]) -> list[int]:
@@ -29,16 +29,27 @@ def associate(moment: Moment, poses: Sequence[HandPose], tried: Collection[int],
             known.append(pose)
             sightings.append(seen)
     free = [(key, step) for key, step in moment.steps.items() if not step.is_seen]
-    pairs = matched([[cost(step, seen) for _, step in free] for seen in sightings], GATE)
+    costs = [[cost(step, seen) for _, step in free] for seen in sightings]
+    pairs = matched(costs, GATE)
     found = []
     for at, seen in enumerate(sightings):
         key, step = free[pairs[at]] if at in pairs else (next(ids), None)
         if step is None or step.is_missed:
             found.append(key)
+        if step:
+            rivals = (own for own, (_, other) in zip(costs[at], free, strict=True) if is_opposite(step, other))
+            rival = min(rivals, default=math.inf)
+            step.switching = switching(step, seen, rival - costs[at][pairs[at]])
         note(moment, key, seen)
     for key, step in free:
         step.is_missed = not step.is_seen and (step.is_missed or key in tried)
     return found
+
+
+def switching(step: Step, seen: Sighting, margin: float) -> float:
+    """The probability that the tracklet goes on with another hand. Its best rival's cost is higher by `margin`."""
+    by_absence = SLIPPING * max(abs(seen.time - step.last.time) - BRIEF, 0) * step.is_missed
+    return min(probability(-DECISIVE * margin) + by_absence, 0.5)
 
 
 def note(moment: Moment, key: int, seen: Sighting) -> None:
@@ -58,6 +69,5 @@ def cost(step: Step, seen: Sighting) -> float:
     gap = abs(as_place(seen.palm) - step.motion.place) / last.size
     by_place = 2 * math.log1p(gap**2 / (2 * variance)) + math.log(variance / LEAST_SPREAD**2) / 2
     by_shape = np.hypot(*(last.joints_at(seen.palm) - seen.pose.joints).T).mean() / last.size
-    is_left = probability(step.beliefs.get(IS_LEFT, 0.0))
-    by_side = is_left + seen.pose.leftness - 2 * is_left * seen.pose.leftness
+    by_side = abs(last.pose.leftness - seen.pose.leftness)
     return by_place + BY_SHAPE * by_shape + BY_SIZE * abs(math.log(seen.size / last.size)) + BY_SIDE * by_side

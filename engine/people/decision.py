@@ -7,16 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.people import landmarks as joint
-from engine.people.evidence import IS_HAND, IS_LEFT
-from engine.people.markov import Odds, probability, stepped, together
+from engine.people.evidence import NOBODY
+from engine.people.markov import IS_HAND, IS_LEFT, Odds, stepped, together
 from engine.people.matching import matched
-from engine.people.moments import Moment, Step
+from engine.people.moments import SURE_SIDE, Moment, Step
 from engine.people.parts import LEFT, RIGHT, VISIBLE, Hand, Person, is_inside
 
 COASTING, BRIDGED = 0.075, 0.35  # seconds for which a missed hand stays, and the longest gap between two sightings
-SURE_SIDE = 1.4  # log-odds from which a hand without a body has a side
 GUESSED = 0.8
-NOBODY = -3.0  # log-odds of belonging to a person, under which a hand is nobody's
 
 
 class _Candidate(NamedTuple):
@@ -31,7 +29,7 @@ def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
     found = (_in_hindsight(key, [moment, *later]) for key in moment.steps)
     candidates = [each for each in found if each and each.beliefs[IS_HAND] > 0]
     places = list(product(moment.persons, (LEFT, RIGHT)))
-    taken = matched([[_cost(each, *place) for place in places] for each in candidates], 30)
+    taken = matched([[_cost(each, *place) for place in places] for each in candidates], 1000)
     hands = []
     for at, each in enumerate(candidates):
         leftness = each.beliefs[IS_LEFT]
@@ -75,7 +73,7 @@ def _cost(candidate: _Candidate, person: Person, side: int) -> float:
         return np.inf
     rivals = np.logaddexp.reduce([0.0, *(belief for question, belief in beliefs.items() if isinstance(question, int))])
     by_person = rivals - theirs
-    return by_person - np.log(probability(on_side) * probability(beliefs[IS_HAND])) + 3 * candidate.step.is_missed
+    return by_person + np.logaddexp(0, [-on_side, -beliefs[IS_HAND]]).sum() + 3 * candidate.step.is_missed
 
 
 def _hand(candidate: _Candidate, person: int | None, side: int | None) -> Hand:

@@ -8,16 +8,18 @@ import math
 
 type Odds = dict[str | int, float]  # by question; one that is missing is even
 
-SUREST = 30.0
+IS_HAND, IS_LEFT = "hand", "left"  # two questions; a person's number asks whether it is theirs
+# A tracklet can slide off a hand unnoticed, but hardly onto the other one. And crossed arms are misread for seconds.
+SUREST, SUREST_SIDE = 7.0, 60.0
 
 
 def stepped(odds: Odds, switching: float, evidence: Odds) -> Odds:
     """After a step in which every answer may have changed with this probability, which is at most a half."""
     after = dict(evidence)
     for question, belief in odds.items():
-        likely = probability(belief)
-        likely += switching * (1 - 2 * likely)
-        after[question] = after.get(question, 0.0) + log_odds(likely)
+        ratio = math.exp(bounded(belief, SUREST_SIDE if question == IS_LEFT else SUREST))
+        kept = math.log((ratio * (1 - switching) + switching) / (1 - switching + ratio * switching))
+        after[question] = after.get(question, 0.0) + kept
     return after
 
 
@@ -25,14 +27,13 @@ def together(one: Odds, other: Odds) -> Odds:
     return one | {question: belief + one.get(question, 0.0) for question, belief in other.items()}
 
 
-def chance_of_switching(rate: float, seconds: float) -> float:
-    """`rate` is in switches a second."""
-    return (1 - math.exp(-2 * rate * seconds)) / 2
-
-
 def probability(belief: float) -> float:
-    return 1 / (1 + math.exp(min(-belief, SUREST)))
+    return 1 / (1 + math.exp(min(-belief, 700)))
 
 
-def log_odds(likely: float, most: float = SUREST) -> float:
-    return max(-most, min(most, math.log((likely + 1e-12) / (1 - likely + 1e-12))))
+def log_odds(likely: float) -> float:
+    return math.log((likely + 1e-9) / (1 - likely + 1e-9))
+
+
+def bounded(value: float, most: float) -> float:
+    return max(-most, min(most, value))

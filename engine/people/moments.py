@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,10 +12,11 @@ from engine.people.flow import FlowFrame
 from engine.people.inference import Inference
 from engine.people.kalman import Estimate, Reading, as_place
 from engine.people.landmarks import HandPose
-from engine.people.markov import Odds
+from engine.people.markov import IS_LEFT, Odds
 from engine.people.outlines import surface_depth
 from engine.people.parts import Person, palm_of, size_of
 
+SURE_SIDE = 1.4  # log-odds
 JITTER = 0.04  # of a part's size: the standard deviation of where a network places it
 
 
@@ -53,12 +55,19 @@ class Step:
     is_seen: bool = False
     is_missed: bool = False  # the network has failed on it since it was last seen
     evidence: Odds = field(default_factory=dict)
+    weighed: float = -math.inf  # when it was last compared with an arm
     switching: float = 0.0  # the probability that it has slipped since the last picture
     beliefs: Odds = field(default_factory=dict)  # from the evidence up to here
 
     @property
     def joints(self) -> np.ndarray:
         return self.last.pose.joints if self.is_seen else self.last.joints_at(self.motion.point)
+
+
+def is_opposite(step: Step, other: Step) -> bool:
+    """Whether the other is known to be a hand of the other side."""
+    own, theirs = step.beliefs.get(IS_LEFT, 0.0), other.beliefs.get(IS_LEFT, 0.0)
+    return own * theirs < 0 and abs(theirs) > SURE_SIDE
 
 
 @dataclass(eq=False)

@@ -13,7 +13,7 @@ FINGERS = np.arange(1, 21).reshape(5, 4)
 
 def draw_face(thumbnail: Thumbnail, cells: np.ndarray, face: Face, scale: float, value: int, lift: float = 0) -> None:
     """Its oval, `scale` times as large, and moved up by `lift` face widths."""
-    axes = face.width * np.array([(-face.upward[1], face.upward[0]), face.upward])
+    axes = face.width * np.array([face.leftward, face.upward])
     thumbnail.draw_hull(cells, face.centre + (scale * _OVAL + (0, lift)) @ axes, value)
 
 

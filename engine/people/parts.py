@@ -45,6 +45,11 @@ class Face(NamedTuple):
             _unit(found.points[:2].mean(axis=0) - found.points[3]),
         )
 
+    @property
+    def leftward(self) -> np.ndarray:
+        """Toward the person's own left, if they face the camera."""
+        return np.array([-self.upward[1], self.upward[0]])
+
     def probes(self) -> np.ndarray:
         """(9, 2) points spread over it."""
         return self.centre + 0.3 * self.width * _NINE_POINTS

@@ -8,14 +8,16 @@ import numpy as np
 from engine.people import landmarks as joint
 from engine.people.carrying import neighbours
 from engine.people.crops import length
-from engine.people.evidence import ARM, IS_HAND
+from engine.people.evidence import ARM
 from engine.people.landmarks import HandPose
+from engine.people.markov import IS_HAND
 from engine.people.moments import Moment, Step
 from engine.people.parts import LEFT, RIGHT, Person, is_inside
 from engine.people.requests import HandAt, HandOnArm
 from engine.people.search import hands_in_the_way, is_arm_free
 
 LONGEST_UNSEEN = 0.25  # seconds for which flow alone may carry a hand
+BESIDE_ANOTHER = 0.6
 RETRIED = 0.11  # seconds after its last sighting for which a missed hand is asked about
 DOUBTFUL, ASTRAY = 0.11, 0.4  # hand sizes of uncertainty that call for the network, and for a wider crop
 
@@ -31,7 +33,10 @@ def at_tracklets(moment: Moment, has_joints: bool) -> list[HandAt]:
         unseen = moment.time - step.last.time
         if step.is_missed:
             return unseen < RETRIED
-        return has_joints or unseen > LONGEST_UNSEEN or step.motion.spread > DOUBTFUL * step.last.size
+        if has_joints or unseen > LONGEST_UNSEEN:
+            return True
+        doubtful = DOUBTFUL * (BESIDE_ANOTHER if neighbours(step, moment) else 1)
+        return step.motion.spread > doubtful * step.last.size
 
     return [
         HandAt(joint.crop_of_hand(step.joints), key, step.is_missed or step.motion.spread > ASTRAY * step.last.size)
