@@ -16,7 +16,7 @@ GATE = 7.0  # nats from which a sighting is rather a new hand
 LEAST_IN_VIEW = 0.15
 LEAST_SPREAD = 0.3  # hand sizes; errors of motion have long tails
 BY_SHAPE, BY_SIZE, BY_SIDE = 2.0, 3.0, 2.0  # nats for joints that are a size apart, e times the size, and the other side
-DECISIVE, SLIPPING, BRIEF = 3.0, 0.7, 0.11
+DECISIVE, ANYWHERE = 5.0, 4.0
 LEAP, TOWARD = 0.1, 0.5  # metres that a hand's depth can change at once, at a depth of 1 m, and in a second
 
 
@@ -37,19 +37,18 @@ def associate(moment: Moment, poses: Sequence[HandPose], tried: Collection[int],
         if step is None or step.is_missed:
             found.append(key)
         if step:
-            rivals = (own for own, (_, other) in zip(costs[at], free, strict=True) if is_opposite(step, other))
-            rival = min(rivals, default=math.inf)
-            step.switching = switching(step, seen, rival - costs[at][pairs[at]])
+            step.switching = switching(moment, step, seen)
         note(moment, key, seen)
     for key, step in free:
         step.is_missed = not step.is_seen and (step.is_missed or key in tried)
     return found
 
 
-def switching(step: Step, seen: Sighting, margin: float) -> float:
-    """The probability that the tracklet goes on with another hand. Its best rival's cost is higher by `margin`."""
-    by_absence = SLIPPING * max(abs(seen.time - step.last.time) - BRIEF, 0) * step.is_missed
-    return min(probability(-DECISIVE * margin) + by_absence, 0.5)
+def switching(moment: Moment, step: Step, seen: Sighting) -> float:
+    """The probability that the sighting is the other hand's. One that is not followed could be anywhere."""
+    others = [other for other in moment.steps.values() if is_opposite(step, other)]
+    rival = min((cost(other, seen) for other in others), default=ANYWHERE)
+    return min(probability(DECISIVE * (cost(step, seen) - rival)), 0.5)
 
 
 def note(moment: Moment, key: int, seen: Sighting) -> None:

@@ -11,7 +11,7 @@ from engine.people import landmarks as joint
 from engine.people.carrying import neighbours
 from engine.people.crops import length
 from engine.people.markov import IS_HAND, IS_LEFT, Odds, bounded, log_odds, stepped
-from engine.people.moments import Moment, Step, is_opposite
+from engine.people.moments import Moment, Step
 from engine.people.parts import LEFT, RIGHT, Person, gap_to_arm
 
 FRESH = 0.2
@@ -24,7 +24,6 @@ AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usual
 SUPPOSED = 0.1
 USUAL_REACH, ARM = 3.5, 8.0  # face widths from a face to its hand: the standard deviation, and the most
 LARGEST_HAND = 2.5  # face widths of a palm that is held toward the camera
-BOTH, UNNOTICED = 0.2, 0.05
 BY_PLACE, STILL_BY_PLACE = 1.5, 0.3  # nats for each face width to one side: for a new hand, and after that
 
 
@@ -32,7 +31,6 @@ class _Fit(NamedTuple):
     is_theirs: float
     is_left: float  # by their arms
     leftward: float  # face widths
-    is_on_both: bool = False  # both arms end at it
 
 
 def update(moment: Moment, earlier: Moment | None) -> None:
@@ -76,8 +74,6 @@ def _weigh_arms(step: Step, prior: Step | None, moment: Moment) -> None:
     number = max(fits, key=fits.__getitem__, default=None)
     if number in shares:
         fit, share, step.weighed = fits[number], shares[number], moment.time
-        if fit.is_on_both and not any(is_opposite(step, other) for other in neighbours(step, moment)):
-            step.switching = max(step.switching, UNNOTICED)
         step.evidence[IS_HAND] += share * max(fit.is_theirs, -STRONGEST / 2)
         step.evidence[IS_LEFT] += share * fit.is_left + fit.leftward * (STILL_BY_PLACE * share if prior else BY_PLACE)
 
@@ -99,7 +95,7 @@ def _fit(step: Step, person: Person, moment: Moment) -> _Fit:
             claims = _on_arms(rival, person)
             free[claims.index(max(claims))] *= 1 - min(2 * max(claims), 1)
     is_left = math.log((STRAY + own[LEFT]) / (STRAY + own[RIGHT]))
-    return _Fit(math.log(0.5 + sum(free) / (4 * STRAY)) + by_reach, is_left, leftward, min(own) > BOTH)
+    return _Fit(math.log(0.5 + sum(free) / (4 * STRAY)) + by_reach, is_left, leftward)
 
 
 def _on_arms(step: Step, person: Person) -> list[float]:

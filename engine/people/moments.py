@@ -17,6 +17,7 @@ from engine.people.outlines import surface_depth
 from engine.people.parts import Person, palm_of, size_of
 
 SURE_SIDE = 1.4  # log-odds
+UNSURE = 0.2
 JITTER = 0.04  # of a part's size: the standard deviation of where a network places it
 
 
@@ -39,7 +40,7 @@ class Sighting:
 
     @property
     def reading(self) -> Reading:
-        return Reading(as_place(self.palm), JITTER * self.size)
+        return Reading(as_place(self.palm), (JITTER + UNSURE * (1 - self.pose.presence)) * self.size)
 
     def joints_at(self, palm: np.ndarray) -> np.ndarray:
         return self.pose.joints + (palm - self.palm)
