@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.people import landmarks as joint
-from engine.people.evidence import NOBODY
-from engine.people.markov import IS_HAND, IS_LEFT, Odds, stepped, together
+from engine.people.evidence import NOBODY, owner_of
+from engine.people.markov import IS_HAND, IS_LEFT, Odds, probability, stepped, together
 from engine.people.matching import matched
 from engine.people.moments import SURE_SIDE, Moment, Step
 from engine.people.parts import LEFT, RIGHT, VISIBLE, Hand, Person, is_inside
 
 COASTING, BRIDGED = 0.075, 0.35  # seconds for which a missed hand stays, and the longest gap between two sightings
-GUESSED = 0.8
+GUESSED = 0.8  # the visibility from which a body's wrist stands in for a hand
+JUST_SEEN = 0.51  # the least confidence of a hand that is not missed
 
 
 class _Candidate(NamedTuple):
@@ -30,14 +31,16 @@ def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
     candidates = [each for each in found if each and each.beliefs[IS_HAND] > 0]
     places = list(product(moment.persons, (LEFT, RIGHT)))
     taken = matched([[_cost(each, *place) for place in places] for each in candidates], 1000)
+    sureness = {places[taken[at]]: _on_side(candidates[at], places[taken[at]][1]) for at in taken}
     hands = []
     for at, each in enumerate(candidates):
         leftness = each.beliefs[IS_LEFT]
         if at in taken:
             person, side = places[taken[at]]
-            hands.append(_hand(each, person.number, side))
-        elif not (moment.persons and each.step.is_missed) and all(each.beliefs.get(one.number, 0) <= 0 for one in moment.persons):
-            hands.append(_hand(each, None, None if abs(leftness) < SURE_SIDE else LEFT if leftness > 0 else RIGHT))
+            hands.append(_hand(each, person.number, side, sureness[person, side] + sureness.get((person, 1 - side), 0)))
+        elif not (moment.persons and each.step.is_missed or owner_of(each.beliefs, moment) is not None):  # no third hand
+            is_sure = abs(leftness) > SURE_SIDE
+            hands.append(_hand(each, None, (RIGHT, LEFT)[leftness > 0] if is_sure else None, abs(leftness) if is_sure else np.inf))
     free = (place for at, place in enumerate(places) if at not in taken.values())
     guesses = (Hand.guessed(person, side) for person, side in free if person.body and person.body.visibility[joint.WRISTS[side]] > GUESSED)
     return hands + [guess for guess in guesses if is_inside(guess.palm, moment.picture.color, -guess.size)]
@@ -65,10 +68,14 @@ def _in_hindsight(key: int, moments: Sequence[Moment]) -> _Candidate | None:
     return _Candidate(key, step, joints, palm, together(step.beliefs, news))
 
 
+def _on_side(candidate: _Candidate, side: int) -> float:
+    return candidate.beliefs[IS_LEFT] * (1 if side == LEFT else -1)
+
+
 def _cost(candidate: _Candidate, person: Person, side: int) -> float:
     """A hand that is seen comes before one that is missed."""
     beliefs = candidate.beliefs
-    theirs, on_side = beliefs.get(person.number, 0.0), beliefs[IS_LEFT] * (1 if side == LEFT else -1)
+    theirs, on_side = beliefs.get(person.number, 0.0), _on_side(candidate, side)
     if theirs < NOBODY:
         return np.inf
     rivals = np.logaddexp.reduce([0.0, *(belief for question, belief in beliefs.items() if isinstance(question, int))])
@@ -76,13 +83,14 @@ def _cost(candidate: _Candidate, person: Person, side: int) -> float:
     return by_person + np.logaddexp(0, [-on_side, -beliefs[IS_HAND]]).sum() + 3 * candidate.step.is_missed
 
 
-def _hand(candidate: _Candidate, person: int | None, side: int | None) -> Hand:
+def _hand(candidate: _Candidate, person: int | None, side: int | None, sureness: float) -> Hand:
+    """`sureness` is the log-odds of its label."""
     step, last = candidate.step, candidate.step.last
     return Hand(
         candidate.key,
         candidate.joints,
         candidate.palm,
-        last.pose.presence * (VISIBLE if step.is_missed else 1),
+        last.pose.presence * VISIBLE if step.is_missed else min(last.pose.presence, max(probability(sureness), JUST_SEEN)),
         person,
         side,
         candidate.beliefs[IS_LEFT] > 0 if side is None else side == LEFT,

@@ -108,7 +108,7 @@ def _on_arms(step: Step, person: Person) -> list[float]:
     ]
 
 
-def _owner(beliefs: Odds, moment: Moment) -> int | None:
+def owner_of(beliefs: Odds, moment: Moment) -> int | None:
     claim, owner = max(((beliefs.get(one.number, 0.0), one.number) for one in moment.persons), default=(0, None))
     return owner if claim > 0 else None
 
@@ -119,7 +119,7 @@ def _oppose_pairs(moment: Moment, before: dict[int, Step]) -> None:
     for key, step in moment.steps.items():
         known = before[key].beliefs if key in before else step.evidence
         if not step.is_missed and known[IS_HAND] > 0:
-            owned.setdefault(_owner(known, moment), []).append(step.evidence)
+            owned.setdefault(owner_of(known, moment), []).append(step.evidence)
     for one, other in (pair for owner, pair in owned.items() if len(pair) == 2 and owner is not None):
         one[IS_LEFT] = (one[IS_LEFT] - other[IS_LEFT]) / 2
         other[IS_LEFT] = -one[IS_LEFT]

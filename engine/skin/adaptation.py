@@ -12,7 +12,7 @@ from engine.backends.protocol import ODDS_LEVELS, ODDS_UNITS, Guide
 from engine.core.arrays import logistic
 from engine.core.thumbnail import Thumbnail, dilate
 from engine.core.workers import Workers
-from engine.people.parts import People
+from engine.people.parts import Face, People
 from engine.skin.fitting import Fit, fit_to_people
 from engine.skin.zones import BESIDE, CORE, ODDS, draw_zones
 
@@ -40,7 +40,7 @@ class SkinAdapter:
         if people.is_new_scene or self._life.shape != thumbnail.shape:
             self.fit, self._next, self._life = None, None, np.zeros(thumbnail.shape, np.uint8)
         zones, roots = draw_zones(thumbnail, people)
-        odds = self._fitted_odds(thumbnail, zones, roots)
+        odds = self._fitted_odds(thumbnail, zones, [person.face for person in people.persons], roots)
         if odds is None or self.fit is None:
             return Guide(NO_COLOR, np.full(thumbnail.shape, -128, np.int16), thumbnail.depth, thumbnail.step)
         prior = cv2.LUT(zones, np.resize(ODDS - np.float32(self._least_odds), 256))
@@ -52,13 +52,13 @@ class SkinAdapter:
             farthest += THICKNESS * thumbnail.depth_step(farthest) * (farthest > 0)
         return Guide(self.fit.odds, (ODDS_UNITS * prior).astype(np.int16), farthest, thumbnail.step)
 
-    def _fitted_odds(self, thumbnail: Thumbnail, zones: np.ndarray, roots: np.ndarray) -> np.ndarray | None:
+    def _fitted_odds(self, thumbnail: Thumbnail, zones: np.ndarray, faces: list[Face], roots: np.ndarray) -> np.ndarray | None:
         self._age += 1
         if self._next and self._age == LAG:
             self.fit, self._next, self._missed = self._next(), None, 1.0
         core, refit = (
             zones == CORE,
-            partial(fit_to_people, thumbnail, zones, roots, (self._life > 0) & (self._life < LINGER)),
+            partial(fit_to_people, thumbnail, zones, faces, roots, (self._life > 0) & (self._life < LINGER)),
         )
         odds = _cell_odds(self.fit, thumbnail) if self.fit else None
         if not core.any():

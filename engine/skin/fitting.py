@@ -1,5 +1,6 @@
 """Fitting the skin and background mixtures to the people in one frame."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from engine.backends.protocol import ODDS_LEVELS, ODDS_UNITS
 from engine.core.arrays import logistic
 from engine.core.lab import lab_planes
 from engine.core.thumbnail import Thumbnail, dilate
+from engine.people.parts import Face
 from engine.skin.classifiers.gaussians import Mixtures
+from engine.skin.coverings import without_coverings
 from engine.skin.domain_transform import DomainTransformFilter
 from engine.skin.examples import Samples
 from engine.skin.mixture import Mixture, fit_mixture
@@ -35,16 +38,18 @@ class Fit(NamedTuple):
     odds: np.ndarray  # its table, as a backend takes it
 
 
-def fit_to_people(thumbnail: Thumbnail, zones: np.ndarray, roots: np.ndarray, held: np.ndarray) -> Fit:
+def fit_to_people(thumbnail: Thumbnail, zones: np.ndarray, faces: Sequence[Face], roots: np.ndarray, held: np.ndarray) -> Fit:
     """One round of guessing which cells are skin, and one of correcting that. `held` cells are never background."""
-    colors, is_core, is_room = thumbnail.rgb.reshape(-1, 3), zones == CORE, zones == ROOM
+    colors = thumbnail.rgb.reshape(-1, 3)
     lab, usual = lab_planes(colors), SkinModel.default().probability_of(colors).reshape(zones.shape)
+    zones = without_coverings(thumbnail, zones, faces, lab, usual)
+    is_core, is_room = zones == CORE, zones == ROOM
     spread, counted = DomainTransformFilter(thumbnail, lab), np.where(dilate(~is_room, RIM), 1, FAR_SHARE) * ~held
-    if (farthest := thumbnail.depth[is_core].max()) > 0:  # depth keeps a far wall out, also if it has the skin's colour
+    if (farthest := thumbnail.depth[is_core].max(initial=0)) > 0:  # depth keeps a far wall out, also if it has the skin's colour
         counted[is_room & (thumbnail.depth > farthest + BEHIND_BODY)] *= FAR_SHARE
 
     # Skin is what lies on faces and hands, and what has a usual colour and is joined to them by no edge.
-    nearness, trust = spread(is_core), usual[is_core].mean()
+    nearness, trust = spread(is_core), usual[is_core].sum() / max(is_core.sum(), 1)
     weights = usual + UNUSUAL * (1.1 - trust)
     skin = np.where(is_core, weights, usual * np.minimum(nearness / REACHED, 1) * ~is_room)
     other = np.where(is_room, 1, 1 - 0.95 * usual) * (1 - 20 * nearness).clip(0)
