@@ -1,4 +1,4 @@
-"""The 8-bit hand network beside Google's floats, on clips that it was not measured on: python bench/eight_bits.py CLIPS"""
+"""The 8-bit hand network beside Google's floats, on held-out clips: python bench/eight_bits.py CLIPS"""
 
 import sys
 from pathlib import Path

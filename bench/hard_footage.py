@@ -115,7 +115,9 @@ def grids(paths):
             places = [(t, tuple(np.floor_divide(t.pixel, (width, height)))) for t in result.tracks if t.pixel]
             homes = {t.person: place for t, place in places if t.label == "face"}
             is_home += [homes[t.person] == place for t, place in places if t.label in SIDES and t.person in homes]
-        rows.append((f"{side**2} of {width}x{height}", len(persons_in(results[30])), len(is_home), is_home.count(False)))
+        rows.append(
+            (f"{side**2} of {width}x{height}", len(persons_in(results[30])), len(is_home), is_home.count(False))
+        )
     show("Grids", ("tiles", "faces after a second", "hands in 40 frames", "given to another tile"), rows)
 
 

@@ -63,7 +63,9 @@ class Engine:
         job = take.enter(frame, take.clock.tick(frame.time), is_next=True)
         return lambda: take.finish(take.find_people(job))
 
-    def results(self, frames: Iterable[Frame | PointCloud], lookahead: float = LOOKAHEAD) -> Generator[Result, None, None]:
+    def results(
+        self, frames: Iterable[Frame | PointCloud], lookahead: float = LOOKAHEAD
+    ) -> Generator[Result, None, None]:
         """Each frame's result in order, decided with up to `lookahead` seconds of later frames.
 
         A live camera never waits. If reading fails or is interrupted, the frames that were read still come first.
@@ -116,7 +118,9 @@ class Engine:
 
     def _check_nothing_held(self) -> None:
         if self._take.held:
-            raise InputError("results() still holds frames. Read it to its end, close it, or call reset() to drop them.")
+            raise InputError(
+                "results() still holds frames. Read it to its end, close it, or call reset() to drop them."
+            )
 
     def _place(self, frame: Frame) -> None:
         """With `auto`, a take's first frame from the host decides for them all."""

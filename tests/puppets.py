@@ -4,20 +4,21 @@ A puppet's scores are what the networks answer for it, so a test can make any of
 """
 
 from dataclasses import dataclass, replace
+from itertools import count
 
 import cv2
 import numpy as np
 
 from engine import Frame
+from engine.core.lookahead import Clock
 from engine.core.thumbnail import Thumbnail
 from engine.core.workers import Workers
 from engine.people import landmarks as joint
-from engine.people import weights
 from engine.people.crops import Crop
-from engine.people.detectors import BODIES, FACES, PALMS
-from engine.people.follower import PeopleFollower
+from engine.people.detectors import BODIES, PALMS, Detection
 from engine.people.landmarks import BodyPose, HandPose
 from engine.people.parts import Face, Hand, People, Person, palm_of, size_of
+from engine.people.stage import PeopleStage
 from support import CAMERA, SHAPE, SKIN
 
 WALL, SHIRT, WALL_DEPTH = (60, 85, 105), (30, 50, 190), 2.5
@@ -28,6 +29,8 @@ _FINGERS = [
 ]
 OPEN_HAND = np.array([(0, 0), (-0.25, -0.2), (-0.45, -0.42), (-0.62, -0.62), (-0.75, -0.8), *np.concatenate(_FINGERS)])
 OPEN_HAND -= palm_of(OPEN_HAND)
+_FACE_POINTS = np.array([(-0.2, -0.18), (0.2, -0.18), (0, 0), (0, 0.14), (-0.5, 0), (0.5, 0)])
+_IDS = count()
 _GRAIN = cv2.GaussianBlur(np.random.default_rng(0).standard_normal(SHAPE, np.float32), (0, 0), 2)
 GRAIN = _GRAIN / _GRAIN.std()
 
@@ -45,6 +48,7 @@ class HandPuppet:
     views: tuple = (0, np.inf)  # the sides of the crops in which the detector finds it
     turn: float = 0.0  # radians; the detector finds it in crops that are turned about as far
     holds_up: bool = True  # if not, the hand network puts it where no second look finds it
+    is_plain: bool = False  # the networks attend to it, and not to a hand beside it
     is_painted: bool = True
 
     @property
@@ -54,10 +58,13 @@ class HandPuppet:
     def pose(self):
         return HandPose(self.presence, self.joints, self.leftness, np.insert(0.08 * OPEN_HAND, 2, 0, axis=1))
 
+    def detection(self, _):
+        return Detection(self.score, np.array(self.at, float), self.size, self.joints[[0, 5, 9]])
+
     def known(self, **fields):
-        """As the follower would give it."""
-        fields = {"side_by_shape": 2 * self.leftness - 1, "shape": self.pose().shape} | fields
-        return Hand(self.joints, palm_of(self.joints), self.presence, **fields)
+        """As the people stage would give it."""
+        fields = {"id": next(_IDS), "looks_left": self.leftness > 0.5, "shape": self.pose().shape} | fields
+        return Hand(joints=self.joints, palm=palm_of(self.joints), confidence=self.presence, **fields)
 
     def layers(self):
         outline = np.zeros(SHAPE, np.uint8)
@@ -126,12 +133,21 @@ class Puppet:
         cv2.fillConvexPoly(figure, np.int32(joints[[11, 12, 24, 23]]), 1)
         return figure > 0
 
-    def known(self, number=0, has_body=True, **fields):
-        """As the follower would give them."""
+    def detection(self, detector):
+        at = np.array(self.at, float)
+        if detector is BODIES:
+            return Detection(self.score, at, self.width, self.joints[joint.MIDDLE :])
+        return Detection(self.face_score, at, self.width / 0.9, at + self.width * _FACE_POINTS)
+
+    def body(self):
         crop = Crop.whole(np.empty(SHAPE))
         silhouette = crop.cut(np.where(self.silhouette(), np.float32(9), np.float32(-9)), joint.BODY_SIZE)
-        body = BodyPose(self.presence, self.joints, self.visibility, silhouette, crop) if has_body else None
-        return Person(Face(np.array(self.at, float), self.width, UP), self.presence, body, number, **fields)
+        return BodyPose(self.presence, self.joints, self.visibility, silhouette, crop)
+
+    def known(self, number=0, has_body=True, **fields):
+        """As the people stage would give them."""
+        face = Face(np.array(self.at, float), self.width, UP)
+        return Person(face, self.presence, self.body() if has_body else None, number, **fields)
 
     def face(self):
         rows, columns = np.ogrid[: SHAPE[0], : SHAPE[1]]
@@ -203,133 +219,79 @@ def gap(one, other):
     return float(np.linalg.norm(np.subtract(one, other)))
 
 
-class StandInNetworks:
-    """Answers in each model's own layout, for the crop that was cut last. Use it with one thread.
+class Sight:
+    """Stands in for `Inference`: what the networks would see of these puppets."""
 
-    A picture's first pixel says which one it is, since a network may be given it some frames later.
-    """
+    def __init__(self, things, picture, asked=None):
+        self.picture, self.things, self.asked = picture, things, [] if asked is None else asked
 
-    def __init__(self, monkeypatch):
-        self.casts, self.runs, cut = [], [], Crop.cut
+    def puppets(self, kind, without=()):
+        """Less those that are painted out."""
+        own = [each for each in self.things if isinstance(each, kind)]
+        return [each for each in own if not any(gap(each.joints[0], known.joints[0]) < 3 for known in without)]
 
-        def noting_cut(crop, picture, *arguments, **options):
-            self.crop, self.picture = crop, picture
-            return cut(crop, picture, *arguments, **options)
-
-        monkeypatch.setattr(Crop, "cut", noting_cut)
-
-    def show(self, *things, **options):
-        frame = paint(*things, **options)
-        frame.color[0, 0, :2] = divmod(len(self.casts), 256)
-        self.casts.append(things)
-        return Thumbnail(frame)
-
-    def run(self, name, pixels):
-        self.runs.append(name)
-        if name == weights.FIGURES:
-            shown = [each.layers()[0][0] for each in self.casts[-1] if not isinstance(each, Prop) and each.is_painted]
-            return [cv2.resize(np.float32(np.any([np.zeros(SHAPE), *shown], axis=0)), (256, 256))[..., None]]
-        self.pixels, cast = pixels, self.casts[256 * int(self.picture[0, 0, 0]) + int(self.picture[0, 0, 1])]
-        kind, answer = {
-            weights.FACE_DETECTOR: (Puppet, self.faces),
-            weights.BODY_DETECTOR: (Puppet, self.bodies),
-            weights.BODY: (Puppet, self.body),
-            weights.PALM_DETECTOR: (HandPuppet, self.palms),
-            weights.HAND: (HandPuppet, self.hand),
-            weights.HAND_CROP: (HandPuppet, self.hand_crop),
-        }[name]
-        return answer([each for each in cast if isinstance(each, kind)])
-
-    def in_crop(self, points):
-        matrix = cv2.invertAffineTransform(self.crop.matrix(len(self.pixels)))
-        return np.asarray(points) @ matrix[:, :2].T + matrix[:, 2]
-
-    def in_view(self, puppets):
-        return [
-            each
-            for each in puppets
-            if each.views[0] <= self.crop.side <= each.views[1]
-            and np.abs(self.in_crop(each.at) / len(self.pixels) - 0.5).max() < 0.5
-            and np.cos(self.crop.angle - getattr(each, "turn", 0)) > 0.5
-        ]
-
-    def detections(self, detector, found):
-        """Of a score, a box's centre and side, and key points for each."""
-        offsets = np.zeros((len(detector.anchors), 18), np.float32)
-        logits = np.full((len(offsets), 1), -20, np.float32)
-        for at, (score, centre, side, points) in enumerate(found):
-            places = self.in_crop([centre, *points]) - detector.anchors[at]
-            offsets[at, : 2 * len(places) + 2] = np.insert(places, 1, side * detector.size / self.crop.side, 0).ravel()
-            logits[at] = np.log((score + 1e-9) / (1 - score))
-        return offsets[:, : 16 if detector is FACES else 18], logits
-
-    def faces(self, puppets):
-        points = np.array([(-0.2, -0.18), (0.2, -0.18), (0, 0), (0, 0.14), (-0.5, 0), (0.5, 0)])
-        found = [
-            (one.face_score, one.at, one.width / 0.9, one.at + one.width * points) for one in self.in_view(puppets)
-        ]
-        return self.detections(FACES, found)
-
-    def bodies(self, puppets):
-        """Like the real detector, it attends to one person."""
+    def detect(self, detector, view, without=()):
+        self.asked.append(detector)
+        to_view = cv2.invertAffineTransform(view.matrix(1))
         shown = [
-            one for one in self.in_view(puppets) if (self.pixels[*np.int32(self.in_crop(one.at))[::-1]] != 128).any()
+            each
+            for each in self.puppets(HandPuppet if detector is PALMS else Puppet, without)
+            if each.views[0] <= view.side <= each.views[1]
+            and np.abs(to_view @ (*each.at, 1) - 0.5).max() < 0.5
+            and np.cos(view.angle - getattr(each, "turn", 0)) > 0.5
         ]
-        found = [(one.score, one.at, one.width, one.joints[joint.MIDDLE :]) for one in shown if one.score]
-        return self.detections(BODIES, found[:1])
+        found = [found for found in (each.detection(detector) for each in shown) if found.score > detector.least_score]
+        return found[:1] if detector is BODIES else found  # like the real one, it attends to one person
 
-    def palms(self, puppets):
-        found = [(one.score, one.at, one.size, one.joints[[0, 5, 9]]) for one in self.in_view(puppets)]
-        return self.detections(PALMS, found)
+    def body(self, crop):
+        self.asked.append("body")
+        one = nearest(self.puppets(Puppet), lambda one: one.joints[joint.MIDDLE], crop, 0.12)
+        return (one or Puppet(presence=0)).body()
 
-    def nearest(self, puppets, place, reach):
-        """To the crop's middle, and within this share of its side."""
-        near = [one for one in puppets if one.presence and gap(place(one), self.crop[:2]) < reach * self.crop.side]
-        return min(near, key=lambda one: gap(place(one), self.crop[:2]), default=None)
+    def hand(self, crop, without=()):
+        self.asked.append("hand")
+        large = [one for one in self.puppets(HandPuppet, without) if crop.side < 6 * size_of(one.joints)]
+        one = nearest(large, lambda one: one.at, crop, 0.35) or HandPuppet(crop[:2], presence=0)
+        return one.pose()._replace(joints=one.joints + (0 if one.holds_up else 3 * one.size))
 
-    def body(self, puppets):
-        rows, heat = np.zeros((39, 5), np.float32), np.full((8, 8, 39), -20, np.float32)
-        silhouette = np.full((joint.BODY_SIZE,) * 2, -9, np.float32)
-        if one := self.nearest(puppets, lambda one: one.joints[joint.MIDDLE], 0.12):
-            rows[:35, :2], rows[:35, 3] = self.in_crop(one.joints), np.where(one.visibility > 0.5, 5, -5)
-            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-            silhouette[
-                cv2.warpAffine(np.uint8(one.silhouette()), self.crop.matrix(256), (256, 256), flags=flags) > 0
-            ] = 9
-        return rows.ravel(), np.float32([one.presence if one else 0]), silhouette[..., None], heat, np.zeros(117)
+    def recropped(self, rough, without=()):
+        one = nearest(self.puppets(HandPuppet, without), lambda one: one.at, rough, 0.6)
+        return joint.crop_of_hand(one.joints) if one else rough
 
-    def hand(self, puppets):
-        one = self.nearest(
-            [one for one in puppets if self.crop.side < 6 * size_of(one.joints)], lambda one: one.at, 0.35
-        )
-        pose = (one or HandPuppet(self.crop[:2], presence=0)).pose()
-        joints = pose.joints + (0 if one is None or one.holds_up else 3 * one.size)
-        rows, shape = (
-            np.insert(self.in_crop(joints), 2, 0, axis=1),
-            self.crop._replace(angle=-self.crop.angle).turned(pose.shape),
-        )
-        return rows.ravel(), np.float32([pose.presence]), np.float32([1 - pose.leftness]), shape.ravel()
+    def figures(self):
+        shown = [each.layers()[0][0] for each in self.things if not isinstance(each, Prop) and each.is_painted]
+        return cv2.resize(np.float32(np.any([np.zeros(SHAPE), *shown], axis=0)), (256, 256))
 
-    def hand_crop(self, puppets):
-        one = self.nearest(puppets, lambda one: one.at, 0.6)
-        crop = joint.crop_of_hand(one.joints) if one else self.crop
-        return [self.in_crop([crop[:2], (crop.x, crop.y + crop.side / 2)]).ravel()]
+
+def nearest(puppets, place, crop, reach):
+    """To the crop's middle, and within this share of its side. A plain hand wins over any other."""
+    near = [one for one in puppets if one.presence and gap(place(one), crop[:2]) < reach * crop.side]
+    return min(near, key=lambda one: (not getattr(one, "is_plain", False), gap(place(one), crop[:2])), default=None)
 
 
 class Stage:
-    """A follower that watches puppets."""
+    """The people stage, watching puppets at 30 frames a second."""
 
-    def __init__(self, monkeypatch):
-        self.networks = StandInNetworks(monkeypatch)
-        self.follower = PeopleFollower(self.networks, Workers(1))
+    def __init__(self, has_joints=False, **options):
+        self.asked, self.clock, self.options = [], Clock(), options
+        self.stage = PeopleStage(lambda picture: Sight(self.things, picture, self.asked), Workers(1), has_joints)
+
+    def push(self, *things, **options):
+        self.things, frame = things, paint(*things, **self.options | options)
+        self.stage.push(Thumbnail(frame), self.clock.tick(frame.time))
 
     def show(self, *things, frames=1, **options):
         """Who is there after so many frames."""
-        thumbnail = self.networks.show(*things, **options)
         for _ in range(frames):
-            people = self.follower.update(Thumbnail(thumbnail.frame))
-            people.await_joints()
+            self.push(*things, **options)
+            people = self.stage.pop()
         return people
+
+    def in_hindsight(self, casts):
+        """Who is there in each frame, with all of them known."""
+        for things in casts:
+            self.push(*things)
+        return [self.stage.pop() for _ in casts]
 
     def frames_until(self, condition, *things, most=400, **options):
         return next((at for at in range(most) if condition(self.show(*things, **options))), np.inf)

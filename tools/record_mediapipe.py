@@ -18,7 +18,7 @@ def pixels(points):
 
 
 body = solutions.pose.Pose(static_image_mode=True, enable_segmentation=True).process(picture)
-hands = solutions.hands.Hands(static_image_mode=True, model_complexity=0).process(picture)
+hands = solutions.hands.Hands(static_image_mode=True, model_complexity=1).process(picture)
 (face,) = solutions.face_detection.FaceDetection(model_selection=1).process(picture).detections
 figures = solutions.selfie_segmentation.SelfieSegmentation(model_selection=0).process(picture).segmentation_mask
 found = {

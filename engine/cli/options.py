@@ -43,7 +43,9 @@ Stream = Annotated[
 Joints = Annotated[bool, Option("--joints", help="Also give finger joints and arms, and save joints.csv.")]
 Lookahead = Annotated[
     float | None,
-    Option(metavar="SECONDS", help="Decide each frame of a recording with so much of what follows: 1, or 0 with --stream."),
+    Option(
+        metavar="SECONDS", help="Decide each frame of a recording with so much of what follows: 1, or 0 with --stream."
+    ),
 ]
 Overlay = Annotated[bool, Option("--overlay", help="Also save overlay.mp4: mask, mesh and tracks over the pictures.")]
 Out = Annotated[Path | None, Option(help="Folder for meshes, masks, tracks.csv, preview.png and run.json.")]

@@ -44,7 +44,9 @@ class Processor(Protocol):
 
 
 class RunLog:
-    def __init__(self, engine: Processor, source: Source, lookahead: float, notes: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, engine: Processor, source: Source, lookahead: float, notes: dict[str, Any] | None = None
+    ) -> None:
         self.lookahead = 0.0 if source.is_live else float(lookahead)
         self.cuts: list[int] = []
         self.frames = self.empty_frames = self.unmeasured_frames = self.vertices = 0

@@ -19,7 +19,9 @@ from engine.result import Result
 from engine.sources.source import OwnFrames, Source
 
 
-def run_into(engine: Processor, frames: Iterable[Frame], out: Path, overwrite: bool, lookahead: float) -> dict[str, Any]:
+def run_into(
+    engine: Processor, frames: Iterable[Frame], out: Path, overwrite: bool, lookahead: float
+) -> dict[str, Any]:
     source = frames if isinstance(frames, Source) else OwnFrames(frames)
     with closing(RunLog(engine, source, lookahead)) as log:
         run_source(engine, source, log, RunFolder(out, overwrite))

@@ -13,14 +13,21 @@ from engine.people.moments import Moment, Sighting, Step, is_opposite
 from engine.people.parts import is_same_hand
 
 GATE = 7.0  # nats from which a sighting is rather a new hand
-LEAST_IN_VIEW = 0.15
+LEAST_IN_VIEW = 0.15  # share of a hand's joints
 LEAST_SPREAD = 0.3  # hand sizes; errors of motion have long tails
-BY_SHAPE, BY_SIZE, BY_SIDE = 2.0, 3.0, 2.0  # nats for joints that are a size apart, e times the size, and the other side
-DECISIVE, ANYWHERE = 5.0, 4.0
+BY_SHAPE, BY_SIZE, BY_SIDE = (
+    2.0,
+    3.0,
+    2.0,
+)  # nats for joints that are a size apart, e times the size, and the other side
+ANYWHERE = 3.0  # the cost for a hand that is not followed
+DECISIVE = 5.0  # times a difference in cost, for its log-odds: the long tails understate it
 LEAP, TOWARD = 0.1, 0.5  # metres that a hand's depth can change at once, at a depth of 1 m, and in a second
 
 
-def associate(moment: Moment, poses: Sequence[HandPose], tried: Collection[int], ids: Iterator[int]) -> list[int]:
+def associate(
+    moment: Moment, poses: Sequence[HandPose], tried: Collection[int | None], ids: Iterator[int]
+) -> list[int]:
     """Give the poses to the tracklets that are not yet seen, or to new ones. Returns those that had been missing."""
     known, sightings = [step.last.pose for step in moment.steps.values() if step.is_seen], []
     for pose in sorted(poses, key=lambda pose: -pose.presence):
@@ -45,7 +52,7 @@ def associate(moment: Moment, poses: Sequence[HandPose], tried: Collection[int],
 
 
 def switching(moment: Moment, step: Step, seen: Sighting) -> float:
-    """The probability that the sighting is the other hand's. One that is not followed could be anywhere."""
+    """The probability that the sighting is the other hand's."""
     others = [other for other in moment.steps.values() if is_opposite(step, other)]
     rival = min((cost(other, seen) for other in others), default=ANYWHERE)
     return min(probability(DECISIVE * (cost(step, seen) - rival)), 0.5)

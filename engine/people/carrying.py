@@ -13,8 +13,9 @@ from engine.people.moments import Moment, Step
 from engine.people.parts import Person
 
 FOLLOWED = [0, 1, 2, 5, 6, 9, 10, 13, 14, 17, 18]  # the joints of a hand that flow carries
-# Flow's standard deviation, in sizes: at rest, for each size that it moves, and if all the part's pixels change.
-AT_REST, BY_TRAVEL, BY_CHANGE = 0.004, 0.12, 0.25
+# Flow's standard deviation, in sizes: at rest; for each size that it moves, and that it departs from the last step's
+# course, as when it catches on the background; and if all the part's pixels change.
+AT_REST, BY_TRAVEL, BY_JOLT, BY_CHANGE = 0.004, 0.1, 0.5, 0.2
 OVERLAP, FAST = 1.2, 12.0  # hand sizes within which two hands overlap, and a second at which they pass each other
 BEHIND = 0.05  # metres
 
@@ -30,8 +31,10 @@ def carry_hands(earlier: Moment, moment: Moment, changes: np.ndarray) -> dict[in
         expected = np.repeat([step.motion.velocity * seconds for step in carried.values()], len(FOLLOWED))
         found = picture.shifts_since(earlier.picture, points, expected.view(float).reshape(-1, 2))
         for (key, step), own in zip(carried.items(), found.reshape(len(carried), -1, 2), strict=True):
-            changed = picture.share_near(changes, step.motion.point, step.last.size)
-            shifts[key] = shift_of(*consensus(own), step.last.size, changed)
+            size, (shift, scatter) = step.last.size, consensus(own)
+            blindness = BY_CHANGE * size * picture.share_near(changes, step.motion.point, size)
+            jolt = 0 if shift is None else BY_JOLT * abs(as_place(shift) - step.motion.velocity * seconds)
+            shifts[key] = shift_of(shift, math.hypot(scatter, blindness, jolt), size)
     return {
         key: Step(
             step.last,
@@ -44,10 +47,10 @@ def carry_hands(earlier: Moment, moment: Moment, changes: np.ndarray) -> dict[in
     }
 
 
-def shift_of(shift: np.ndarray | None, scatter: float, size: float, changed: float = 0.0) -> Reading | None:
+def shift_of(shift: np.ndarray | None, doubt: float, size: float) -> Reading | None:
     if shift is None:
         return None
-    return Reading(as_place(shift), math.hypot(AT_REST * size, BY_TRAVEL * length(shift), BY_CHANGE * changed * size, scatter))
+    return Reading(as_place(shift), math.hypot(AT_REST * size, BY_TRAVEL * length(shift), doubt))
 
 
 def neighbours(step: Step, moment: Moment) -> list[Step]:

@@ -8,8 +8,8 @@ from engine.people.carrying import carry_person
 from engine.people.crops import length
 from engine.people.identities import Absent, Register, looks_of
 from engine.people.kalman import Estimate, Reading, as_place
-from engine.people.moments import JITTER, Moment
-from engine.people.parts import Person
+from engine.people.moments import JITTER, Moment, Step
+from engine.people.parts import Face, Person
 
 OUTLASTED = 0.5  # seconds of failed keyframes
 SWAY = 0.3  # of a hand's speed, at which a face moves
@@ -64,7 +64,7 @@ class Cast:
         """With a keyframe of theirs. Returns it with their number, if it is accepted."""
         face, is_stale, member.tried = member.person.face, member.tried > then.time, max(member.tried, then.time)
         others = [other.person.face for other in self.members if other is not member]
-        if seen and all(length(seen.face.centre - other.centre) > seen.face.width / 2 for other in others):
+        if seen and not _is_on(seen.face, others):
             seen = replace(seen, number=member.person.number)
             person = _caught_up(seen, then, now)
             person = replace(person, body=member.person.body) if is_stale else person
@@ -74,7 +74,7 @@ class Cast:
             return seen
         if not seen and any(length(hand.motion.point - face.centre) < face.width for hand in _hands(now)):
             member.seen = then.time  # no network knows them behind a hand
-        elif now.time - member.seen > OUTLASTED and member.person.is_missed:
+        elif (now.time - member.seen > OUTLASTED and member.person.is_missed) or (seen and _is_on(face, others)):
             self._leave(member)
         else:
             member.person = replace(member.person, confidence=member.person.confidence / 2, is_missed=True)
@@ -85,7 +85,11 @@ class Cast:
         self._register.leave(Absent(member.person.number, member.looks, member.person.face, member.seen))
 
 
-def _hands(moment: Moment) -> list:
+def _is_on(face: Face, others: list[Face]) -> bool:
+    return any(length(face.centre - other.centre) < face.width / 2 for other in others)
+
+
+def _hands(moment: Moment) -> list[Step]:
     return [step for step in moment.steps.values() if not step.is_missed]
 
 

@@ -36,7 +36,9 @@ class Crop(NamedTuple):
         cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
-    def cut(self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE, retouch: Retouch = None) -> np.ndarray:
+    def cut(
+        self, picture: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE, retouch: Retouch = None
+    ) -> np.ndarray:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         pixels = cv2.warpAffine(picture, self.matrix(size), (size, size), flags=flags, borderMode=border)
         if retouch:

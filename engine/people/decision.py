@@ -38,11 +38,21 @@ def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
         if at in taken:
             person, side = places[taken[at]]
             hands.append(_hand(each, person.number, side, sureness[person, side] + sureness.get((person, 1 - side), 0)))
-        elif not (moment.persons and each.step.is_missed or owner_of(each.beliefs, moment) is not None):  # no third hand
+        elif not (
+            (moment.persons and each.step.is_missed) or owner_of(each.beliefs, moment) is not None
+        ):  # no third hand
             is_sure = abs(leftness) > SURE_SIDE
-            hands.append(_hand(each, None, (RIGHT, LEFT)[leftness > 0] if is_sure else None, abs(leftness) if is_sure else np.inf))
+            hands.append(
+                _hand(
+                    each, None, (RIGHT, LEFT)[leftness > 0] if is_sure else None, abs(leftness) if is_sure else np.inf
+                )
+            )
     free = (place for at, place in enumerate(places) if at not in taken.values())
-    guesses = (Hand.guessed(person, side) for person, side in free if person.body and person.body.visibility[joint.WRISTS[side]] > GUESSED)
+    guesses = (
+        Hand.guessed(person, side)
+        for person, side in free
+        if person.body and person.body.visibility[joint.WRISTS[side]] > GUESSED
+    )
     return hands + [guess for guess in guesses if is_inside(guess.palm, moment.picture.color, -guess.size)]
 
 
@@ -56,7 +66,8 @@ def _in_hindsight(key: int, moments: Sequence[Moment]) -> _Candidate | None:
         is_open = moments[-1].time - step.last.time < COASTING
         if not (is_bridged or is_open):
             return None
-    motion, news = own[-1].steps[key].motion, {}
+    motion = own[-1].steps[key].motion
+    news: Odds = {}
     for after, moment in zip(own[:0:-1], own[-2::-1], strict=True):
         ahead, here = after.steps[key], moment.steps[key]
         news = stepped(together(news, ahead.evidence), ahead.switching, {})
@@ -90,7 +101,9 @@ def _hand(candidate: _Candidate, person: int | None, side: int | None, sureness:
         candidate.key,
         candidate.joints,
         candidate.palm,
-        last.pose.presence * VISIBLE if step.is_missed else min(last.pose.presence, max(probability(sureness), JUST_SEEN)),
+        last.pose.presence * VISIBLE
+        if step.is_missed
+        else min(last.pose.presence, max(probability(sureness), JUST_SEEN)),
         person,
         side,
         candidate.beliefs[IS_LEFT] > 0 if side is None else side == LEFT,

@@ -37,13 +37,7 @@ class Detector:
         )
         return np.concatenate(list(cells))
 
-    def detect(
-        self,
-        networks: Networks,
-        picture: np.ndarray,
-        crop: Crop,
-        retouch: Retouch = None
-    ) -> list[Detection]:
+    def detect(self, networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None) -> list[Detection]:
         """Best first. Boxes that overlap are averaged by their scores."""
         pixels = crop.cut(picture, self.size, cv2.BORDER_CONSTANT, retouch)
         offsets, logits = networks.run(self.name, pixels)

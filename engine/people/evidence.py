@@ -21,7 +21,8 @@ USUAL_PRESENCE = 0.8  # at which hands and other things are equally common
 CLEAR = 6  # the power of its presence that a hand's handedness counts by, since blur misleads it
 BESIDE_ARMS, ALONE = 0.5, 1.5  # the weight of handedness
 AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usually off, and how often it is elsewhere
-SUPPOSED = 0.1
+SUPPOSED = 0.1  # the weight of a wrist that is not visible
+OFF_ARMS = -1.0  # nats at most against a hand on no known arm, since it may be a stranger's
 USUAL_REACH, ARM = 3.5, 8.0  # face widths from a face to its hand: the standard deviation, and the most
 LARGEST_HAND = 2.5  # face widths of a palm that is held toward the camera
 BY_PLACE, STILL_BY_PLACE = 1.5, 0.3  # nats for each face width to one side: for a new hand, and after that
@@ -74,7 +75,9 @@ def _weigh_arms(step: Step, prior: Step | None, moment: Moment) -> None:
     number = max(fits, key=fits.__getitem__, default=None)
     if number in shares:
         fit, share, step.weighed = fits[number], shares[number], moment.time
-        step.evidence[IS_HAND] += share * max(fit.is_theirs, -STRONGEST / 2)
+        step.evidence[IS_HAND] += share * max(fit.is_theirs, OFF_ARMS)
+        if fit.is_theirs < NOBODY and not (prior or moment.is_new_scene):  # more often a mistake than a stranger's
+            step.evidence[IS_HAND] -= STRONGEST / 2
         step.evidence[IS_LEFT] += share * fit.is_left + fit.leftward * (STILL_BY_PLACE * share if prior else BY_PLACE)
 
 

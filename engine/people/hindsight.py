@@ -19,7 +19,8 @@ def follow_back(key: int, moments: Sequence[Moment]) -> int:
     for at in range(len(moments) - 2, -1, -1):
         moment, after = moments[at], moments[at + 1]
         is_followed = key in moment.steps and not moment.steps[key].is_missed
-        if after.is_new_scene or is_followed or step.last.time - moment.time > RETRIED:
+        is_lost = at + 1 < earliest and step.last.time - moment.time > RETRIED
+        if after.is_new_scene or is_followed or is_lost:
             break
         seconds, before = after.time - moment.time, step.motion
         step.motion = before.advanced(seconds, step.last.size, None)

@@ -63,4 +63,6 @@ def _unlikeness(face: Face, looks: np.ndarray, time: float, old: Absent) -> floa
     if old.face is None:
         return float(by_looks)
     by_place = length(face.centre - old.face.centre) / old.face.width
-    return float(min(by_looks / OTHER_LIGHT + min(0.02 * by_place, 0.2), by_place if time - old.time < MOMENT else np.inf))
+    return float(
+        min(by_looks / OTHER_LIGHT + min(0.02 * by_place, 0.2), by_place if time - old.time < MOMENT else np.inf)
+    )

@@ -86,7 +86,9 @@ class Estimate(NamedTuple):
         scale = ahead.place_variance * ahead.velocity_variance - ahead.covariance**2
         by_place = (ahead.velocity_variance * off - ahead.covariance * faster) / scale
         by_velocity = kept * (seconds * by_place + (ahead.place_variance * faster - ahead.covariance * off) / scale)
-        return Estimate(place + xx * by_place + xv * by_velocity, velocity + xv * by_place + vv * by_velocity, xx, xv, vv)
+        return Estimate(
+            place + xx * by_place + xv * by_velocity, velocity + xv * by_place + vv * by_velocity, xx, xv, vv
+        )
 
 
 def as_place(point: np.ndarray) -> complex:

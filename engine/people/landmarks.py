@@ -70,7 +70,9 @@ def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
     return np.where(is_hot[:, None], centres / shares.sum(axis=(1, 2)).clip(1e-9)[:, None] * BODY_SIZE / side, joints)
 
 
-def hand_pose(networks: Networks, picture: np.ndarray, crop: Crop, mirrored: bool = False, retouch: Retouch = None) -> HandPose:
+def hand_pose(
+    networks: Networks, picture: np.ndarray, crop: Crop, mirrored: bool = False, retouch: Retouch = None
+) -> HandPose:
     """With `mirrored` the network sees the crop's mirror image, and its answer is turned back."""
     pixels = crop.cut(picture, HAND_SIZE, retouch=retouch)
     rows, presence, side, shape = networks.run(weights.HAND, cv2.flip(pixels, 1) if mirrored else pixels)

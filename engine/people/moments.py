@@ -16,9 +16,8 @@ from engine.people.markov import IS_LEFT, Odds
 from engine.people.outlines import surface_depth
 from engine.people.parts import Person, palm_of, size_of
 
-SURE_SIDE = 1.4  # log-odds
-UNSURE = 0.2
-JITTER = 0.04  # of a part's size: the standard deviation of where a network places it
+SURE_SIDE = 1.4  # log-odds from which a side is known
+JITTER, UNSURE = 0.04, 0.2  # of a part's size: how far off a network usually is, and more so as its presence falls
 
 
 @dataclass(frozen=True, eq=False)

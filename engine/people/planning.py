@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from itertools import product
 
-import numpy as np
-
 from engine.people import landmarks as joint
 from engine.people.carrying import neighbours
 from engine.people.crops import length
@@ -12,14 +10,14 @@ from engine.people.evidence import ARM
 from engine.people.landmarks import HandPose
 from engine.people.markov import IS_HAND
 from engine.people.moments import Moment, Step
-from engine.people.parts import LEFT, RIGHT, Person, is_inside
+from engine.people.parts import LEFT, RIGHT, Person
 from engine.people.requests import HandAt, HandOnArm
 from engine.people.search import hands_in_the_way, is_arm_free
 
 LONGEST_UNSEEN = 0.25  # seconds for which flow alone may carry a hand
-BESIDE_ANOTHER = 0.6
 RETRIED = 0.11  # seconds after its last sighting for which a missed hand is asked about
 DOUBTFUL, ASTRAY = 0.11, 0.4  # hand sizes of uncertainty that call for the network, and for a wider crop
+BESIDE_ANOTHER = 0.6  # times as much, where flow may take the wrong hand
 
 
 def known_hands(moment: Moment) -> list[HandPose]:
@@ -47,7 +45,10 @@ def at_tracklets(moment: Moment, has_joints: bool) -> list[HandAt]:
 
 def behind_others(moment: Moment, tried: Sequence[HandAt]) -> list[HandAt]:
     """Again at those that were missed beside a hand that was seen, with that one painted out."""
-    known, missed = known_hands(moment), (each for each in tried if moment.steps[each.tracklet].is_missed)
+    known, missed = (
+        known_hands(moment),
+        (each for each in tried if each.tracklet is not None and moment.steps[each.tracklet].is_missed),
+    )
     again = (each._replace(is_rough=False, without=hands_in_the_way(each.crop, known)) for each in missed)
     return [each for each in again if each.without]
 

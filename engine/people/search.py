@@ -21,7 +21,7 @@ CONVINCING = 0.85  # what a network must say of something that nothing else spea
 SURE = 0.7  # a detector's score
 MOST_PEOPLE, MOST_HANDS = 24, 48
 CROWDS = (0.45, 3), (0.26, 5)  # the side of closer views, as a share, and how many people call for them
-SMALL = 0.1
+SMALL = 0.1  # of such a view's side
 EDGES = "edges"
 MOST_TRIES = 6  # proposals of one detector's that are examined
 EDGE_VIEWS = 4  # along each edge
@@ -241,7 +241,9 @@ class Search:
 def _is_a_double(person: Person, people: Sequence[Person]) -> bool:
     """The body network can put a second, faceless body on somebody, or across two."""
     return person.is_faceless and any(
-        _covers(person, other) or _covers(other, person) for other in people if other is not person and not other.is_faceless
+        _covers(person, other) or _covers(other, person)
+        for other in people
+        if other is not person and not other.is_faceless
     )
 
 
@@ -249,7 +251,9 @@ def _covers(person: Person, other: Person) -> bool:
     """Whether the other's head or neck is on this one's silhouette."""
     face = other.face
     points = face.centre - np.outer([0, 1], face.width * face.upward)
-    return person.body is not None and any(person.body.silhouette_in(np.c_[np.eye(2), -at], (1, 1)) > 0 for at in points)
+    return person.body is not None and any(
+        person.body.silhouette_in(np.c_[np.eye(2), -at], (1, 1)) > 0 for at in points
+    )
 
 
 def is_arm_free(person: Person, side: int, hands: Sequence[HandPose], picture: np.ndarray) -> bool:

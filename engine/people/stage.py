@@ -32,11 +32,11 @@ from engine.people.requests import HandAt, PalmsIn, Request
 from engine.people.search import Search
 
 KEYFRAMES, SEARCHES = 0.19, 0.65  # seconds between a person's keyframes, and between steps of the search for newcomers
-SOONEST = 0.075
+SOONEST = 0.075  # seconds between keyframes while a hand is in doubt
 LAG = 2  # pictures beside which one of those runs, so that runs repeat
 REMEMBERED = 0.5  # seconds for which a tracklet outlasts its hand
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
-PATIENCE = 0.125  # share of the time for which moving skin has been no hand, before it is looked into again
+PATIENCE = 0.25  # share of the time for which moving skin has been no hand, before it is looked into again
 
 
 class _Keyframe(NamedTuple):
@@ -100,9 +100,7 @@ class PeopleStage:
             moment.is_cut = True
             return None
         moment.steps = {
-            key: step
-            for key, step in steps.items()
-            if moment.time - step.last.time < REMEMBERED
+            key: step for key, step in steps.items() if not step.is_missed or moment.time - step.last.time < REMEMBERED
         }
         return changes
 
@@ -122,7 +120,7 @@ class PeopleStage:
         revised, found = len(self._moments) - 1, self._infer(moment, due)
         found += self._infer(moment, behind_others(moment, due))
         requests: list[Request] = []
-        if self._keyframe and self._moments[-1 - LAG :][0] is self._keyframe.moment and len(self._moments) > LAG:
+        if self._keyframe and self._keyframe.moment not in self._moments[-LAG:]:
             requests, revised = self._take_up(self._keyframe, moment), revised - LAG
         moment.persons = self._cast.persons
         found += self._infer(moment, requests)
@@ -150,7 +148,7 @@ class PeopleStage:
         found = self._infer(moment, [PalmsIn(crop, known)] if crop else [])
         if found or not crop:
             self._alarmed = moment.time
-        self._next_alarm = moment.time + min(2 * PATIENCE * (moment.time - self._alarmed), KEYFRAMES)
+        self._next_alarm = moment.time + min(PATIENCE * (moment.time - self._alarmed), KEYFRAMES)
         return found
 
     def _settle_doubts(self, moment: Moment) -> list[Request]:
@@ -158,7 +156,9 @@ class PeopleStage:
         doubted = in_doubt(moment, self._moments[-2])
         due = [one for one in self._cast.members if one.person in doubted and moment.time - one.tried > SOONEST]
         search = Search(moment.inference, moment.persons, [])
-        for member, seen in zip(due, self._for_hands.each([partial(search.arms, one.person) for one in due]), strict=True):
+        for member, seen in zip(
+            due, self._for_hands.each([partial(search.arms, one.person) for one in due]), strict=True
+        ):
             member.tried = moment.time
             if seen:
                 member.person = seen

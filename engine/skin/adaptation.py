@@ -52,7 +52,9 @@ class SkinAdapter:
             farthest += THICKNESS * thumbnail.depth_step(farthest) * (farthest > 0)
         return Guide(self.fit.odds, (ODDS_UNITS * prior).astype(np.int16), farthest, thumbnail.step)
 
-    def _fitted_odds(self, thumbnail: Thumbnail, zones: np.ndarray, faces: list[Face], roots: np.ndarray) -> np.ndarray | None:
+    def _fitted_odds(
+        self, thumbnail: Thumbnail, zones: np.ndarray, faces: list[Face], roots: np.ndarray
+    ) -> np.ndarray | None:
         self._age += 1
         if self._next and self._age == LAG:
             self.fit, self._next, self._missed = self._next(), None, 1.0

@@ -29,7 +29,9 @@ def without_coverings(
             continue
         own, weights = tints[brow > 0], usual[brow > 0] + 0.05  # hair and glasses count for little
         tint = np.quantile(own, 0.5, axis=0, weights=weights, method="inverted_cdf")
-        is_cloth = (np.linalg.norm(tints - tint, axis=2) > UNLIKE) & (usual < np.average(usual[brow > 0], weights=weights) / 2)
+        is_cloth = (np.linalg.norm(tints - tint, axis=2) > UNLIKE) & (
+            usual < np.average(usual[brow > 0], weights=weights) / 2
+        )
         if is_cloth[jaw > 0].mean() > COVERED:
             zones[is_cloth & (head > 0) & (zones >= BESIDE)] = TRUNK
     return zones

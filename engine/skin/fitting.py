@@ -38,14 +38,18 @@ class Fit(NamedTuple):
     odds: np.ndarray  # its table, as a backend takes it
 
 
-def fit_to_people(thumbnail: Thumbnail, zones: np.ndarray, faces: Sequence[Face], roots: np.ndarray, held: np.ndarray) -> Fit:
+def fit_to_people(
+    thumbnail: Thumbnail, zones: np.ndarray, faces: Sequence[Face], roots: np.ndarray, held: np.ndarray
+) -> Fit:
     """One round of guessing which cells are skin, and one of correcting that. `held` cells are never background."""
     colors = thumbnail.rgb.reshape(-1, 3)
     lab, usual = lab_planes(colors), SkinModel.default().probability_of(colors).reshape(zones.shape)
     zones = without_coverings(thumbnail, zones, faces, lab, usual)
     is_core, is_room = zones == CORE, zones == ROOM
     spread, counted = DomainTransformFilter(thumbnail, lab), np.where(dilate(~is_room, RIM), 1, FAR_SHARE) * ~held
-    if (farthest := thumbnail.depth[is_core].max(initial=0)) > 0:  # depth keeps a far wall out, also if it has the skin's colour
+    if (
+        farthest := thumbnail.depth[is_core].max(initial=0)
+    ) > 0:  # depth keeps a far wall out, also if it has the skin's colour
         counted[is_room & (thumbnail.depth > farthest + BEHIND_BODY)] *= FAR_SHARE
 
     # Skin is what lies on faces and hands, and what has a usual colour and is joined to them by no edge.

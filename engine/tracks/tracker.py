@@ -23,7 +23,6 @@ COVERED = 0.9  # share of a face
 BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
 FEWEST_CELLS = 4  # along a palm whose outline is worth measuring
 PALM_REACH, PALM_RADII = 0.5, (0.25, 0.75)  # hand sizes: from the joints' middle, and of a circle that is a palm
-PALM_RADIUS = 0.5  # hand sizes
 BAND = 0.65  # places with this share of the greatest width are averaged
 
 
@@ -69,8 +68,7 @@ class Tracker:
         touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
         for number, part in enumerate(parts, 1):
             own = self._ids.id_of(part.key, part.label, part.centre, present)
-            rim = PALM_RADIUS * part.size if part.depth and part.label != FACE else 0  # a cut palm's outline misleads
-            is_in_view = is_inside(part.centre, mask, -rim) or _is_confirmed(part.source)
+            is_in_view = is_inside(part.centre, mask) or _is_confirmed(part.source)
             is_shown = is_in_view and not self._is_covered(part, parts, cores, number)
             lost = HIDDEN if is_inside(part.centre, mask, -0.6 * part.size) else OUT_OF_VIEW
             track, last = Track(own, part.label, lost, None, None, part.person), self._ids.recall(part.key)
@@ -136,6 +134,8 @@ class Tracker:
         self._keys[hand.id] = key
         centre = _middle_of_palm(thumbnail, hand, skin)
         depth = surface_depth(thumbnail, centre, 0.25 * hand.size, skin)
+        if not (depth or is_inside(centre, thumbnail.frame.color)):  # its fingers stand in for the palm
+            depth = surface_depth(thumbnail, centre, hand.size, skin & cells.view(bool))
         return _Part(key, label, person, hand.confidence, centre, hand.size, depth, cells.view(bool), hand)
 
     def _is_covered(self, part: _Part, parts: list[_Part], cores: np.ndarray, number: int) -> bool:

@@ -8,7 +8,6 @@ import pytest
 from engine.core.thumbnail import Thumbnail
 from engine.people.flow import FlowFrame
 from engine.people.moving_skin import crop_of_moving_skin
-from engine.people.parts import LEFT
 from puppets import HandPuppet, Prop, Puppet, band, gap, moved, paint
 from support import disc
 
@@ -42,13 +41,12 @@ def test_something_still_of_the_skin_s_colour_is_not_looked_at():
 
 def test_a_known_face_hand_and_arm_may_move():
     person, arm = PERSON.known(), Prop(band((204, 102), (236, 162), HAND.joints[0], width=20))
-    hand = HAND.known(person=person, side=LEFT)
-    assert crop_for([moved(PERSON, -20)], [PERSON, arm, HAND], [person], [hand]) is None
+    assert crop_for([moved(PERSON, -20)], [PERSON, arm, HAND], [person], [HAND.joints]) is None
 
 
 def test_a_lone_hand_gives_the_colour_of_the_other():
-    assert crop_for([HAND], [HAND, ENTERING], hands=[HAND.known()]) is not None
-    assert crop_for([HAND], [HAND, replace(ENTERING, color=GREEN)], hands=[HAND.known()]) is None
+    assert crop_for([HAND], [HAND, ENTERING], hands=[HAND.joints]) is not None
+    assert crop_for([HAND], [HAND, replace(ENTERING, color=GREEN)], hands=[HAND.joints]) is None
 
 
 def test_with_nobody_known_anything_that_moves_is_looked_at():

@@ -7,7 +7,7 @@ import pytest
 
 from engine.core.workers import Workers
 from engine.people.search import Search
-from puppets import HandPuppet, Puppet, StandInNetworks, gap, moved
+from puppets import HandPuppet, Puppet, Sight, gap, moved
 
 PERSON, HAND = Puppet(), HandPuppet((70, 120))
 BACK, FACE_ALONE = Puppet(face_score=0), Puppet(score=0, presence=0)
@@ -16,19 +16,14 @@ LARGE_HAND = HandPuppet((160, 70), 50)
 
 
 @pytest.fixture
-def stand_ins(monkeypatch):
-    return StandInNetworks(monkeypatch)
-
-
-@pytest.fixture
-def search_of(stand_ins):
-    return lambda *things, known=(): Search(stand_ins, stand_ins.show(*things).frame.color, list(known), [])
+def search_of():
+    return lambda *things, known=(), size=(240, 320): Search(Sight(things, np.empty((*size, 3), np.uint8)), known, [])
 
 
 @pytest.fixture
 def found(search_of):
-    def search_everywhere(*things):
-        (search := search_of(*things)).everywhere(Workers(1))
+    def search_everywhere(*things, **options):
+        (search := search_of(*things, **options)).everywhere(Workers(1))
         return search
 
     return search_everywhere
@@ -52,7 +47,22 @@ def test_a_person_too_small_for_the_whole_view_is_found(found):
 
 def test_the_small_faces_of_a_crowd_are_found(found):
     crowd = [Puppet((x, 40), 20) for x in (50, 160, 270)]
-    assert counts(found(*crowd, Puppet((105, 150), 10, views=(0, 160)))) == (4, 0)
+    assert counts(found(*crowd, Puppet((105, 150), 10, views=(0, 300)), size=(480, 640))) == (4, 0)
+
+
+def test_a_grid_of_faces_that_no_usual_view_shows_is_found(found):
+    grid = [replace(FACE_ALONE, at=(160 + 320 * (at % 4), 60 + 180 * (at // 4)), views=(0, 600)) for at in range(16)]
+    assert counts(found(*grid, size=(720, 1280))) == (16, 0)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_faceless_body_on_somebody_is_nobody(found, order):
+    assert [person.is_faceless for person in found(*[moved(BACK, 0, 60), PERSON][::order]).people] == [False]
+
+
+def test_a_hand_that_a_plainer_one_touches_is_found_on_its_arm(found):
+    plain, other = HandPuppet((150, 150), is_plain=True), HandPuppet((166, 150), score=0)
+    assert counts(found(replace(PERSON, palms=(other.at, plain.at)), plain, other)) == (1, 2)
 
 
 def test_a_close_up_is_found_at_once_and_also_by_steps(found, search_of):

@@ -85,3 +85,12 @@ def test_a_cup_of_a_colour_that_was_never_seen_is_not_skin(color):
     masks, cup = Masks(), Prop(box(150, 72, 175, 98), color)
     masks(photograph(PERSON), people_of(PERSON))
     assert not masks(photograph(PERSON, cup), people_of(PERSON))[cup.where].any()
+
+
+@pytest.mark.parametrize("color", [(150, 195, 225), (235, 235, 235), (25, 25, 28)], ids=["blue", "white", "black"])
+@pytest.mark.parametrize("tone", [DARK, LIGHT])
+def test_cloth_over_the_mouth_is_not_learned_as_skin(tone, color):
+    person, cloth = replace(PERSON, color=tone), Prop(box(0, 50, 320, 240) & PERSON.face(), color, grain=2)
+    mask = Masks()(photograph(person, cloth), people_of(person))
+    assert mask[cloth.where].mean() < 0.05
+    assert mask[person.face() & ~cloth.where].mean() > 0.9

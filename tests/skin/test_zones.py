@@ -7,7 +7,7 @@ import pytest
 
 from engine.core.thumbnail import Thumbnail
 from engine.people import landmarks as joint
-from engine.people.parts import LEFT
+from engine.people.parts import GUESS, LEFT
 from engine.skin.zones import CORE, ODDS, draw_zones
 from puppets import HandPuppet, Prop, Puppet, band, box, paint, people_of
 from support import disc
@@ -73,7 +73,7 @@ def test_the_room_beside_a_body_s_outline_is_not_the_body():
 
 def test_a_forearm_that_has_outrun_the_body_s_outline_may_be_bare():
     person, hand = SITTING.known(), HandPuppet((290, 80))
-    at = expectations(people_of(person, hand.known(person=person, side=LEFT)))
+    at = expectations(people_of(person, hand.known(person=0, side=LEFT)))
     assert at((person.body.joints[joint.ELBOWS[LEFT]] + hand.joints[0]) / 2).odds > at(CHEST).odds
 
 
@@ -98,7 +98,7 @@ def test_a_far_wall_within_a_body_s_outline_is_the_room():
 
 @pytest.mark.parametrize(
     ("puppet", "doubt"),
-    [(SITTING, {"misses": 1}), (HAND, {"misses": 1}), (HAND, {"is_guess": True})],
+    [(SITTING, {"is_missed": True}), (HAND, {"is_missed": True}), (HAND, {"id": GUESS})],
     ids=["missed face", "missed hand", "guessed hand"],
 )
 def test_a_part_that_no_network_confirms_may_be_skin_but_is_no_example_of_it(puppet, doubt):

@@ -20,12 +20,12 @@ def track_of(part, *things):
 
 def test_fingers_that_only_flow_has_placed_are_left_empty():
     assert track_of(HAND.known(), HAND).joints_px.shape == (21, 2)
-    assert track_of(HAND.known(unseen=1), HAND).joints_px is None
+    assert track_of(HAND.known(shape=None), HAND).joints_px is None
 
 
-def test_a_palm_s_normal_goes_by_the_hand_s_known_side_when_its_shape_is_misread():
-    sure, misread = (track_of(HAND.known(side=LEFT, side_by_shape=shape), HAND) for shape in (1, -1))
-    assert misread.normal == sure.normal
+def test_a_palm_s_normal_goes_by_the_hand_s_side():
+    left, right = (track_of(HAND.known(looks_left=is_left), HAND).normal for is_left in (True, False))
+    assert left == pytest.approx(np.negative(right))
 
 
 def test_joints_that_are_hidden_or_outside_the_picture_are_left_empty():

@@ -1,10 +1,12 @@
 """Which id a hand or another piece of skin has from frame to frame."""
 
+from dataclasses import replace
+
 import pytest
 
 from engine.people.parts import LEFT, RIGHT
 from engine.tracks.tracker import Tracker
-from puppets import HandPuppet, Prop, Puppet, box, measure, moved, placed
+from puppets import HandPuppet, Prop, Puppet, band, box, measure, moved, placed
 from support import disc
 
 PERSON, HAND, OTHER_HAND = Puppet(), HandPuppet((260, 130)), HandPuppet((60, 130))
@@ -22,23 +24,20 @@ def hand_ids(tracker, *parts):
 def test_a_hand_keeps_its_id_when_its_body_is_found_and_lost(tracker):
     hand, person = HAND.known(side=LEFT), PERSON.known()
     first = hand_ids(tracker, hand)
-    hand.person = person
-    assert hand_ids(tracker, person, hand) == first
-    hand.person = None
+    assert hand_ids(tracker, person, replace(hand, person=0)) == first
     assert hand_ids(tracker, hand) == first
 
 
 def test_a_stranger_s_hand_does_not_take_the_id_of_a_person_s_lost_one(tracker):
     person = PERSON.known()
-    assert hand_ids(tracker, person, HAND.known(person=person, side=LEFT)) != hand_ids(tracker, HAND.known(side=LEFT))
+    assert hand_ids(tracker, person, HAND.known(person=0, side=LEFT)) != hand_ids(tracker, HAND.known(side=LEFT))
 
 
 def test_a_person_s_hand_has_its_old_id_again_once_it_is_known_as_theirs(tracker):
     person, again = PERSON.known(), HAND.known(side=LEFT)
-    first = hand_ids(tracker, person, HAND.known(person=person, side=LEFT))
+    first = hand_ids(tracker, person, HAND.known(person=0, side=LEFT))
     assert hand_ids(tracker, person, again) != first
-    again.person = person
-    assert hand_ids(tracker, person, again) == first
+    assert hand_ids(tracker, person, replace(again, person=0)) == first
 
 
 def test_a_lone_hand_that_returns_takes_the_id_of_the_nearest_lost_one(tracker):
@@ -89,3 +88,26 @@ def test_when_a_piece_splits_the_larger_part_keeps_its_id(tracker):
     (whole,) = pieces(tracker, box(20, 20, 200, 100))
     smaller, larger = pieces(tracker, box(20, 20, 60, 100), box(80, 20, 200, 100))
     assert larger == whole != smaller
+
+
+def others(tracker, *areas, hands=()):
+    """Of these pieces of skin on a person whose hands are not in view."""
+    tracks = measure(tracker, [PERSON, *map(Prop, areas)], [PERSON, *hands], has_depth=False).tracks
+    return [track.id for track in tracks if track.label == "other"]
+
+
+UPPER_ARM, FOREARM = band((226, 144), (236, 162), width=16), band((236, 190), (236, 215), width=16)
+
+
+def test_a_bare_arm_has_one_id_however_it_breaks_up_and_flickers(tracker):
+    (first,) = others(tracker, UPPER_ARM)
+    assert [others(tracker, *areas) for areas in ([], [FOREARM], [UPPER_ARM, FOREARM])] == [[], [first], [first]]
+
+
+def test_the_elbow_of_a_followed_hand_is_no_track(tracker):
+    assert others(tracker, UPPER_ARM, hands=[HandPuppet((280, 90)).known(person=0, side=LEFT)]) == []
+
+
+@pytest.mark.parametrize("patch", [disc(160, 150, 14), disc(194, 40, 7)], ids=["shirt", "hair"])
+def test_a_patch_on_a_trunk_or_beside_a_face_is_no_track(tracker, patch):
+    assert others(tracker, patch) == []

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.people.parts import LEFT, RIGHT
+from engine.people.parts import GUESS, LEFT, RIGHT
 from engine.tracks.tracker import Tracker
 from puppets import HandPuppet, Prop, Puppet, area_of, band, box, gap, measure, moved, placed
 from support import SHAPE, disc
@@ -23,9 +23,16 @@ def states(track_map):
     return [track.state for track in track_map.tracks if track.label != "other"]
 
 
-def test_with_depth_a_palm_that_the_edge_cuts_is_not_measured(tracker):
-    cut = replace(HAND, at=(312, 130))
-    assert states(measure(tracker, [cut], [cut])) == ["out_of_view"]
+@pytest.mark.parametrize("at", [(312, 130), (160, 246)], ids=["cut", "outside"])
+def test_a_hand_whose_fingers_are_in_view_is_seen_at_its_palm_s_estimated_place(tracker, at):
+    hand = replace(HAND, at=at)
+    (track,) = placed(measure(tracker, [hand], [hand]))
+    assert (track.state, gap(track.pixel, at) < 8, track.position[2]) == ("seen", True, pytest.approx(hand.depth))
+
+
+def test_a_missed_hand_whose_palm_is_outside_the_picture_is_out_of_view(tracker):
+    hand = replace(HAND, at=(160, 246))
+    assert states(measure(tracker, [Prop(box(100, 180, 220, 240))], [hand.known(is_missed=True)])) == ["out_of_view"]
 
 
 def test_a_face_does_not_take_the_depth_of_a_hand_before_it(tracker):
@@ -62,24 +69,24 @@ def test_a_hand_that_has_slipped_onto_skin_behind_it_is_not_placed(tracker):
     assert placed(measure(tracker, [replace(FORGIVING, depth=1.2)], [HAND.known(depth=0.8)])) == []
 
 
-@pytest.mark.parametrize("doubt", [{"misses": 1}, {"is_guess": True}], ids=["missed", "guessed"])
+@pytest.mark.parametrize("doubt", [{"is_missed": True}, {"id": GUESS}], ids=["missed", "guessed"])
 def test_a_hand_that_no_network_confirms_is_placed_only_on_skin(tracker, doubt):
     assert [len(placed(measure(tracker, things, [HAND.known(**doubt)]))) for things in ([], [HAND])] == [0, 1]
 
 
 def test_a_missed_hand_does_not_share_the_skin_of_a_confirmed_one(tracker):
-    hands = [HAND.known(misses=1, side=LEFT), HAND.known(side=RIGHT)]
+    hands = [HAND.known(is_missed=True, side=LEFT), HAND.known(side=RIGHT)]
     assert [track.label for track in placed(measure(tracker, [HAND], hands))] == ["right_hand"]
 
 
 @pytest.mark.parametrize(("has_depth", "hands"), [(True, 1), (False, 2)])
 def test_a_guess_on_skin_that_joins_a_hand_is_its_arm_if_depth_says_so(tracker, has_depth, hands):
     guess, skin = moved(HAND, -70), Prop(box(150, 80, 300, 170), depth=HAND.depth)
-    assert len(placed(measure(tracker, [skin], [HAND, guess.known(is_guess=True)], has_depth=has_depth))) == hands
+    assert len(placed(measure(tracker, [skin], [HAND, guess.known(id=GUESS)], has_depth=has_depth))) == hands
 
 
 def test_without_depth_a_guess_on_a_bare_chest_is_no_hand(tracker):
-    chest, guess = Prop(box(130, 60, 190, 190)), HandPuppet((160, 150)).known(is_guess=True)
+    chest, guess = Prop(box(130, 60, 190, 190)), HandPuppet((160, 150)).known(id=GUESS)
     found = placed(measure(tracker, [PERSON, chest], [PERSON, guess], has_depth=False))
     assert [track.label for track in found] == ["face"]
 

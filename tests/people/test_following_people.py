@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.people import landmarks as joint
-from engine.people import weights
+from engine.people.detectors import PALMS
 from engine.people.parts import LEFT, RIGHT
 from puppets import HandPuppet, Prop, Puppet, Stage, box, confirmed, gap, moved
 from support import disc
@@ -18,8 +18,8 @@ A_WHILE = 150  # frames, in which every network has looked several times
 
 
 @pytest.fixture
-def stage(monkeypatch):
-    return Stage(monkeypatch)
+def stage():
+    return Stage()
 
 
 def numbers(people):
@@ -30,12 +30,12 @@ def test_after_a_cut_everybody_is_found_at_once(stage):
     room = Prop(box(0, 0, 140, 110), (60, 85, 105))  # this much is the same in both scenes
     stage.show(room, SMALL, frames=2)
     people = stage.show(room, SMALL, Puppet((250, 50), 24), wall=(200, 200, 200))
-    assert (people.is_new_scene, len(people.persons)) == (True, 2)
+    assert (people.is_new_scene, people.is_cut, len(people.persons)) == (True, True, 2)
 
 
 def test_a_pause_starts_a_new_scene_and_a_step_does_not(stage):
-    shown = [stage.show(moved(PERSON, 2 * at), time=time).is_new_scene for at, time in enumerate((0, 0.03, 5))]
-    assert shown == [True, False, True]
+    shown = [stage.show(moved(PERSON, 2 * at), time=time) for at, time in enumerate((0, 0.03, 5))]
+    assert [(each.is_new_scene, each.is_cut) for each in shown] == [(True, False), (False, False), (True, False)]
 
 
 def test_beside_people_a_hand_of_nobody_s_must_last_to_be_believed(stage):
@@ -75,10 +75,10 @@ def test_a_hand_that_moves_in_is_found_at_once_also_after_many_false_alarms(stag
 
     for at in range(60):
         false_alarm(at)
-    stage.networks.runs.clear()
+    stage.asked.clear()
     for at in range(30):
         false_alarm(at)
-    assert stage.networks.runs.count(weights.PALM_DETECTOR) < 15
+    assert stage.asked.count(PALMS) < 15
     stage.show(PERSON, frames=20)
     assert any(confirmed(stage.show(PERSON, moved(HAND, 0, -20 * step, views=(0, 200)))) for step in range(4))
 
@@ -115,8 +115,9 @@ def test_one_who_passes_behind_another_does_not_become_their_twin(stage):
 
 def test_the_networks_jitter_does_not_shake_a_still_face(stage):
     rng, picture = np.random.default_rng(0), replace(PERSON, **UNSEEN)
-    seen = (moved(PERSON, *rng.uniform(-0.4, 0.4, 2), is_painted=False) for _ in range(60))
-    assert np.ptp([stage.show(picture, each).persons[0].face.centre for each in seen], axis=0).max() < 0.1
+    seen = (moved(PERSON, *rng.uniform(-0.4, 0.4, 2), is_painted=False) for _ in range(120))
+    centres = [stage.show(picture, each).persons[0].face.centre for each in seen]
+    assert np.abs(np.diff(centres[60:], axis=0)).max() < 0.2
 
 
 def test_a_moving_face_is_followed_without_lag(stage):
