@@ -70,8 +70,6 @@ class PeopleStage:
         revised = self._start(moment) if changes is None else self._follow(moment, changes)
         for at in range(revised, len(moments)):
             update(moments[at], None if moments[at].is_new_scene or not at else moments[at - 1])
-        if self._keyframe is None:
-            self._begin_a_keyframe(moment)
         self._waiting.append(moment)
 
     def pop(self) -> People:
@@ -116,13 +114,17 @@ class PeopleStage:
 
     def _follow(self, moment: Moment, changes: np.ndarray) -> int:
         """Returns the index of the earliest picture of which more is now known."""
+        moment.persons, keyframe = self._cast.persons, self._keyframe
+        if keyframe is None:
+            self._begin_a_keyframe(moment)
         due = at_tracklets(moment, self._has_joints)
         revised, found = len(self._moments) - 1, self._infer(moment, due)
         found += self._infer(moment, behind_others(moment, due))
         requests: list[Request] = []
-        if self._keyframe and self._keyframe.moment not in self._moments[-LAG:]:
-            requests, revised = self._take_up(self._keyframe, moment), revised - LAG
-        moment.persons = self._cast.persons
+        if keyframe and keyframe.moment not in self._moments[-LAG:]:
+            requests, revised = self._take_up(keyframe, moment), revised - LAG
+            moment.persons = self._cast.persons
+            self._begin_a_keyframe(moment)
         found += self._infer(moment, requests)
         found += self._look_into_motion(moment, changes)
         found += self._infer(moment, self._settle_doubts(moment))

@@ -1,4 +1,7 @@
-"""A handshape by its joints: reading them, and how far apart two readings are."""
+"""A handshape by its joints: reading them, and how far apart two readings are.
+
+Sign books store the lite hand network's readings. The full one reads a hand differently, and names signs no better.
+"""
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -6,6 +9,7 @@ from scipy.spatial.distance import pdist
 from engine.people.crops import Crop
 from engine.people.landmarks import PRESENT, crop_of_hand, hand_pose
 from engine.people.networks import Networks
+from engine.people.weights import LITE_HAND
 from engine.tracks.skeleton import HAND_BONES
 
 SHAPE = 2, 21, 3  # of a reading: the joints in the picture with their relief, and the network's shape in metres
@@ -20,14 +24,14 @@ _DIRECTIONS = 3 * len(HAND_BONES)
 def read_joints(networks: Networks, color: np.ndarray, rough: np.ndarray) -> np.ndarray | None:
     """Of the hand at about these (21, 2) pixels: the mean of what the network sees in it and in its mirror image."""
     crop = crop_of_hand(rough)
-    poses = [hand_pose(networks, color, crop, mirrored) for mirrored in (False, True)]
+    poses = [hand_pose(networks, color, crop, mirrored, name=LITE_HAND) for mirrored in (False, True)]
     readings = np.array([(np.c_[pose.joints, pose.relief], pose.shape) for pose in poses if pose.presence > PRESENT])
     return readings.mean(axis=0).astype(np.float32) if len(readings) else None
 
 
 def rough_joints(networks: Networks, color: np.ndarray, centre: tuple[float, float], side: float) -> np.ndarray | None:
     """Of a hand that fills this square, whichever way it points."""
-    poses = (hand_pose(networks, color, Crop(*centre, side, turns * np.pi / 2)) for turns in range(4))
+    poses = (hand_pose(networks, color, Crop(*centre, side, turns * np.pi / 2), name=LITE_HAND) for turns in range(4))
     best = max(poses, key=lambda pose: pose.presence)
     return best.joints if best.presence > PRESENT else None
 

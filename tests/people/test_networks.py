@@ -44,7 +44,7 @@ def test_hands(networks, picture):
     hands = [landmarks.hand_pose(networks, picture, landmarks.crop_of_palm(palm)) for palm in palms]
     for joints, side in zip(REFERENCE["hands"], REFERENCE["sides_if_mirrored"], strict=True):
         hand = min(hands, key=lambda hand: gaps(hand.joints, joints).mean())
-        assert gaps(hand.joints, joints).mean() < 0.5
+        assert gaps(hand.joints, joints).mean() < 1.5  # MediaPipe's is in floats, and from another palm detector
         assert (hand.leftness > 0.5) == (side == "Right")
         own = landmarks.crop_of_hand(hand.joints)
         for crop in (
