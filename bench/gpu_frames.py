@@ -57,13 +57,9 @@ def warmed(config, frames):
 
 def play(engine, frames, looks_ahead):
     """Mean ms a frame. A run of a recording looks ahead on the GPU."""
-    began, started = perf_counter(), []
-    for frame in frames:
-        started.append(engine.start(frame))
-        if len(started) > looks_ahead:
-            started.pop(0)()
-    for finish in started:
-        finish()
+    began = perf_counter()
+    for _ in engine.results(frames) if looks_ahead else map(engine.process, frames):
+        pass
     return 1000 * (perf_counter() - began) / len(frames)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -75,46 +76,51 @@ class Engine:
         return self._results(frames, 0 if getattr(frames, "is_live", False) else lookahead)
 
     def _results(self, frames: Iterable[Frame | PointCloud], lookahead: float) -> Generator[Result, None, None]:
-        self._check_nothing_held()
-        failure = None
+        held, take, failure = Held[Job](), self._take, None
         try:
             for item in until_failure(frames):
-                self._turns.check_idle()
                 if isinstance(item, BaseException):
                     failure = item
                 elif isinstance(item, Frame):
-                    yield from self._taking(item, lookahead)
+                    take = take if held else self._take
+                    yield from self._taking(item, take, held, lookahead)
                 else:
-                    yield from self._released(lambda _: True)
+                    yield from self._released(take, held, bool)
                     yield self.process(item)
-            yield from self._released(lambda _: True)
+            yield from self._released(take, held, bool)
         finally:
-            self._take.drop_held()
+            take.drop(held)
         if failure:
             raise failure
 
-    def _taking(self, frame: Frame, lookahead: float) -> Generator[Result, None, None]:
+    def _taking(self, frame: Frame, take: Take, held: Held[Job], lookahead: float) -> Generator[Result, None, None]:
         """The results that are due before this frame, and with it."""
-        time = self._take.clock.tick(frame.time)
-        yield from self._released(lambda held: not held.has_room(time, frame, lookahead))
+        self._turns.check_idle()
+        if not held:
+            self._check_nothing_held()
+        time, take.held = take.clock.tick(frame.time), held
+        yield from self._released(take, held, lambda held: not held.has_room(time, frame, lookahead))
         try:
             self._place(frame)
-            take = self._take
-            job = take.find_people(take.enter(frame, time, is_next=not take.held))
+            job = take.find_people(take.enter(frame, time, is_next=not held))
         except Exception:
-            yield from self._released(lambda _: True)
+            yield from self._released(take, held, bool)
             raise
-        take.held.append((job, time, bytes_of(frame)))
+        held.append((job, time, bytes_of(frame)))
         kept = bool(lookahead) and self.backend == "cuda"  # for the card to work on while the host has the one before
-        yield from self._released(lambda held: held.is_due(lookahead) if job.has_people else len(held) > kept)
+        yield from self._released(
+            take, held, lambda held: held.is_due(lookahead) if job.has_people else len(held) > kept
+        )
 
-    def _released(self, is_due: Callable[[Held[Job]], bool]) -> Generator[Result, None, None]:
-        while (take := self._take).held and is_due(take.held):
-            job = take.held.popleft()[0]
-            if take.held and self.backend == "cuda":
+    def _released(
+        self, take: Take, held: Held[Job], is_due: Callable[[Held[Job]], bool]
+    ) -> Generator[Result, None, None]:
+        while held and is_due(held):
+            if take is not self._take:
+                raise InputError("reset() dropped the frames that results() held. Call results() again.")
+            for job, _, _ in islice(held, 2 if self.backend == "cuda" else 0):
                 take.upload(job)
-                take.upload(take.held[0][0])
-            yield take.finish(job)
+            yield take.finish(held.popleft()[0])
 
     def _check_nothing_held(self) -> None:
         if self._take.held:

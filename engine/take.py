@@ -106,9 +106,9 @@ class Take:
         self._last = people and result.repeated(frame, timings)
         return result
 
-    def drop_held(self) -> None:
-        while self.held:
-            if self.held.popleft()[0].has_people and self._people:
+    def drop(self, held: Held[Job]) -> None:
+        while held:
+            if held.popleft()[0].has_people and self._people:
                 self._people.pop()
             self._last = None
 
