@@ -13,7 +13,7 @@ import numpy as np
 import typer
 
 from engine import Config, Engine, Frame, SyntheticScene, open_source
-from engine.people import follower, landmarks, search
+from engine.people import landmarks, search, stage
 from engine.skin import adaptation, domain_transform, fitting, zones
 from engine.sources.synthetic.scene import LIGHTS
 from engine.training.pictures import MaskedPictures
@@ -28,7 +28,7 @@ WITHOUT = {
     "tracing": lambda: patch.object(adaptation.SkinAdapter, "_trace", lambda _, __, ___, likely: likely),
     "depth limits": lambda: patch.object(adaptation, "THICKNESS", 1000),
     "refitting": lambda: patch.multiple(adaptation, REFIT_EVERY=10**9, DRIFT=9, JUMP=9),
-    "moving skin": lambda: patch.object(follower, "crop_of_moving_skin", lambda *_: None),
+    "moving skin": lambda: patch.object(stage, "crop_of_moving_skin", lambda *_: None),
     "edges": lambda: patch.object(search.Search, "edges", lambda _: None),
 }
 

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from engine import Config, Engine, Frame, InputError, PointCloud, SyntheticScene, open_source
+from engine import Config, Engine, Frame, InputError, PointCloud, SyntheticScene
 from engine.core import lookahead as holding
 from engine.sources.source import OwnFrames
 from support import (
@@ -180,10 +180,11 @@ def test_the_command_looks_ahead_unless_it_streams_and_lists_the_cuts(scene, tmp
 
 
 def test_every_file_has_a_hand_s_final_side_from_where_it_entered(data, tmp_path):
+    from engine import open_source  # a GPU's machine, which collects this file, lacks the readers
+
     with open_source(data / "hands/rig_b", fps=30) as source:
         Engine(replace(TRACKS, joints=True)).run(islice(source, 20), tmp_path)
-    tracks, joints = ({(row["frame"], row["label"]) for row in table_in(tmp_path / name)} for name in FILES)
+    tracks, joints = (
+        {(row["frame"], row["label"]) for row in table_in(tmp_path / name)} for name in ("tracks.csv", "joints.csv")
+    )
     assert {(str(frame), "right_hand") for frame in range(20)} == joints <= tracks
-
-
-FILES = "tracks.csv", "joints.csv"

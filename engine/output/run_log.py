@@ -15,6 +15,7 @@ import cv2
 
 from engine.config import Config
 from engine.core.frame import Frame
+from engine.core.lookahead import LOOKAHEAD
 from engine.core.seals import LongField
 from engine.result import Result
 from engine.sources.source import Source
@@ -45,7 +46,7 @@ class Processor(Protocol):
 
 class RunLog:
     def __init__(
-        self, engine: Processor, source: Source, lookahead: float, notes: dict[str, Any] | None = None
+        self, engine: Processor, source: Source, lookahead: float = LOOKAHEAD, notes: dict[str, Any] | None = None
     ) -> None:
         self.lookahead = 0.0 if source.is_live else float(lookahead)
         self.cuts: list[int] = []

@@ -71,11 +71,16 @@ def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
 
 
 def hand_pose(
-    networks: Networks, picture: np.ndarray, crop: Crop, mirrored: bool = False, retouch: Retouch = None, name: str = ""
+    networks: Networks,
+    picture: np.ndarray,
+    crop: Crop,
+    mirrored: bool = False,
+    retouch: Retouch = None,
+    name: str = weights.HAND,
 ) -> HandPose:
     """With `mirrored` the network sees the crop's mirror image, and its answer is turned back."""
     pixels = crop.cut(picture, HAND_SIZE, retouch=retouch)
-    rows, presence, side, shape = networks.run(name or weights.HAND, cv2.flip(pixels, 1) if mirrored else pixels)
+    rows, presence, side, shape = networks.run(name, cv2.flip(pixels, 1) if mirrored else pixels)
     rows, shape, leftness = rows.reshape(-1, 3), shape.reshape(-1, 3), 1 - float(side[0])
     if mirrored:
         rows[:, 0], shape[:, 0], leftness = HAND_SIZE - 1 - rows[:, 0], -shape[:, 0], 1 - leftness

@@ -1,6 +1,6 @@
 """A handshape by its joints: reading them, and how far apart two readings are.
 
-Sign books store the lite hand network's readings. The full one reads a hand differently, and names signs no better.
+A reading is the mean of both hand networks'. The full one alone would not match the lite readings in earlier books.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from engine.people.crops import Crop
 from engine.people.landmarks import PRESENT, crop_of_hand, hand_pose
 from engine.people.networks import Networks
-from engine.people.weights import LITE_HAND
+from engine.people.weights import HAND, LITE_HAND
 from engine.tracks.skeleton import HAND_BONES
 
 SHAPE = 2, 21, 3  # of a reading: the joints in the picture with their relief, and the network's shape in metres
@@ -22,9 +22,13 @@ _DIRECTIONS = 3 * len(HAND_BONES)
 
 
 def read_joints(networks: Networks, color: np.ndarray, rough: np.ndarray) -> np.ndarray | None:
-    """Of the hand at about these (21, 2) pixels: the mean of what the network sees in it and in its mirror image."""
+    """Of the hand at about these (21, 2) pixels: the mean of what the networks see in it and in its mirror image."""
     crop = crop_of_hand(rough)
-    poses = [hand_pose(networks, color, crop, mirrored, name=LITE_HAND) for mirrored in (False, True)]
+    poses = [
+        hand_pose(networks, color, crop, mirrored, name=name)
+        for name in (HAND, LITE_HAND)
+        for mirrored in (False, True)
+    ]
     readings = np.array([(np.c_[pose.joints, pose.relief], pose.shape) for pose in poses if pose.presence > PRESENT])
     return readings.mean(axis=0).astype(np.float32) if len(readings) else None
 

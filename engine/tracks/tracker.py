@@ -10,6 +10,7 @@ import numpy as np
 from engine.core.arrays import subsample
 from engine.core.radii import radii_of
 from engine.core.thumbnail import Thumbnail, dilate
+from engine.people.landmarks import WRIST
 from engine.people.outlines import draw_face, draw_hand, surface_depth
 from engine.people.parts import Hand, People, Person, circle_of, is_inside
 from engine.tracks.limbs import Limbs
@@ -23,6 +24,7 @@ COVERED = 0.9  # share of a face
 BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
 FEWEST_CELLS = 4  # along a palm whose outline is worth measuring
 PALM_REACH, PALM_RADII = 0.5, (0.25, 0.75)  # hand sizes: from the joints' middle, and of a circle that is a palm
+PALM_RADIUS, TOWARD_WRIST = 0.5, 0.32  # hand sizes; the share of that way at which a cut palm would be widest
 BAND = 0.65  # places with this share of the greatest width are averaged
 
 
@@ -167,6 +169,9 @@ def _face_part(thumbnail: Thumbnail, person: Person, skin: np.ndarray) -> _Part:
 
 def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.ndarray:
     """Depth sets a hand apart from what is behind it. The widest place in that outline is steadier than any joint."""
+    usual = hand.palm + TOWARD_WRIST * (hand.joints[WRIST] - hand.palm)
+    if thumbnail.cell_side and not is_inside(usual, thumbnail.frame.color, -PALM_RADIUS * hand.size):
+        return usual  # a cut outline would hold it back
     depth, size = surface_depth(thumbnail, hand.palm, 0.25 * hand.size, skin), hand.size / thumbnail.step
     if not depth or size < FEWEST_CELLS:
         return hand.palm

@@ -32,7 +32,7 @@ def test_streamed_rows_equal_those_smoothed_at_once_and_gaps_stay_empty(rate):
     places[70:75] = np.nan
     rows = list(csv.DictReader(io.StringIO(table_of(places, rate=rate))))[1::2]
     assert list(rows[0])[:9] == ["frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m"]
-    assert {row["label"] for row in rows} == {"left_hand"}
+    assert (rows[0]["label"], rows[-1]["label"]) == ("hand", "left_hand")
     assert [name for name, value in rows[72].items() if value] == [
         "frame",
         "time_s",

@@ -106,7 +106,7 @@ def test_other_commands_are_refused_while_a_run_writes(run):
         assert_refused(run_engine("demo", "--out", run, "--overwrite"), "Another command")
         assert_refused(run_engine("report", run), "Another command")
 
-    assert Engine().run(frames(), run, overwrite=True)["frames"] == run_json(run)["frames"] == 8
+    assert Engine().run(frames(), run, overwrite=True, lookahead=0)["frames"] == run_json(run)["frames"] == 8
 
 
 def test_a_run_that_starts_first_does_not_replace_one_that_ends_first(tmp_path):
