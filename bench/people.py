@@ -21,7 +21,7 @@ from report import show, timed, verdict
 
 PALM, MIDDLE_JOINTS = [0, 5, 9, 13, 17], [6, 10, 14, 18]
 ARM_ENDS = {"left_hand": [15, 17, 19], "right_hand": [16, 18, 20]}  # stand in for a hand that the labels missed
-MEASURES = "face", "hand", "exact", "false", "swaps", "skin", "inside"
+MEASURES = "face", "hand", "exact", "wrong", "false", "swaps", "skin", "inside"
 
 
 def covered(mask, point, reach):
@@ -56,7 +56,9 @@ def score_frame(result, labels, at, last_ids, tallies):
                 shown = [each for each in (point, *fingers) if ((each >= 0) & (each < limits)).all()]
                 tallies["skin"] += [covered(result.mask, each, 1) for each in shown]
                 if kind == "hand":
+                    others = (np.linalg.norm(t.pixel - point) for t in tracks if t.label in ARM_ENDS.keys() - {label})
                     tallies["exact"].append(gap <= 0.15)
+                    tallies["wrong"].append(gap > 0.3 and min(others, default=np.inf) <= 0.3 * width)
                 if kind == "hand" and gap <= 0.5:
                     tallies["swaps"].append(100 * (last_ids.get((person, label), own) != own))
                     last_ids[person, label] = own
@@ -65,11 +67,11 @@ def score_frame(result, labels, at, last_ids, tallies):
         tallies["false"] += [wrong / len(tracks)] * len(tracks)
 
 
-def score_clip(path, config):
+def score_clip(path, config, lookahead=0):
     labels, engine, last_ids, tallies = dict(np.load(path.with_suffix(".npz"))), Engine(config), {}, defaultdict(list)
     outlines = dict(zip(labels["outline_frames"], labels["outlines"], strict=True))
     with open_source(path) as frames:
-        for at, result in enumerate(map(engine.process, frames)):
+        for at, result in enumerate(engine.results(frames, lookahead)):
             score_frame(result, labels, at, last_ids, tallies)
             if at in outlines and result.mask.any():
                 person = cv2.resize(np.uint8(outlines[at]), result.mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
@@ -141,11 +143,11 @@ def batch(paths, peer, rounds=3):
     show("All clips, start to end", header, [(own, other, other / own, verdict(other >= 4 * own))])
 
 
-def main(clips: Path, peer: Path | None = None):
+def main(clips: Path, peer: Path | None = None, lookahead: float = 0):
     Engine().warm_up()
     index = json.loads((clips / "index.json").read_text())
     paths = [clips / f"{entry['name']}.mp4" for entry in index]
-    scores = [score_clip(path, Config()) for path in paths]
+    scores = [score_clip(path, Config(), lookahead) for path in paths]
     groups = {path.stem: [row] for path, row in zip(paths, scores, strict=True)}
     groups |= {"settings chosen on": scores[::2], "held out": scores[1::2], "all": scores}
     groups["dark skin"] = [row for entry, row in zip(index, scores, strict=True) if entry["skin_tone"] == "dark"]

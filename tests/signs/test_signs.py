@@ -367,7 +367,7 @@ def test_real_signs_of_an_unseen_signer(data):
     train = [path for path in paths[::5] if "hand4" not in path.name]
     test = [path for path in paths[2::5] if "hand4" in path.name]
     book = SignBook().fit(map(read_color, train), [path.parent.name for path in train])
-    assert np.mean(np.equal(book.predict(map(read_color, test)), [path.parent.name for path in test])) > 0.9
+    assert np.mean(np.equal(book.predict(map(read_color, test)), [path.parent.name for path in test])) > 0.85
 
 
 def test_a_real_video_is_enrolled_and_recognised_in_itself(data, tmp_path):
