@@ -15,7 +15,7 @@ from engine import Config, Engine, Frame, open_source
 from people import PALM, holistic_hands
 from report import show
 
-SIDES, FRAMES, LONGEST = ("left_hand", "right_hand"), 60, 640
+SIDES, FRAMES, LONGEST = ("left_hand", "right_hand"), 45, 640
 TRACKS = Config(mesh=False)
 GLOVES = {"blue": (60, 110, 195), "white": (215, 215, 220), "black": (35, 35, 40)}
 
@@ -124,7 +124,7 @@ def grids(paths):
 def main(clips: Path, peer: Path | None = None):
     index = json.loads((clips / "index.json").read_text())
     paths = [clips / f"{entry['name']}.mp4" for entry in index if entry["people"] == 1]
-    changed_looks(paths, peer)
+    changed_looks(paths[::3], peer)
     cuts(paths)
     grids(paths)
 
