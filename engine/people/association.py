@@ -9,7 +9,7 @@ from engine.people.kalman import Estimate, as_place
 from engine.people.landmarks import HandPose
 from engine.people.markov import probability
 from engine.people.matching import matched
-from engine.people.moments import Moment, Sighting, Step, is_opposite
+from engine.people.moments import Moment, Sighting, Step, is_other_hand
 from engine.people.parts import is_same_hand
 
 GATE = 7.0  # nats from which a sighting is rather a new hand
@@ -53,7 +53,7 @@ def associate(
 
 def switching(moment: Moment, step: Step, seen: Sighting) -> float:
     """The probability that the sighting is the other hand's."""
-    others = [other for other in moment.steps.values() if is_opposite(step, other)]
+    others = [other for other in moment.steps.values() if is_other_hand(step, other)]
     rival = min((cost(other, seen) for other in others), default=ANYWHERE)
     return min(probability(DECISIVE * (cost(step, seen) - rival)), 0.5)
 

@@ -21,6 +21,7 @@ USUAL_PRESENCE = 0.8  # at which hands and other things are equally common
 CLEAR = 6  # the power of its presence that a hand's handedness counts by, since blur misleads it
 BESIDE_ARMS, ALONE = 0.5, 1.5  # the weight of handedness
 AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usually off, and how often it is elsewhere
+UNCROSSED = 2.0  # nats at most for arms that are read as uncrossed, since crossed ones often are
 SUPPOSED = 0.1  # the weight of a wrist that is not visible
 OFF_ARMS = -1.0  # nats at most against a hand on no known arm, since it may be a stranger's
 USUAL_REACH, ARM = 3.5, 8.0  # face widths from a face to its hand: the standard deviation, and the most
@@ -98,6 +99,7 @@ def _fit(step: Step, person: Person, moment: Moment) -> _Fit:
             claims = _on_arms(rival, person)
             free[claims.index(max(claims))] *= 1 - min(2 * max(claims), 1)
     is_left = math.log((STRAY + own[LEFT]) / (STRAY + own[RIGHT]))
+    is_left = bounded(is_left, UNCROSSED) if is_left * leftward > 0 else is_left
     return _Fit(math.log(0.5 + sum(free) / (4 * STRAY)) + by_reach, is_left, leftward)
 
 

@@ -64,10 +64,10 @@ class Step:
         return self.last.pose.joints if self.is_seen else self.last.joints_at(self.motion.point)
 
 
-def is_opposite(step: Step, other: Step) -> bool:
-    """Whether the other is known to be a hand of the other side."""
+def is_other_hand(step: Step, other: Step) -> bool:
+    """Whether it is a hand of the other side, or one with a side that is followed beside this one."""
     own, theirs = step.beliefs.get(IS_LEFT, 0.0), other.beliefs.get(IS_LEFT, 0.0)
-    return own * theirs < 0 and abs(theirs) > SURE_SIDE
+    return other is not step and abs(theirs) > SURE_SIDE and (own * theirs < 0 or not other.is_missed)
 
 
 @dataclass(eq=False)
