@@ -24,7 +24,7 @@ def carry_hands(earlier: Moment, moment: Moment, changes: np.ndarray) -> dict[in
     """Flow is blind to plain skin and to fingers, so it counts for less where much has changed."""
     seconds, picture = moment.time - earlier.time, moment.picture
     # Flow would sweep a hand along with one that it passes, and follows nothing that the network has lost.
-    carried = {key: step for key, step in earlier.steps.items() if not (step.is_missed or _is_passing(step, earlier))}
+    carried = {key: step for key, step in earlier.steps.items() if not (step.is_missed or is_passing(step, earlier))}
     shifts: dict[int, Reading | None] = {}
     if carried:
         points = np.concatenate([step.joints[FOLLOWED] for step in carried.values()])
@@ -63,7 +63,7 @@ def neighbours(step: Step, moment: Moment) -> list[Step]:
     ]
 
 
-def _is_passing(step: Step, moment: Moment) -> bool:
+def is_passing(step: Step, moment: Moment) -> bool:
     """Behind another hand, or without depth, by one at speed."""
     return any(
         other.last.depth < step.last.depth - BEHIND

@@ -22,6 +22,7 @@ CLEAR = 6  # the power of its presence that a hand's handedness counts by, since
 BESIDE_ARMS, ALONE = 0.5, 1.5  # the weight of handedness
 AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usually off, and how often it is elsewhere
 UNCROSSED = 2.0  # nats at most for arms that are read as uncrossed, since crossed ones often are
+REOPENED = 0.1  # the probability of switching when a hand's body is first found
 SUPPOSED = 0.1  # the weight of a wrist that is not visible
 OFF_ARMS = -1.0  # nats at most against a hand on no known arm, since it may be a stranger's
 USUAL_REACH, ARM = 3.5, 8.0  # face widths from a face to its hand: the standard deviation, and the most
@@ -76,6 +77,8 @@ def _weigh_arms(step: Step, prior: Step | None, moment: Moment) -> None:
     number = max(fits, key=fits.__getitem__, default=None)
     if number in shares:
         fit, share, step.weighed = fits[number], shares[number], moment.time
+        if prior and number not in prior.beliefs and fit.is_theirs > 0:  # its shape alone may have misled for long
+            step.switching = max(step.switching, REOPENED)
         step.evidence[IS_HAND] += share * max(fit.is_theirs, OFF_ARMS)
         if fit.is_theirs < NOBODY and not (prior or moment.is_new_scene):  # more often a mistake than a stranger's
             step.evidence[IS_HAND] -= STRONGEST / 2

@@ -16,7 +16,7 @@ from engine.core.thumbnail import Thumbnail
 from engine.core.workers import Workers
 from engine.people import landmarks as joint
 from engine.people.association import associate
-from engine.people.carrying import carry_hands
+from engine.people.carrying import carry_hands, is_passing
 from engine.people.cast import Cast, Member
 from engine.people.decision import hands_in
 from engine.people.evidence import update
@@ -94,7 +94,8 @@ class PeopleStage:
             return None
         steps = carry_hands(earlier, moment, changes)
         was_found = self._cast.carry(earlier, moment) or any(step.shift for step in steps.values())
-        if changed > CUT or (changed > CUT / 5 and not was_found):
+        is_untried = any(is_passing(step, earlier) for step in earlier.steps.values() if not step.is_missed)
+        if changed > CUT or (changed > CUT / 5 and not (was_found or is_untried)):
             moment.is_cut = True
             return None
         moment.steps = {

@@ -9,6 +9,7 @@ from puppets import HandPuppet, Puppet, Stage, confirmed, moved
 
 MIDDLE = HandPuppet((160, 150))
 HOLDS_LEFT, HOLDS_RIGHT = Puppet(palms=(MIDDLE.at, None)), Puppet(palms=(None, MIDDLE.at))
+UNSEEN = {"face_score": 0, "score": 0, "presence": 0}
 PAIR = HandPuppet((90, 150)), HandPuppet((230, 150))
 PLAIN, MISREAD = Puppet(palms=(PAIR[1].at, PAIR[0].at)), Puppet(palms=(PAIR[0].at, PAIR[1].at))
 
@@ -59,6 +60,12 @@ def test_two_hands_vouch_for_each_other_while_arms_are_misread():
 
 def test_one_hand_alone_may_have_slipped_onto_the_other():
     assert after_misreading([MIDDLE], HOLDS_LEFT, HOLDS_RIGHT) == [RIGHT]
+
+
+def test_a_body_that_is_found_late_overrules_a_long_misread_shape():
+    (stage := Stage()).show(hand := replace(MIDDLE, leftness=0.1), unseen := replace(HOLDS_LEFT, **UNSEEN), frames=150)
+    stage.frames_until(lambda people: people.persons, unseen, hand, seen := replace(HOLDS_LEFT, is_painted=False))
+    assert sides(stage.show(unseen, hand, seen, frames=30)) == [LEFT]
 
 
 def test_a_person_s_two_hands_have_two_sides_though_both_look_left():
