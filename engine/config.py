@@ -33,7 +33,8 @@ class Config:
     tracks: bool = True  # follow faces and hands
     mesh: bool = True
     weights: StrPath | None = None  # a folder with the landmark models; None is the user's cache
-    joints: bool = False  # give each hand its finger joints in every frame, and each person their arms
+    joints: bool = False  # give each hand its finger joints in every frame, and each person their face and body
+    mask: bool = True  # if not, there are only tracks, and so no mesh either
 
     def __post_init__(self) -> None:
         check_integer("nodes", self.nodes, 3, MAX_NODES)
@@ -45,6 +46,10 @@ class Config:
             raise InputError("segmenter must be a function that takes a Frame and returns its (H, W) mask.")
         if self.joints and not self.tracks:
             raise InputError("Joints are a part of the tracks. Leave out either --joints or --no-tracks.")
+        if not self.mask:
+            if not self.tracks:
+                raise InputError("With --no-mask and --no-tracks there is nothing left to give. Leave one out.")
+            object.__setattr__(self, "mesh", False)
         try:
             near, far = map(float, self.depth_range)
         except (TypeError, ValueError):

@@ -136,7 +136,7 @@ class Engine:
         if take.is_placed or not isinstance(backend, AutoBackend) or frame.is_on_device:
             return
         backend.keep_frames_on_cpu()
-        if may_have_gpu():
+        if self.config.mask and may_have_gpu():
             self.load_networks()  # their absence is no fault of the GPU's
             height, width = frame.color.shape[:2]
             workload = Workload.of(
@@ -194,7 +194,7 @@ class Engine:
         from engine.meshing.cloud_mesh import mesh_cloud
 
         if not self.config.mesh:
-            raise InputError("A point cloud gives nothing but a mesh. Leave --no-mesh out.")
+            raise InputError("A point cloud gives nothing but a mesh. Leave out --no-mesh and --no-mask.")
         if self.config.joints:
             raise InputError("A point cloud has no picture to find joints in. Leave out --joints and --export pose.")
         started = perf_counter()
@@ -241,7 +241,7 @@ class Engine:
         for name in groups_for(self.config):
             GROUPS[name](self._backend)
         by_color = replace(
-            self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False
+            self.config, model=self.model, nodes=50, adapt=False, segmenter=None, tracks=False, joints=False, mask=True
         )
         process = Engine(replace(by_color, backend=self.backend)).process
         for frame in tiny_frames():

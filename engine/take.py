@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from engine.backends.protocol import Backend, Pixels
 from engine.config import Config
 from engine.core.frame import Frame
@@ -12,6 +14,7 @@ from engine.core.mesh import Mesh
 from engine.core.stage_timer import timing
 from engine.core.thumbnail import Thumbnail
 from engine.core.workers import Workers
+from engine.errors import InputError
 from engine.meshing.mesher import Focus, Mesher
 from engine.people.data_check import DataCheck
 from engine.people.inference import Inference
@@ -44,7 +47,8 @@ class Take:
         self._config, self._backend, self._workers, self._networks = config, backend, workers, networks
         self.adapts = config.adapt and model.is_default()  # another may be for gloves
         self.segmenter = Segmenter(backend, workers.another(), model, config.threshold, config.depth_range)
-        self._mesher, self._tracker = Mesher(config.nodes, config.seed), Tracker(config.mirrored, config.joints)
+        self._model, self._mesher = model, Mesher(config.nodes, config.seed)
+        self._tracker = Tracker(config.mirrored, config.joints, config.mask)
         self.data_check, self.clock, self.held = DataCheck(config.depth_range), Clock(), Held[Job]()
         self._people: PeopleStage | None = None  # made at its first need, since it loads the landmark models
         self._last: Result | None = None  # a copy of the engine's own, for frames that repeat its picture
@@ -56,18 +60,23 @@ class Take:
         timings, pixels = dict.fromkeys(("people", "mask", "mesh", "tracks"), 0.0), None
         with timing(timings, "mask"):
             frame.follow_writers()
-            if frame.mask is None and self._config.segmenter is not None:
+            if frame.mask is None and self._config.segmenter is not None and self._needs_skin(frame):
                 frame = frame.with_mask("The segmenter's mask", self._config.segmenter(frame))
-            if is_next:
+            if frame.mask is None and frame.grey_file and self._config.mask:
+                raise InputError(
+                    f"{frame.grey_file} is greyscale, and skin is found by its colour. Give colour pictures, or add "
+                    "--no-mask for tracks and joints alone."
+                )
+            if is_next and self._needs_skin(frame):
                 frame, pixels = self._backend.upload_copy(frame)
                 self.segmenter.start(frame, pixels, by_color=not self.adapts)
             else:
                 frame = frame.snapshot()
         return Job(Thumbnail(frame), time, timings, pixels)
 
-    def upload(self, job: Job) -> Pixels:
-        """A GPU then works on it beside the host."""
-        if job.pixels is None:
+    def upload(self, job: Job) -> Pixels | None:
+        """A GPU then works on it beside the host. None if the frame needs no mask."""
+        if job.pixels is None and self._needs_skin(job.thumbnail.frame):
             with timing(job.timings, "mask"):
                 job.pixels = self._backend.upload(job.thumbnail.frame)
                 self.segmenter.start(job.thumbnail.frame, job.pixels, by_color=not self.adapts)
@@ -91,17 +100,21 @@ class Take:
         if last and people and people.is_repeat:
             self._last = last
             return last.repeated(frame, timings)
-        pixels, mesh, tracks = self.upload(job), Mesh.empty(), None
-        with timing(timings, "mask"):
-            pixels.expect(self._mesher.forecast)
-            skin = self.segmenter.finish(pixels, thumbnail, people if self._adapts_to(frame) else None)
-        if config.mesh:
-            with timing(timings, "mesh"):
-                mesh = self._mesher.update(skin.pixels, frame, skin.people and Focus.on(skin.people, skin.mask))
+        mask, mesh, model, tracks = None, Mesh.empty(), self._model, None
+        if (pixels := self.upload(job)) is not None:
+            with timing(timings, "mask"):
+                pixels.expect(self._mesher.forecast)
+                skin = self.segmenter.finish(pixels, thumbnail, people if self._adapts_to(frame) else None)
+            mask, model = skin.mask, skin.model
+            if config.mesh:
+                with timing(timings, "mesh"):
+                    mesh = self._mesher.update(skin.pixels, frame, skin.people and Focus.on(skin.people, skin.mask))
         if config.tracks and people:
             with timing(timings, "tracks"):
-                tracks = self._tracker.measure(thumbnail, people, skin.mask)
-        result = Result(frame, skin.mask, mesh, tracks, skin.model, self._backend, timings)
+                tracks = self._tracker.measure(thumbnail, people, mask)
+        if mask is None or not config.mask:
+            mask = np.zeros(frame.color.shape[:2], bool)
+        result = Result(frame, mask, mesh, tracks, model, self._backend, timings)
         result.is_cut = bool(people and people.is_cut)
         self._last = people and result.repeated(frame, timings)
         return result
@@ -118,6 +131,10 @@ class Take:
             return people
         self.data_check.look(thumbnail, people, None if self.adapts else self.segmenter.is_skin_colored)
         return people and within_range(people, thumbnail, self._config.depth_range)
+
+    def _needs_skin(self, frame: Frame) -> bool:
+        """Only the mask tells which readings are a hand's."""
+        return self._config.mask or frame.depth is not None
 
     def _adapts_to(self, frame: Frame) -> bool:
         return self.adapts and frame.mask is None

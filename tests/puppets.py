@@ -16,7 +16,8 @@ from engine.core.workers import Workers
 from engine.people import landmarks as joint
 from engine.people.crops import Crop
 from engine.people.detectors import BODIES, PALMS, Detection
-from engine.people.landmarks import BodyPose, HandPose
+from engine.people.landmarks import BodyPose, FacePose, HandPose
+from engine.people.layout import RIGID, RIGID_CM
 from engine.people.parts import Face, Hand, People, Person, palm_of, size_of
 from engine.people.stage import PeopleStage
 from support import CAMERA, SHAPE, SKIN
@@ -125,6 +126,17 @@ class Puppet:
         visibility[joint.WRISTS] = [0.01 if palm is None else 0.99 for palm in self.palms]
         return visibility
 
+    @property
+    def world(self):
+        return np.insert((self.joints - self.joints[joint.MIDDLE]) * 0.145 / self.width, 2, 0, axis=1)
+
+    def landmarks(self):
+        """A dome with a mean face's rigid points on it."""
+        turns, radii = 2.4 * np.arange(468), np.sqrt(np.arange(468) / 468)
+        points = np.column_stack([0.5 * radii * np.cos(turns), 0.56 * radii * np.sin(turns), 0.3 * (radii**2 - 1)])
+        points[RIGID] = RIGID_CM / 15
+        return FacePose(self.face_score, self.at + self.width * points[:, :2], self.width * points[:, 2])
+
     def silhouette(self):
         joints, figure = self.joints, np.zeros(SHAPE, np.uint8)
         for limb in ([11, 13, 15], [12, 14, 16], [23, 25, 27], [24, 26, 28], [11, 12, 24, 23, 11]):
@@ -142,12 +154,13 @@ class Puppet:
     def body(self):
         crop = Crop.whole(np.empty(SHAPE))
         silhouette = crop.cut(np.where(self.silhouette(), np.float32(9), np.float32(-9)), joint.BODY_SIZE)
-        return BodyPose(self.presence, self.joints, self.visibility, silhouette, crop)
+        return BodyPose(self.presence, self.joints, self.visibility, silhouette, crop, np.zeros(35), self.world)
 
     def known(self, number=0, has_body=True, **fields):
         """As the people stage would give them."""
         face = Face(np.array(self.at, float), self.width, UP)
-        return Person(face, self.presence, self.body() if has_body else None, number, **fields)
+        body = self.body() if has_body else None
+        return Person(face, self.presence, body, number, **{"posture": body} | fields)
 
     def face(self):
         rows, columns = np.ogrid[: SHAPE[0], : SHAPE[1]]
@@ -247,6 +260,10 @@ class Sight:
         self.asked.append("body")
         one = nearest(self.puppets(Puppet), lambda one: one.joints[joint.MIDDLE], crop, 0.12)
         return (one or Puppet(presence=0)).body()
+
+    def face(self, crop):
+        self.asked.append("face")
+        return (nearest(self.puppets(Puppet), lambda one: one.at, crop, 0.3) or Puppet(face_score=0)).landmarks()
 
     def hand(self, crop, without=()):
         self.asked.append("hand")

@@ -28,6 +28,7 @@ def batch(
     model: options.Model = None,
     adapt: options.Adapt = Config.adapt,
     tracks: options.Tracks = Config.tracks,
+    mask: options.Mask = Config.mask,
     mesh: options.Mesh = Config.mesh,
     joints: options.Joints = Config.joints,
     lookahead: options.Lookahead = None,
@@ -69,7 +70,7 @@ def batch(
         raise InputError("A cluster has its own workers. Leave --workers out.")
     if not (paths := expand(sources, out)):
         raise InputError(f"{sources[0]} names no source. Put one on each line.")
-    exports = chosen_formats(export or (), mesh)
+    exports = chosen_formats(export or (), mesh and mask)
     count = min(workers or core_count(), len(paths), executors.MOST_LOCAL)
     threads = 1 if scheduler or workers else min(core_count() // count or 1, thread_count(None))
     model, calibration, weights = (path.absolute() if path else None for path in (model, calibration, weights))

@@ -43,11 +43,11 @@ def compile_notice(then: Callable[[], object] = lambda: None) -> AbstractContext
 
 
 def by_colour_if_need_be(config: Config) -> Config:
-    """For commands that must work on any machine. A named folder and joints are not passed over."""
+    """For commands that must work on any machine. A named folder, joints and --no-mask are not passed over."""
     try:
         Engine(config).load_networks()
     except WeightsError as error:
-        if named_folder(config.weights) or config.joints:
+        if named_folder(config.weights) or config.joints or not config.mask:
             raise
         say(f"Going on by colour alone, with no tracks. {error}", err=True)
         return replace(config, adapt=False, tracks=False)

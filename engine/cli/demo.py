@@ -16,6 +16,7 @@ def demo(
     light: Annotated[str, Option(metavar="neutral|warm|blue|dim", help="The scene's light.")] = "neutral",
     adapt: options.Adapt = Config.adapt,
     tracks: options.Tracks = Config.tracks,
+    mask: options.Mask = Config.mask,
     mesh: options.Mesh = Config.mesh,
     joints: options.Joints = Config.joints,
     weights: options.Weights = None,

@@ -40,7 +40,7 @@ Export = Annotated[
 Stream = Annotated[
     bool, Option("--stream", help="Print each frame's tracks as a line of JSON; all else goes to stderr.")
 ]
-Joints = Annotated[bool, Option("--joints", help="Also give finger joints and arms, and save joints.csv.")]
+Joints = Annotated[bool, Option("--joints", help="Also give finger joints, face landmarks and the body.")]
 Lookahead = Annotated[
     float | None,
     Option(
@@ -56,6 +56,7 @@ Backend = Annotated[str, Option(metavar="auto|cpu|cuda", help="Where the kernels
 Adapt = Annotated[bool, Option(help="Fit the mask to the people, or use the fixed colour model alone.")]
 Tracks = Annotated[bool, Option(help="Follow faces and hands.")]
 Mesh = Annotated[bool, Option(help="Make a mesh of the skin.")]
+Mask = Annotated[bool, Option(help="Find the skin. Without it there are only tracks and joints, and no mesh.")]
 Weights = Annotated[Path | None, Option(metavar="DIR", help="A folder that `engine weights --out` has filled.")]
 Model = Annotated[Path | None, Option(help="A skin model, in place of the default.")]
 Images = Annotated[Path, Argument(help="A folder of pictures, or one picture.")]

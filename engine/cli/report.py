@@ -71,7 +71,7 @@ def _print_hands(hands: list[dict[str, Any]], units: "Units", out: Path) -> None
     from engine.cli.terminal import print_table
 
     if not hands:
-        echo(f"No hand was seen in this run, so {out} has only an empty summary.")
+        echo(f"No hand was seen in this run, so {out} has an empty summary.")
         return
     shown = sorted(hands, key=lambda hand: -hand["frames_measured"])[:MOST_ROWS]
     shown = [hand for hand in hands if hand in shown]

@@ -16,6 +16,7 @@ def run(
     model: options.Model = None,
     adapt: options.Adapt = Config.adapt,
     tracks: options.Tracks = Config.tracks,
+    mask: options.Mask = Config.mask,
     mesh: options.Mesh = Config.mesh,
     joints: options.Joints = Config.joints,
     lookahead: options.Lookahead = None,

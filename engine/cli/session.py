@@ -79,12 +79,13 @@ def run_session(
 def _summary(log: RunLog, out: Path | None) -> str:
     facts = log.summary()
     processing = sum(ms for stage, ms in facts["stage_ms"].items() if stage not in ("read", "write"))
+    lacking = "no skin to mesh" if log.config.mask else "nobody in sight"
+    vertices = f" and {log.vertices // max(log.frames, 1)} vertices" * log.config.mask
     lines = [
         f"{log.ended.capitalize()}: {log.frames} frame{'s' * (log.frames != 1)} in {log.elapsed:.1f} s, "
-        f"{facts['frames_dropped']} dropped, {log.empty_frames - log.unmeasured_frames} with no skin to mesh.",
-        f"Engine ({facts['backend']}): {processing:.1f} ms and "
-        f"{log.vertices // max(log.frames, 1)} vertices a frame, on average.",
-        f"Results are in {out}; see preview.png." if out else "Nothing was saved. Add --out DIR to keep the meshes.",
+        f"{facts['frames_dropped']} dropped, {log.empty_frames - log.unmeasured_frames} with {lacking}.",
+        f"Engine ({facts['backend']}): {processing:.1f} ms{vertices} a frame, on average.",
+        f"Results are in {out}; see preview.png." if out else "Nothing was saved. Add --out DIR to keep the results.",
     ]
     if log.unmeasured_frames:
         cause = "the skin has no depth readings: it may be too near the sensor, or out of its view"

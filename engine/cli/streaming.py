@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -16,8 +16,10 @@ from engine.errors import OutputError
 
 if TYPE_CHECKING:
     from engine.result import Result
+    from engine.tracks.track import Track
 
 Send = Callable[[int, "Result"], bool]  # False once nobody reads
+TOO_LONG = "landmarks_px", "landmarks_z_px", "landmarks"  # 468 points each
 CLOSED = errno.EPIPE, errno.ECONNRESET, errno.EINVAL  # the last is Windows' word for it
 
 
@@ -35,6 +37,11 @@ def say(text: str, err: bool = False) -> None:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def _fields(track: Track) -> dict[str, Any]:
+    fields = track._replace(**dict.fromkeys(TOO_LONG)).to_dict()  # type: ignore[arg-type]
+    return {name: value for name, value in fields.items() if name not in TOO_LONG}
+
+
 @contextmanager
 def json_lines(wanted: bool) -> Iterator[Send | None]:
     """Camera libraries print to stdout too, so the descriptor itself is turned to stderr."""
@@ -43,7 +50,7 @@ def json_lines(wanted: bool) -> Iterator[Send | None]:
         return
 
     def send(number: int, result: Result) -> bool:
-        line = {"frame": number, "time": result.time, "tracks": [track.to_dict() for track in result.tracks]}
+        line = {"frame": number, "time": result.time, "tracks": list(map(_fields, result.tracks))}
         try:
             lines.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
             lines.flush()

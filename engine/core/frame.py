@@ -32,6 +32,8 @@ class Frame:
     mask: (H, W) bool; replaces segmentation and is meshed as it is.
     """
 
+    grey_file: str | None = None  # a source names its file here if that has no colours to find skin by
+
     def __init__(
         self,
         color: np.ndarray,

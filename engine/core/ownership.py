@@ -27,7 +27,8 @@ NAMES = {
     RECORDING: r"intrinsic\.json|rgb\.txt|depth\.txt|(color|depth)/\d{6,}\.(png|tiff)",
     BATCH: re.escape(BATCH_SUMMARY),
 }
-JOINTS = r"|joints\.(csv|pose)"  # beside a run without joints, these are somebody else's
+# Beside a run without joints, these are somebody else's.
+JOINTS = r"|(joints|faces)\.csv|joints(_(person|stray)_\d+)?\.pose"
 SNAPSHOT = re.compile(r"snapshot-\d+\.png")
 UNFINISHED = re.compile(PARTIAL + "$")
 LAYOUT = ".pfsx"  # ELAN saves its window's layout there whenever it closes

@@ -1,4 +1,4 @@
-"""Movements and holds as tiers for the ELAN annotation tool, with the video and the hands' speeds beside them."""
+"""Movements and holds as tiers for the ELAN annotation tool, with the video and time series beside them."""
 
 import math
 import mimetypes
@@ -6,33 +6,36 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import av
 import numpy as np
 from pympi import Elan
 
 from engine.errors import InputError
-from engine.motion.measures import HOLD, MOVEMENT, Motion, is_sample
-from engine.output.drawn_tracks import COLORS
+from engine.motion.elan_series import Table, configuration, preferences
+from engine.motion.measures import HOLD, MOVEMENT, Motion
 from engine.output.report_folder import ReportFolder
 from engine.sources.containers import main_stream, opened_container
 
 # ELAN finds the last two by these endings. Without the preferences its panel of time series starts empty.
-DOCUMENT, SPEEDS, SERIES, PREFERENCES = "movements.eaf", "speed.csv", "movements_tsconf.xml", "movements.pfsx"
+DOCUMENT, SERIES, PREFERENCES = "movements.eaf", "movements_tsconf.xml", "movements.pfsx"
 OTHER_VIDEOS = ".mkv", ".mts", ".m2ts", ".ts", ".m4v", ".mxf", ".wmv", ".flv"  # which not every system knows
 NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")  # not even as an escape
-CSV_READER = "mpi.eudico.client.annotator.timeseries.csv.CSVServiceProvider"
 
 
-def add_elan_files(folder: ReportFolder, inside: str, motions: list[Motion], videos: list[Path], start: float) -> None:
+def add_elan_files(
+    folder: ReportFolder, inside: str, motions: list[Motion], tables: list[Table], videos: list[Path], start: float
+) -> None:
     """The first of `videos` that is one is linked. Its first frame has the time `start` in the motions."""
     home, document = (folder.path / inside).resolve(), Elan.Eaf(author="gng-engine")
     document.remove_tier("default")
     if video := next((video for video in videos if _kind_of(video).startswith("video/")), None):
         document.add_linked_file(*_links(video, home), _kind_of(video))
         start -= _lead_of(video)
-    document.add_secondary_linked_file(*_links(home / SPEEDS, home), "text/plain")
+    links = [_links(home / table.file, home) for table in tables]
+    for table, link in zip(tables, links, strict=True):
+        document.add_secondary_linked_file(*link, "text/plain")
+        folder.add(inside + table.file, table.encoded(start))
     document.add_secondary_linked_file(*_links(home / SERIES, home), "text/xml")
     for motion in motions:
         _add_tiers(document, motion, start)
@@ -40,10 +43,9 @@ def add_elan_files(folder: ReportFolder, inside: str, motions: list[Motion], vid
         inside + DOCUMENT,
         b'<?xml version="1.0" encoding="UTF-8"?>\n' + str(Elan.to_string(document)).encode(errors="replace"),
     )
-    folder.add(inside + SPEEDS, _speeds(motions, start))
-    folder.add(inside + SERIES, _encoded(_series(motions, _links(home / SPEEDS, home)[0])))
+    folder.add(inside + SERIES, configuration(tables, [url for url, _ in links]))
     if folder.is_free(inside + PREFERENCES):  # ELAN may have saved its own
-        folder.add(inside + PREFERENCES, _encoded(_preferences(motions)))
+        folder.add(inside + PREFERENCES, preferences(tables))
 
 
 def _kind_of(file: Path) -> str:
@@ -73,55 +75,12 @@ def _lead_of(video: Path) -> float:
 
 def _add_tiers(document: Elan.Eaf, motion: Motion, start: float) -> None:
     """A frame stays on the screen until the next, so each phase runs from its first frame to the one after its last."""
+    participant = "unknown" if motion.person is None else f"person {motion.person}"
     for kind in (MOVEMENT, HOLD):
-        document.add_tier(f"{motion.name} {kind}s")
+        document.add_tier(f"{motion.name} {kind}s", part=participant)
     frames = np.unique(motion.track.times)
     for phase in motion.phases:
         shown = frames[np.searchsorted(frames, (phase.start, phase.end)).clip(max=len(frames) - 1)]
         begin, end = (max(math.ceil(round(1000 * (time - start), 2)), 0) for time in shown)
         if begin < end:
             document.add_annotation(f"{motion.name} {phase.kind}s", begin, end, phase.kind)
-
-
-def _speeds(motions: list[Motion], start: float) -> bytes:
-    """ELAN skips lines that start with #, takes a time with a point for seconds, and needs every cell filled."""
-    times = np.unique(np.concatenate([motion.track.times[is_sample(motion.track)] for motion in motions]))
-    speeds = np.full((len(times), len(motions)), np.nan)
-    for column, motion in enumerate(motions):
-        known = np.isfinite(motion.speeds)
-        speeds[np.searchsorted(times, motion.times[known]), column] = motion.speeds[known]
-    row = "%.3f" + ",%.5g" * len(motions) + "\n"
-    rows = "".join(row % tuple(values) for values in np.column_stack([times - start, speeds]).tolist())
-    return (",".join(["#time_s", *(motion.name for motion in motions)]) + "\n" + rows.replace("nan", "NaN")).encode()
-
-
-def _series(motions: list[Motion], url: str) -> Element:
-    root = Element("timeseries", date="1970-01-01T00:00:00+00:00", version="1.0")
-    source = SubElement(
-        root, "tracksource", {"sample-type": "Discontinuous Rate", "source-url": url, "time-column": "0"}
-    )
-    SubElement(source, "property", key="provider", value=CSV_READER)
-    top = max(float(np.nanmax(motion.speeds, initial=motion.units.hold_speed)) for motion in motions)
-    for column, motion in enumerate(motions, 1):
-        track = SubElement(source, "track", derivative="0", name=f"{motion.name} speed")
-        SubElement(track, "property", key="detect-range", value="false")
-        SubElement(SubElement(track, "sample-position"), "pos", col=str(column), row="0")
-        SubElement(track, "description")
-        SubElement(track, "units").text = f"{motion.units.length}/s"
-        SubElement(track, "range", max=f"{top:.3f}", min="0.0")
-        SubElement(track, "color").text = ",".join(map(str, COLORS[motion.track.label]))
-    return root
-
-
-def _preferences(motions: list[Motion]) -> Element:
-    root = Element("preferences", version="1.1")
-    SubElement(SubElement(root, "pref", key="TimeSeriesViewer.NumberOfPanels"), "Int").text = "1"
-    panel = SubElement(root, "prefList", key="TimeSeriesViewer.Panel-1")
-    for motion in motions:
-        SubElement(panel, "String").text = f"{motion.name} speed"
-    return root
-
-
-def _encoded(root: Element) -> bytes:
-    indent(root)
-    return bytes(tostring(root, "UTF-8", xml_declaration=True))

@@ -14,10 +14,11 @@ from engine.core.checks import check_number
 from engine.core.ownership import RUN, read_manifest
 from engine.errors import InputError
 from engine.motion.elan import add_elan_files
+from engine.motion.elan_series import measures_of, speeds_of
 from engine.motion.measures import Motion, Units, envelope, times_of
 from engine.motion.timeline import Timeline
 from engine.motion.warnings import warnings_of_hand, warnings_of_take
-from engine.output import tracks_table
+from engine.output import faces_file, tracks_table
 from engine.output.report_folder import ReportFolder
 from engine.output.tracks_table import Trajectory
 from engine.tracks.track import FACE, HANDS
@@ -62,6 +63,9 @@ class MotionReport:
         self.origin = "face" if faces else "camera" if in_metres else "top left corner"
         self._frames = max([self._run.get("frames", 0), *(int(track.frames[-1]) + 1 for track in tracks)])
         self._take = self._timeline(tracks)
+        measures = self._folder / faces_file.NAME
+        has_faces = self._run.get("settings", {}).get("joints") and measures.exists()  # else it is somebody else's
+        self._faces = faces_file.read_faces(measures) if has_faces else []
         self._start = float(self._take.times[0])
         # Of the whole take. Each hand has its own too.
         self.warnings = [*notes, *warnings_of_take(self._run, self._take), *["no hand was seen"] * (not self.motions)]
@@ -140,6 +144,7 @@ class MotionReport:
         from engine.motion import plots
 
         folder.add("summary.json", json.dumps(self.summary(), indent=2).encode() + b"\n")
+        self.write_elan(folder)
         if not self.motions:
             return
         folder.add_table("summary.csv", self.rows())
@@ -148,13 +153,15 @@ class MotionReport:
         folder.add("trajectories.png", plots.trajectory_plot(self.people, self.origin))
         folder.add("speed.png", plots.speed_plot(self.motions, self._start if self.units.time == "s" else 0))
         folder.add("density.png", plots.density_plot(self.people, self.origin))
-        self.write_elan(folder)
 
     def write_elan(self, folder: ReportFolder, inside: str = "") -> None:
-        if self.motions and self.units.time == "s":
+        if (self.motions or self._faces) and self.units.time == "s":
+            tables = [
+                table for table in (speeds_of(self.motions), measures_of(self._faces, self._take)) if table.series
+            ]
             source = (self._run.get("source_arguments") or {}).get("path")
             videos = [*([Path(source)] if source else []), *self._folder.glob("overlay.mp4")]
-            add_elan_files(folder, inside, self.motions, videos, self._start)
+            add_elan_files(folder, inside, self.motions, tables, videos, self._start)
 
 
 def check_options(fps: float | None, hold_speed: float | None) -> None:

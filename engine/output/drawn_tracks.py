@@ -6,7 +6,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engine.tracks.skeleton import ARM_BONES, HAND_BONES
+from engine.people.landmarks import HEAD
+from engine.people.layout import FACE_CONTOURS
+from engine.tracks.persons import visible_joints
+from engine.tracks.skeleton import BODY_BONES, HAND_BONES
 from engine.tracks.track import FACE, HAND, LEFT_HAND, OTHER, RIGHT_HAND, Track
 
 COLORS = {
@@ -34,9 +37,17 @@ def draw_tracks(
         return places * (-1, 1) + (size[0] - 1, 0) if flipped else places
 
     for track in tracks:
-        for joints, bones in ((track.arms_px, ARM_BONES), (track.joints_px, HAND_BONES)):
-            if joints is not None:
-                _draw_skeleton(picture, placed(joints), bones, COLORS[track.label], unit)
+        color = COLORS[track.label]
+        if track.body_px is not None:
+            joints = placed(visible_joints(track))
+            if track.landmarks_px is not None:
+                joints[HEAD] = np.nan  # they would hide the expression
+            _draw_skeleton(picture, joints, BODY_BONES, color, unit)
+        if track.landmarks_px is not None:
+            lines: Any = np.rint(placed(track.landmarks_px) * 2**FRACTION_BITS).astype(np.int32)[FACE_CONTOURS]
+            cv2.polylines(picture, lines, False, color, max(round(unit / 2), 1), cv2.LINE_AA, FRACTION_BITS)
+        if track.joints_px is not None:
+            _draw_skeleton(picture, placed(track.joints_px), HAND_BONES, color, unit)
     taken: list[np.ndarray] = []
     for track in tracks:
         if track.pixel:
@@ -44,7 +55,8 @@ def draw_tracks(
             cv2.circle(
                 picture, _fixed(centre), _fixed(np.array(5 * unit)), color, round(unit), cv2.LINE_AA, FRACTION_BITS
             )
-            lowest = centre[1] + 16 * unit if track.joints_px is None else placed(track.joints_px)[:, 1].max()
+            own = track.landmarks_px if track.joints_px is None else track.joints_px
+            lowest = centre[1] + 16 * unit if own is None else placed(own)[:, 1].max()
             _draw_caption(picture, caption(track), (centre[0], lowest + 6 * unit), color, unit, taken)
     return picture
 

@@ -15,5 +15,5 @@ def chosen_formats(names: Iterable[str], has_mesh: bool = True) -> tuple[str, ..
         if kind not in (*ENCODERS, POSE):
             raise InputError(f"--export takes {', '.join(ENCODERS)} or {POSE}, not {kind!r}.")
         if kind != POSE and not has_mesh:
-            raise InputError(f"--export {kind} saves meshes. Leave out either that or --no-mesh.")
+            raise InputError(f"--export {kind} saves meshes. Leave out either that, or --no-mesh and --no-mask.")
     return kinds

@@ -1,76 +1,66 @@
-"""joints.csv: a row for each joint of each hand and arm in each frame."""
+"""joints.csv: a row for each joint of each hand and body in each frame."""
 
 import csv
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, repeat
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.files import append_whole, reading, understood_as, write_whole
-from engine.tracks.skeleton import ARM_JOINTS, HAND_JOINTS
+from engine.core.files import reading, understood_as
+from engine.people.landmarks import ARMS
+from engine.tracks.persons import visible_joints
+from engine.tracks.skeleton import BODY_JOINTS, HAND_JOINTS
 from engine.tracks.track import FACE, Track
 
 NAME = "joints.csv"
 TRACK = "frame", "time_s", "track", "label", "person"
 PLACE, NORMAL = ("u_px", "v_px", "relief_px", "x_m", "y_m", "z_m"), ("normal_x", "normal_y", "normal_z")
-COLUMNS = [*TRACK, "joint", *PLACE, *NORMAL]
+BODY = "visibility", "world_x_m", "world_y_m", "world_z_m"  # earlier releases lack these, and have only the arms
+COLUMNS = *TRACK, "joint", *PLACE, *NORMAL, *BODY
 
 
-class Limb(NamedTuple):
-    """One track's joints in one frame: a hand's, or for a face its person's arms."""
-
-    track: int
-    label: str
-    person: int | None
-    places: np.ndarray  # (21 or 6, 3) column, row and relief in pixels; NaN where unknown
-
-
-class JointsFile:
-    def __init__(self, path: Path) -> None:
-        write_whole(path, [",".join(COLUMNS).encode() + b"\n"])
-        self._path = path
-
-    def add(self, number: int, time: float | None, tracks: list[Track]) -> Callable[[], None]:
-        """Returns what takes the rows back."""
-        moment = f"{number},{math.nan if time is None else time:.6f}"
-        return append_whole(self._path, "".join(_rows(moment, track) for track in tracks).replace("nan", "").encode())
+def joint_rows(number: int, time: float | None, tracks: list[Track]) -> str:
+    moment, rows = f"{number},{math.nan if time is None else time:.6f}", []
+    for track in tracks:
+        start = f"{moment},{track.id},{track.label},{'' if track.person is None else track.person},%s,%.2f,%.2f,"
+        if track.joints_px is not None:
+            row = start + "%.2f,%.5f,%.5f,%.5f" + ",{:.3f},{:.3f},{:.3f},,,,\n".format(*track.normal or [math.nan] * 3)
+            values = np.empty((len(HAND_JOINTS), 6))
+            values[:, :2], values[:, 2], values[:, 3:] = track.joints_px, track.relief_px, track.joints  # None is NaN
+            rows += [row % (name, *own) for name, own in zip(HAND_JOINTS, values.tolist(), strict=True)]
+        if track.body_px is not None:
+            row, values = start + ",%.5f,%.5f,%.5f,,,,%.3f,%.4f,%.4f,%.4f\n", np.empty((len(BODY_JOINTS), 9))
+            values[:, :2], values[:, 2:5] = visible_joints(track), track.body
+            values[:, 5], values[:, 6:] = track.visibility, track.body_world
+            rows += [row % (name, *own) for name, own in zip(BODY_JOINTS, values.tolist(), strict=True)]
+    return "".join(rows).replace("nan", "")
 
 
-def _rows(moment: str, track: Track) -> str:
-    is_face = track.label == FACE
-    names, pixels, metres = (
-        (ARM_JOINTS, track.arms_px, track.arms) if is_face else (HAND_JOINTS, track.joints_px, track.joints)
-    )
-    if pixels is None:
-        return ""
-    places = np.full((len(names), len(PLACE)), np.nan)
-    places[:, :2], places[:, 2], places[:, 3:] = pixels, track.relief_px, metres  # None becomes NaN
-    start = f"{moment},{track.id},{track.label},{'' if track.person is None else track.person},"
-    row = start + "%s,%.2f,%.2f,%.2f,%.5f,%.5f,%.5f" + ",{:.3f},{:.3f},{:.3f}\n".format(*track.normal or [math.nan] * 3)
-    return "".join(row % (name, *place) for name, place in zip(names, places.tolist(), strict=True))
-
-
-def read_joints(path: Path) -> Iterator[list[Limb]]:
-    """Each frame's from 0 on, without end."""
+def read_joints(path: Path) -> Iterator[dict[int, dict[str, np.ndarray]]]:
+    """The fields that draw each track's joints, by its id, for every frame. It goes on with empty frames at the end."""
     with reading(path), path.open(encoding="utf-8", newline="") as file, understood_as(path, "as the engine wrote it"):
         rows, number = csv.reader(file), 0
-        if next(rows, None) != COLUMNS:
+        if (header := tuple(next(rows, ()))) not in (COLUMNS, COLUMNS[: -len(BODY)]):
             raise ValueError("its first line has changed. Run the source again")
-        whole = (row for row in rows if len(row) == len(COLUMNS))
+        bodies = BODY_JOINTS if header == COLUMNS else tuple(BODY_JOINTS[at] for at in ARMS)
+        whole = (row for row in rows if len(row) == len(header))
         for frame, own in groupby(whole, lambda row: int(row[0])):
-            yield from repeat([], frame - number)
-            yield [_limb(list(joints)) for _, joints in groupby(own, itemgetter(2))]
+            yield from repeat({}, frame - number)
+            yield {int(track): _fields(list(joints), bodies) for track, joints in groupby(own, itemgetter(2))}
             number = frame + 1
-    yield from repeat([])
+    yield from repeat({})
 
 
-def _limb(rows: list[list[str]]) -> Limb:
-    frame, _, track, label, person = rows[0][: len(TRACK)]
-    if tuple(row[len(TRACK)] for row in rows) != (ARM_JOINTS if label == FACE else HAND_JOINTS):
+def _fields(rows: list[list[str]], body_names: tuple[str, ...]) -> dict[str, np.ndarray]:
+    frame, _, track, label, _ = rows[0][: len(TRACK)]
+    if tuple(row[len(TRACK)] for row in rows) != (body_names if label == FACE else HAND_JOINTS):
         raise ValueError(f"track {track} lacks joints in frame {frame}. Run the source again")
-    places = [[float(text or "nan") for text in row[len(TRACK) + 1 :][:3]] for row in rows]
-    return Limb(int(track), label, int(person) if person else None, np.array(places))
+    pixels = np.array([[float(text or "nan") for text in row[len(TRACK) + 1 :][:2]] for row in rows])
+    if label != FACE:
+        return {"joints_px": pixels}
+    body = np.full((len(BODY_JOINTS), 2), np.nan)
+    body[[BODY_JOINTS.index(name) for name in body_names]] = pixels
+    return {"arms_px": body[ARMS], "body_px": body, "visibility": np.isfinite(body[:, 0]).astype(float)}

@@ -1,83 +1,116 @@
-"""A run's joints in version 0.2 of pose-format's file, under the names that it gives MediaPipe Holistic's."""
+"""A run's .pose files. Their headers depend on the whole run, so the frames wait on the disk until it ends."""
 
+import math
+import os
 import struct
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
-from engine.core.files import write_whole
-from engine.output.drawn_tracks import COLORS
-from engine.output.joints_file import Limb, read_joints
-from engine.tracks.skeleton import ARM_BONES, ARM_JOINTS, HAND_BONES, HAND_JOINTS
-from engine.tracks.smoothing import NOMINAL_RATE
-from engine.tracks.track import FACE, LEFT_HAND, RIGHT_HAND
+from engine.core.files import write_whole, writing
+from engine.output.even_clock import EvenClock
+from engine.output.pose_layout import HANDS, POINTS, header, points_of
+from engine.tracks.track import Track
 
-COMPONENTS = {
-    FACE: ("POSE_LANDMARKS", ARM_JOINTS, ARM_BONES),
-    LEFT_HAND: ("LEFT_HAND_LANDMARKS", HAND_JOINTS, HAND_BONES),
-    RIGHT_HAND: ("RIGHT_HAND_LANDMARKS", HAND_JOINTS, HAND_BONES),
-}
-STARTS = {FACE: 0, LEFT_HAND: len(ARM_JOINTS), RIGHT_HAND: len(ARM_JOINTS) + len(HAND_JOINTS)}
-POINTS = len(ARM_JOINTS) + 2 * len(HAND_JOINTS)
+NAME = "joints.pose"
+MOST_OWN_FILES = 32  # each is as long as the run, and every cut may bring new people
+PICTURE, OWNER = struct.Struct("<dH"), struct.Struct("<i")  # its time and its number of owners; a person's number
+PERSON_BYTES = POINTS * 4 * 4
 
 
-def write_pose(joints: Path, path: Path, frames: int, rate: float | None, size: tuple[int, ...]) -> None:
-    """From joints.csv, which is read once for each part of the file so that memory stays flat."""
+class PoseFiles:
+    """An owner is a person. Hands that are nobody's are paired off under negative numbers."""
 
-    def owned() -> Iterator[list[tuple[int, Limb]]]:
-        return map(_with_owners, islice(read_joints(joints), frames))
+    def __init__(self, folder: Path, size: tuple[int, ...]) -> None:
+        self._folder, self._size = folder, size
+        with writing(folder):
+            self._spool = TemporaryFile(dir=folder)  # noqa: SIM115 - lives until `close`
+        self._pictures, self._shown, self._meetings = 0, Counter[int](), set[frozenset[int]]()
+        self._sideless = self._strays = 0  # pictures with such hands
+        self.names: list[str] = []  # of the files, once they are written
+        self.warnings: list[str] = []
 
-    def each_frame() -> Iterator[np.ndarray]:
-        for limbs in owned():
-            points = np.full((people, POINTS, 3), np.nan, "<f4")
-            for owner, limb in limbs:
-                points[slots[owner], STARTS[limb.label] :][: len(limb.places)] = limb.places
-            yield points
+    def add(self, time: float | None, tracks: list[Track], size: tuple[int, ...]) -> None:
+        owned = _by_owner(tracks)
+        parts = [PICTURE.pack(math.nan if time is None else time, len(owned))]
+        for owner, own in owned.items():
+            parts += OWNER.pack(owner), points_of(own, size, self._size).tobytes()
+        with writing(self._folder / NAME):
+            self._spool.writelines(parts)
+            self._spool.flush()
+        self._pictures += 1
+        self._shown.update([owner for owner, own in owned.items() for _ in own])
+        self._meetings.add(frozenset(owned))
+        self._sideless += any(track.joints_px is not None and track.label not in HANDS for track in tracks)
+        self._strays += len(owned) > 1 and min(owned) < 0
 
-    def chunks() -> Iterator[bytes]:
-        yield struct.pack("<f4H", 0.2, *size, 0, len(COMPONENTS))
-        yield from map(_component, COMPONENTS)
-        yield struct.pack("<fIH", rate or NOMINAL_RATE, frames, people)
-        yield from (np.where(np.isnan(points), 0, points).tobytes() for points in each_frame())
-        yield from (np.isfinite(points[..., 0]).astype("<f4").tobytes() for points in each_frame())
+    def close(self) -> None:
+        with writing(self._folder / NAME), self._spool:
+            clock = EvenClock.of(lambda: (time for time, _ in self._read(with_points=False)))
+            slots = _slots(self._shown, self._meetings)
+            is_shared = any(slots.values()) or sum(owner >= 0 for owner in slots) > 1
+            self._write(NAME, slots, clock)
+            for owner in list(slots)[: MOST_OWN_FILES * is_shared]:
+                self._write(f"joints_{'stray' if owner < 0 else 'person'}_{abs(owner)}.pose", {owner: 0}, clock)
+        self.warnings = list(self._warnings(clock))
 
-    slots = _slots(owned())
-    people = max(slots.values(), default=0) + 1
-    write_whole(path, chunks())
+    def _warnings(self, clock: EvenClock) -> Iterator[str]:
+        if self._sideless:
+            yield f"{NAME} leaves out a hand of unknown side in {self._sideless} frame(s). joints.csv has it."
+        if self._strays:
+            yield (
+                f"In {self._strays} frame(s), a hand is nobody's and has a place of its own in {NAME}, where tools "
+                "that read only the first person may miss it. See the joints_stray files."
+            )
+        if len(self._shown) > MOST_OWN_FILES:
+            yield f"Only the {MOST_OWN_FILES} people who show most have a file of their own. {NAME} has them all."
+        if not clock.is_in_step:
+            yield f"The source's clock jumps, so {NAME} does not play in step with it. joints.csv has the times."
+
+    def _write(self, name: str, slots: dict[int, int], clock: EvenClock) -> None:
+        people = max(slots.values(), default=0) + 1
+
+        def chunks() -> Iterator[bytes]:
+            yield header(self._size, clock.rate, clock.frames, people)
+            for columns in (slice(3), slice(3, 4)):  # all places come before the confidences
+                for owned in clock.sampled(self._read(), {}):
+                    points = np.zeros((people, POINTS, 4), "<f4")
+                    for owner in owned.keys() & slots.keys():
+                        points[slots[owner]] = np.frombuffer(owned[owner], "<f4").reshape(POINTS, 4)
+                    yield points[..., columns].tobytes()
+
+        write_whole(self._folder / name, chunks())
+        self.names.append(name)
+
+    def _read(self, with_points: bool = True) -> Iterator[tuple[float, dict[int, bytes]]]:
+        spool = self._spool
+        spool.seek(0)
+        for _ in range(self._pictures):
+            time, count = PICTURE.unpack(spool.read(PICTURE.size))
+            if with_points:
+                yield time, {OWNER.unpack(spool.read(OWNER.size))[0]: spool.read(PERSON_BYTES) for _ in range(count)}
+            else:
+                spool.seek(count * (OWNER.size + PERSON_BYTES), os.SEEK_CUR)
+                yield time, {}
 
 
-def _with_owners(limbs: list[Limb]) -> list[tuple[int, Limb]]:
-    """Hands with no body are paired off under negative numbers. One with no side has no place in the format."""
-    owned, strays = [], Counter[str]()
-    for limb in limbs:
-        if limb.label in COMPONENTS:
-            strays[limb.label] += limb.person is None
-            owned.append((-strays[limb.label] if limb.person is None else limb.person, limb))
+def _by_owner(tracks: list[Track]) -> dict[int, list[Track]]:
+    owned, strays = defaultdict(list), Counter[str]()
+    for track in tracks:
+        is_hand = track.label in HANDS and track.joints_px is not None
+        if is_hand or track.body_px is not None or track.landmarks_px is not None:
+            strays[track.label] += track.person is None
+            owned[-strays[track.label] if track.person is None else track.person].append(track)
     return owned
 
 
-def _slots(frames: Iterator[list[tuple[int, Limb]]]) -> dict[int, int]:
+def _slots(shown: Counter[int], meetings: set[frozenset[int]]) -> dict[int, int]:
     """Programs read the first person, so that is whoever shows most. Those who are never there together share."""
-    shown, meetings = Counter[int](), set()
-    for limbs in frames:
-        shown.update(owners := [owner for owner, _ in limbs])
-        meetings.add(frozenset(owners))
     slots: dict[int, int] = {}
     for owner, _ in shown.most_common():
         taken = {slots.get(other) for together in meetings if owner in together for other in together}
         slots[owner] = min(set(range(len(taken) + 1)) - taken)
     return slots
-
-
-def _component(label: str) -> bytes:
-    name, points, bones = COMPONENTS[label]
-    parts = [_text(name), _text("XYZC"), struct.pack("<3H", len(points), len(bones), 1)]
-    parts += [_text(point.upper()) for point in points]
-    return b"".join([*parts, bones.astype("<u2").tobytes(), struct.pack("<3H", *COLORS[label])])
-
-
-def _text(text: str) -> bytes:
-    return struct.pack("<H", len(text)) + text.encode()

@@ -16,15 +16,15 @@ BACKDROP = (28, 30, 36)
 TO_LAMP = np.array([-0.35, -0.45, -0.82])
 
 
-def render_preview(result: Result) -> np.ndarray:
-    """An RGB picture, three panels wide."""
+def render_preview(result: Result, has_mask: bool = True) -> np.ndarray:
+    """An RGB picture, three panels wide. Without a mask there is only the first."""
     height, width = result.mask.shape
     scale = min(HEIGHT / height, WIDEST / width)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     mask = cv2.cvtColor(result.mask.astype(np.uint8) * 255, cv2.COLOR_GRAY2RGB)
     on_screen = result.frame.project(result.mesh.vertices)
     panels = on_host(result.frame.color), mask, _render_mesh(result.mesh, on_screen, size)
-    picture, *rest = (cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels)
+    picture, *rest = (cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels[: 3 if has_mask else 1])
     return np.hstack([draw_tracks(picture, result.tracks, result.mask.shape), *rest])
 
 

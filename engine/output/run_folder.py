@@ -1,30 +1,37 @@
 """The folder that holds a run's results."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.core.files import append_whole, write_whole, writing
 from engine.core.mesh_formats.ply import encode_graph
 from engine.core.ownership import RUN, Results
 from engine.errors import OutputError
-from engine.output import joints_file, tracks_table
+from engine.output import faces_file, joints_file, tracks_table
 from engine.output.exports import POSE, chosen_formats
-from engine.output.joints_file import JointsFile
 from engine.output.owned_folder import OwnedFolder
 from engine.output.png import encode_mask, encode_png
-from engine.output.pose_file import write_pose
+from engine.output.pose_file import PoseFiles
+from engine.output.pose_layout import check_size
 from engine.output.preview import render_preview
 from engine.output.run_log import RunLog
 from engine.output.tracks_file import TracksFile
 from engine.result import Result
+from engine.tracks.track import Track
 
 if TYPE_CHECKING:
     from engine.output.video import OverlayVideo
 
-OVERLAY, POSE_FILE = "overlay.mp4", "joints.pose"
+OVERLAY = "overlay.mp4"
+JOINT_TABLES: dict[str, tuple[Sequence[str], Callable[[int, float | None, list[Track]], str]]] = {
+    joints_file.NAME: (joints_file.COLUMNS, joints_file.joint_rows),
+    faces_file.NAME: (faces_file.COLUMNS, faces_file.face_rows),
+}
 
 
 class RunFolder(OwnedFolder):
@@ -44,22 +51,24 @@ class RunFolder(OwnedFolder):
         self._wants_overlay, self._growing = overlay, ExitStack()
         self._overlay: OverlayVideo | None = None
         self._tracks: TracksFile | None = None
-        self._joints: JointsFile | None = None
-        self._fullest: tuple[int, Result] | None = None
-        self._frames = 0
-        self._first_time: float | None = None
-        self._last_time: float | None = None
+        self._poses: PoseFiles | None = None
+        self._fullest: tuple[float, Result] | None = None
 
     def begin(self, log: RunLog, first: Result) -> None:
-        self._formats = self._formats if log.config.mesh else {}
-        self._claim(log.summary(), log.source, log.files_read(), ("meshes", "masks") if self._formats else ("masks",))
+        self._formats, self._has_masks = self._formats if log.config.mesh else {}, log.config.mask
+        self._tables, size = JOINT_TABLES if log.config.joints else {}, first.mask.shape[::-1]
+        if self._wants_pose:
+            check_size(size)
+        subfolders = ["meshes"] * bool(self._formats) + ["masks"] * self._has_masks
+        self._claim(log.summary(), log.source, log.files_read(), subfolders)
         if log.config.tracks:
             self._tracks = TracksFile(self.path / tracks_table.NAME)
             self._growing.callback(self._tracks.close)
-        if log.config.joints:
-            self._joints = JointsFile(self.path / joints_file.NAME)
+        for name, (columns, _) in self._tables.items():
+            write_whole(self.path / name, [",".join(columns).encode() + b"\n"])
         if self._wants_pose:
-            self._growing.callback(self._write_pose, first.mask.shape[::-1])
+            self._poses = PoseFiles(self.path, size)
+            self._growing.callback(self._close_poses, self._poses, log)
         if self._wants_overlay:
             from engine.output.video import OverlayVideo
 
@@ -71,36 +80,40 @@ class RunFolder(OwnedFolder):
         files = {f"meshes/{number:06}.{kind}": result.mesh.encode(kind) for kind in self._formats}
         if result.graph is not None:
             files["graph.ply"] = encode_graph(result.graph)
-        files[f"masks/{number:06}.png"] = encode_mask(result.mask)
+        if self._has_masks:
+            files[f"masks/{number:06}.png"] = encode_mask(result.mask)
         if self._overlay:
             self._overlay.add(number, result)
         rows = (
             self._tracks.adding(number, result.time, result.tracks, result.is_repeat) if self._tracks else nullcontext()
         )
         with rows, ExitStack() as undo:
-            if self._joints:
-                undo.callback(self._joints.add(number, result.time, result.tracks))
+            for name, (_, rows_of) in self._tables.items():
+                undo.callback(append_whole(self.path / name, rows_of(number, result.time, result.tracks).encode()))
             self._write_together(files, undo)
+            if self._poses:
+                self._poses.add(result.time, result.tracks, result.mask.shape[::-1])
             undo.pop_all()
-        self._frames, self._first_time = number + 1, self._first_time if number else result.time
-        self._last_time = result.time
-        skin = int(np.count_nonzero(result.mask))
-        if self._fullest is None or skin > self._fullest[0]:
-            self._fullest = skin, result
+        if not self._has_masks:  # should the run be killed, this time tells its own rows from later edits
+            with writing(self._manifest):
+                os.utime(self._manifest)
+        shown = np.count_nonzero(result.mask) if self._has_masks else sum(track.confidence for track in result.tracks)
+        if self._fullest is None or shown > self._fullest[0]:
+            self._fullest = float(shown), result
 
-    def _write_pose(self, size: tuple[int, ...]) -> None:
-        first, last = self._first_time, self._last_time
-        rate = (self._frames - 1) / (last - first) if first is not None and last is not None and last > first else None
-        write_pose(self.path / joints_file.NAME, self.path / POSE_FILE, self._frames, rate, size)
+    def _close_poses(self, poses: PoseFiles, log: RunLog) -> None:
+        poses.close()
+        for warning in poses.warnings:
+            log.warn(warning)
 
     def finish(self) -> None:
-        """Close the overlay, smooth the tracks, export the joints, and picture the frame with the most skin."""
+        """Close the overlay, smooth the tracks, export the joints, and picture the frame that shows most."""
         self._growing.close()
         if self._fullest is not None:
-            self._write("preview.png", encode_png(render_preview(self._fullest[1])))
+            self._write("preview.png", encode_png(render_preview(self._fullest[1], self._has_masks)))
 
     def end(self, log: RunLog) -> None:
-        grown = [tracks_table.NAME, OVERLAY] + [joints_file.NAME, POSE_FILE] * log.config.joints
+        grown = [tracks_table.NAME, OVERLAY, *self._tables, *(self._poses.names if self._poses else ())]
         try:
             self._conclude(log.summary(), grown, log.frame_times)
         except OutputError as error:

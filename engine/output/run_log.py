@@ -1,6 +1,7 @@
 """The account of a run, which becomes run.json."""
 
 import json
+import logging
 import platform
 from collections import Counter
 from collections.abc import Generator, Iterable
@@ -21,6 +22,7 @@ from engine.result import Result
 from engine.sources.source import Source
 
 FORMAT, VERSION = "gng-engine run", 1
+log = logging.getLogger(__name__)
 PACKAGES = ("gng-engine", "numpy", "numba", "ai-edge-litert")
 
 
@@ -50,6 +52,7 @@ class RunLog:
     ) -> None:
         self.lookahead = 0.0 if source.is_live else float(lookahead)
         self.cuts: list[int] = []
+        self._warnings: list[str] = []
         self.frames = self.empty_frames = self.unmeasured_frames = self.vertices = 0
         self.unmeasured = "", ""  # when the first and the last of those frames were
         self.seconds: Counter[str] = Counter()
@@ -77,7 +80,7 @@ class RunLog:
         self.cuts += [self.frames] * result.is_cut
         self.frames += 1
         self.vertices += vertices
-        self.empty_frames += vertices == 0 if self.config.mesh else not result.mask.any()
+        self.empty_frames += self._is_empty(result)
         if self.config.mesh and not vertices and result.frame.depth is not None:
             self._note_if_unmeasured(result)
         self.seconds.update({**result.timings, **seconds})
@@ -87,6 +90,15 @@ class RunLog:
         if result.mask.any() and not len(result.points):
             moment = f"frame {self.frames - 1}" if result.time is None else f"{result.time:.2f} s"
             self.unmeasured_frames, self.unmeasured = self.unmeasured_frames + 1, (self.unmeasured[0] or moment, moment)
+
+    def warn(self, message: str) -> None:
+        self._warnings.append(message)
+        log.warning(message)
+
+    def _is_empty(self, result: Result) -> bool:
+        if self.config.mesh:
+            return not len(result.mesh.vertices)
+        return not (result.mask.any() if self.config.mask else any(track.pixel for track in result.tracks))
 
     def files_read(self) -> list[Path]:
         """Every file that the run reads."""
@@ -102,7 +114,7 @@ class RunLog:
             "version": VERSION,
             "ended": self.ended,
             "error": self.error or None,
-            "warnings": [*self.source.warnings, *self._engine.warnings],
+            "warnings": [*self.source.warnings, *self._engine.warnings, *self._warnings],
             "source": self.source.name,
             "source_arguments": self.source.arguments,
             "calibration": self.source.calibration,

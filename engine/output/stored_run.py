@@ -22,7 +22,7 @@ from engine.output.run_log import VERSION
 from engine.output.tracks_table import read_trajectories
 from engine.sources.masks import read_mask
 from engine.sources.opening import open_source
-from engine.tracks.track import FACE, Track
+from engine.tracks.track import Track
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,10 @@ class StoredRun:
         if fields.get("version") not in range(1, VERSION + 1):
             raise InputError(f"{path} was made by a later release. Upgrade gng-engine.")
         self.path, self.fields = path, fields
+        self._has_masks = fields.get("settings", {}).get("mask", True)
         self.numbers = sorted(int(file.stem) for file in path.glob("masks/*.png") if file.stem.isdecimal())
+        if not self._has_masks:
+            self.numbers = list(range(fields.get("frames", 0)))
 
     def time(self, number: int) -> float | None:
         entries = self.fields.get("frame_times", [])
@@ -50,6 +53,8 @@ class StoredRun:
             return Mesh.from_ply(content)
 
     def mask(self, number: int) -> np.ndarray:
+        if not self._has_masks:
+            return np.zeros(self.fields["picture_size"][::-1], bool)
         return read_mask(self.path / f"masks/{number:06}.png")
 
     def tracks(self) -> Iterator[list[Track]]:
@@ -61,10 +66,7 @@ class StoredRun:
                     Track(own.id, own.label, state, None if isnan(u + v) else (u, v), None, own.person)
                 )
         has_joints = (self.path / joints_file.NAME).exists()
-        for number, limbs in enumerate(read_joints(self.path / joints_file.NAME) if has_joints else repeat([])):
-            found = {
-                limb.track: {"arms_px" if limb.label == FACE else "joints_px": limb.places[:, :2]} for limb in limbs
-            }
+        for number, found in enumerate(read_joints(self.path / joints_file.NAME) if has_joints else repeat({})):
             yield [track._replace(**found.get(track.id, {})) for track in placed[number]]  # type: ignore[arg-type]
 
     def pictures(self) -> Iterator[np.ndarray | None]:

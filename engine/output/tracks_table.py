@@ -1,6 +1,5 @@
 """tracks.csv: a row for each track in each frame."""
 
-import csv
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.files import read_text
-from engine.errors import InputError
-from engine.output.tables import separator_of
+from engine.output.tables import named_rows, number_in
 from engine.tracks.smoothing import NOMINAL_RATE, WINDOW, fit_all, pauses
 from engine.tracks.track import LABELS, STATES, Track
 
@@ -139,30 +136,15 @@ class Trajectory:
 
 def read_trajectories(path: Path) -> list[Trajectory]:
     """Also as a spreadsheet saves the file, with semicolons and decimal commas."""
-    lines = read_text(path).splitlines()
-    rows = csv.reader(lines, delimiter=separator_of(lines), skipinitialspace=True)
     tracks: dict[int, dict[int, tuple[str, str, list[float]]]] = {}
-    try:
-        header = [name.strip().lower() for name in next(rows, [])]
-        if missing := [name for name in MEASURED if header.count(name) != 1]:
-            raise ValueError(f"the first line must name each column once, such as {missing[0]}")
-        columns = [header.index(name) for name in MEASURED]
-        optional = [header.index(name) if name in header else len(header) for name in OPTIONAL]
+    with named_rows(path, MEASURED, OPTIONAL) as rows:
         for row in rows:
-            if not "".join(row).strip():
-                continue
-            if len(row) <= max(columns) or any(row[len(header) :]):
-                raise ValueError(f"it has {len(row)} values, not {len(header)}")
-            frame, time, track, label, *place, state = (row[column].strip() for column in columns)
+            frame, time, track, label, *place, state = row[: len(MEASURED)]
             if label.lower() not in LABELS or state.lower() not in STATES:
                 raise ValueError(f"{label!r} and {state!r} are not a label and a state")
-            rest = [row[column].strip() if column < len(row) else "" for column in optional]
-            numbers = [float(text.replace(",", ".") or "nan") for text in (time, *place, *rest)]
-            if any(abs(value) > 1e12 for value in numbers) or int(frame) in tracks.setdefault(int(track), {}):
-                raise ValueError("it repeats a frame of its track, or has an endless number")
-            tracks[int(track)][int(frame)] = label.lower(), state.lower(), numbers
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{path}, line {rows.line_num}: {error}. Mend that line, or run the source again.") from error
+            if int(frame) in (own := tracks.setdefault(int(track), {})):
+                raise ValueError("it repeats a frame of its track")
+            own[int(frame)] = label.lower(), state.lower(), list(map(number_in, (time, *place, *row[len(MEASURED) :])))
     trajectories = []
     for track_id, own in sorted(tracks.items()):
         frames = sorted(own)

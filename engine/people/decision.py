@@ -108,6 +108,7 @@ def _hand(candidate: _Candidate, person: int | None, side: int | None, sureness:
         side,
         candidate.beliefs[IS_LEFT] > 0 if side is None else side == LEFT,
         last.pose.shape if step.is_seen else None,
+        last.pose.relief if step.is_seen else None,
         last.depth,
         step.motion.spread / last.size,
         step.is_missed,

@@ -8,7 +8,7 @@ import numpy as np
 from engine.people import landmarks as joint
 from engine.people.crops import Crop
 from engine.people.detectors import Detection, Detector
-from engine.people.landmarks import PRESENT, BodyPose, HandPose
+from engine.people.landmarks import PRESENT, BodyPose, FacePose, HandPose
 from engine.people.networks import Networks
 from engine.people.retouching import is_dyed, retouch
 
@@ -30,6 +30,9 @@ class Inference:
 
     def body(self, crop: Crop) -> BodyPose:
         return joint.body_pose(self._networks, self.picture, crop, partial(retouch, ()))
+
+    def face(self, crop: Crop) -> FacePose:
+        return joint.face_pose(self._networks, self.picture, crop, partial(retouch, ()))
 
     def figures(self) -> np.ndarray:
         return joint.figures_in(self._networks, self.picture)

@@ -1,4 +1,4 @@
-"""The networks that place the joints of one body or hand, and the crops that they need, as in MediaPipe's graphs."""
+"""The networks that place the points of one body, face or hand, and their crops, as in MediaPipe's graphs."""
 
 from typing import NamedTuple
 
@@ -11,18 +11,22 @@ from engine.people.crops import Crop, Retouch, length
 from engine.people.detectors import Detection
 from engine.people.networks import Networks
 
-BODY_SIZE, HAND_SIZE, HAND_CROP_SIZE, FIGURES_SIZE = 256, 224, 256, 256
+BODY_SIZE, FACE_SIZE, HAND_SIZE, HAND_CROP_SIZE, FIGURES_SIZE = 256, 192, 224, 256, 256
 PRESENT = 0.5  # what a network must say of something that was expected there
 NOBODY = -20.0  # log-odds
 HEAT_REACH = np.arange(-3, 4)  # cells of the heatmap around a joint that refine it
 
 # A body's joints. Where there are two, the person's left comes first.
+HEAD = list(range(11))
 NOSE, EYES, EARS, MOUTH = 0, [2, 5], [7, 8], [9, 10]
 SHOULDERS, ELBOWS, WRISTS, LITTLE_KNUCKLES, INDEX_KNUCKLES = [11, 12], [13, 14], [15, 16], [17, 18], [19, 20]
 ARMS = [*SHOULDERS, *ELBOWS, *WRISTS]
+ON_A_HAND = 0, 2, 4, 6  # from a wrist to itself, its two knuckles and its thumb
 HIPS, KNEES, ANKLES, TOES = [23, 24], [25, 26], [27, 28], [31, 32]
 LEGS = np.transpose([HIPS, KNEES, ANKLES, TOES])
 MIDDLE, RIM = 33, 34  # of the circle that holds the body
+
+EYE_CORNERS = [33, 263]  # a face's outer ones, from the picture's left
 
 # A hand's joints: the wrist, and then four on each finger from the thumb on.
 WRIST, KNUCKLES = 0, [5, 9, 13, 17]
@@ -35,11 +39,23 @@ class BodyPose(NamedTuple):
     visibility: np.ndarray  # (35,) from 0 to 1
     silhouette: np.ndarray  # (256, 256) log-odds, in the crop
     crop: Crop
+    relief: np.ndarray  # (35,) how far each joint is behind the hips, in pixels
+    world: np.ndarray  # (35, 3) metres from the hips along the camera's axes, as if the body were of a usual size
 
     def silhouette_in(self, from_pixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
         """On a grid of this width and height, to which the (2, 3) matrix leads from the picture."""
         matrix = from_pixels @ np.vstack([self.crop.matrix(BODY_SIZE), (0, 0, 1)])
         return cv2.warpAffine(self.silhouette, matrix, size, borderValue=NOBODY)
+
+
+class FacePose(NamedTuple):
+    presence: float
+    points: np.ndarray  # (468, 2) pixels
+    relief: np.ndarray  # (468,) how far each is behind the head's middle, in pixels
+
+    @property
+    def middle(self) -> np.ndarray:
+        return np.full(len(self.points), 1 / len(self.points)) @ self.points
 
 
 class HandPose(NamedTuple):
@@ -51,10 +67,11 @@ class HandPose(NamedTuple):
 
 
 def body_pose(networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None) -> BodyPose:
-    rows, presence, silhouette, heat, _ = networks.run(weights.BODY, crop.cut(picture, BODY_SIZE, retouch=retouch))
+    rows, presence, silhouette, heat, world = networks.run(weights.BODY, crop.cut(picture, BODY_SIZE, retouch=retouch))
     rows = rows.reshape(-1, 5)[: RIM + 1]
     joints = crop.place(_refined(rows[:, :2], heat), BODY_SIZE)
-    return BodyPose(float(presence[0]), joints, logistic(rows[:, 3]), silhouette[..., 0], crop)
+    relief, world = rows[:, 2] * (crop.side / BODY_SIZE), crop.turned(world.reshape(-1, 3)[: RIM + 1])
+    return BodyPose(float(presence[0]), joints, logistic(rows[:, 3]), silhouette[..., 0], crop, relief, world)
 
 
 def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
@@ -68,6 +85,12 @@ def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
     centres = np.stack([(shares * along).sum(axis=(1, 2)) for along in (columns, rows)], axis=1)
     is_hot = (shares.max(axis=(1, 2)) >= 0.5) & inside[:, 3, 3]
     return np.where(is_hot[:, None], centres / shares.sum(axis=(1, 2)).clip(1e-9)[:, None] * BODY_SIZE / side, joints)
+
+
+def face_pose(networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None) -> FacePose:
+    rows, presence = networks.run(weights.FACE, crop.cut(picture, FACE_SIZE, retouch=retouch))
+    rows = rows.reshape(-1, 3).astype(float)
+    return FacePose(logistic(presence).item(), crop.place(rows[:, :2], FACE_SIZE), rows[:, 2] * (crop.side / FACE_SIZE))
 
 
 def hand_pose(
@@ -95,6 +118,14 @@ def figures_in(networks: Networks, picture: np.ndarray) -> np.ndarray:
 
 def body_crop(middle: np.ndarray, rim: np.ndarray) -> Crop:
     return Crop.upright(middle, 2.5 * length(rim - middle), rim - middle)
+
+
+def crop_of_face(points: np.ndarray) -> Crop:
+    """With the eyes level."""
+    (left, top), (right, bottom) = (ends(np.ascontiguousarray(points.T), axis=1) for ends in (np.min, np.max))
+    across = points[EYE_CORNERS[1]] - points[EYE_CORNERS[0]]
+    middle = np.array([left + right, top + bottom]) / 2
+    return Crop.upright(middle, 1.5 * max(right - left, bottom - top), np.array([across[1], -across[0]]))
 
 
 def crop_of_palm(palm: Detection) -> Crop:

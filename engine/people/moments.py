@@ -11,7 +11,7 @@ import numpy as np
 from engine.people.flow import FlowFrame
 from engine.people.inference import Inference
 from engine.people.kalman import Estimate, Reading, as_place
-from engine.people.landmarks import HandPose
+from engine.people.landmarks import FacePose, HandPose
 from engine.people.markov import IS_LEFT, Odds
 from engine.people.outlines import surface_depth
 from engine.people.parts import Person, palm_of, size_of
@@ -77,6 +77,7 @@ class Moment:
     time: float  # seconds, on a clock that always runs forward
     persons: list[Person] = field(default_factory=list)
     keyframes: list[Person] = field(default_factory=list)  # as the networks saw them in this very picture
+    faces: dict[int, FacePose | None] = field(default_factory=dict)  # by person; only with joints
     steps: dict[int, Step] = field(default_factory=dict)  # by tracklet
     is_new_scene: bool = False
     is_cut: bool = False

@@ -13,7 +13,7 @@ import numpy as np
 from engine.core.files import StrPath
 from engine.errors import WeightsError
 from engine.people.eight_bits import in_eight_bits
-from engine.people.weights import BODY_DETECTOR, FACE, FACE_DETECTOR, HAND, HAND_CROP, LITE_HAND, load_weights
+from engine.people.weights import BODY_DETECTOR, FACE_DETECTOR, HAND, HAND_CROP, LITE_HAND, load_weights
 
 SIGNED = BODY_DETECTOR, FACE_DETECTOR  # these take -1 to 1, and the rest 0 to 1
 GREETING = b"XNNPACK delegate"
@@ -36,7 +36,7 @@ class Networks:
 
     def prepare(self) -> None:
         """Start now, rather than in a frame, each network that finds people."""
-        for name in self._contents.keys() - {FACE, LITE_HAND}:
+        for name in self._contents.keys() - {LITE_HAND}:
             if not _idle[name]:
                 _idle[name].append(self._start(name))
 

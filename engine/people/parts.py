@@ -11,7 +11,7 @@ import numpy as np
 from engine.people import landmarks as joint
 from engine.people.crops import Crop, length
 from engine.people.detectors import Detection
-from engine.people.landmarks import BodyPose
+from engine.people.landmarks import BodyPose, FacePose
 
 LEFT, RIGHT = 0, 1
 VISIBLE = 0.5
@@ -67,6 +67,9 @@ class Person:
     number: int = -1  # theirs for the whole take
     is_faceless: bool = False  # only the body network saw them
     is_missed: bool = False  # the networks did not find them when they last tried
+    # Only with joints, in the stage's answer.
+    landmarks: FacePose | None = None
+    posture: BodyPose | None = None  # truer than `body`, which flow has carried, but with a keyframe's silhouette
 
     def shows(self, *joints: int) -> bool:
         return self.body is not None and all(self.body.visibility[at] > VISIBLE for at in joints)
@@ -90,6 +93,7 @@ class Hand:
     side: int | None = None
     looks_left: bool = False  # the likelier side, also where `side` is not known
     shape: np.ndarray | None = None  # see HandPose; only if the network saw it in this very picture
+    relief: np.ndarray | None = None  # the same
     depth: float = 0.0  # metres, when it was last seen; 0 if unknown
     doubt: float = 0.0  # how far it may be off, in its own sizes
     is_missed: bool = False  # the network did not find it when it last tried

@@ -26,6 +26,7 @@ EDGES = "edges"
 MOST_TRIES = 6  # proposals of one detector's that are examined
 EDGE_VIEWS = 4  # along each edge
 AT_THE_WRIST = 0.4  # face widths within which a known hand is the one that a body shows
+OWN_HEAD, NEW_HEAD = 0.6, 0.3  # face widths within which a body's head is that face: if it was before, and if not
 MARGIN = 2.0  # times the picture's side, in which what fills the picture has a usual size
 
 
@@ -76,14 +77,13 @@ class Search:
 
     def again(self, person: Person) -> Person | None:
         """The face detector places a face best. The body network also knows backs, and faces behind a hand."""
-        crop = person.face.body_crop() if person.body is None else joint.body_crop(*person.body.joints[joint.MIDDLE :])
-        body = self._inference.body(crop)
+        body = self._inference.body(_body_crop(person))
         head = Face.of_body(body.joints) if body.presence > PRESENT else None
         others = [other for other in self.people if other.number != person.number]
         expected = [head, person.face] if head and person.body else [person.face]
         if found := next(filter(None, map(self._face_near, expected)), None):
             face = Face.of_detection(found)
-            is_own = head is not None and length(head.centre - face.centre) < (0.6 if person.body else 0.3) * face.width
+            is_own = head is not None and _is_under(body, face, OWN_HEAD if person.body else NEW_HEAD)
             return Person(face, body.presence, body) if is_own else Person(face, found.score, None)
         if head and person.body:
             seen = Person(head, body.presence, body, is_faceless=True)
@@ -92,13 +92,6 @@ class Search:
         search.bodies(Crop.whole(self.picture))
         reach = 3 * person.face.width
         return next((new for new in search.new_people if length(new.face.centre - person.face.centre) < reach), None)
-
-    def arms(self, person: Person) -> Person | None:
-        """Only their body, which must still be under their face."""
-        assert person.body is not None
-        body = self._inference.body(joint.body_crop(*person.body.joints[joint.MIDDLE :]))
-        is_own = length(Face.of_body(body.joints).centre - person.face.centre) < 0.6 * person.face.width
-        return replace(person, body=body) if body.presence > PRESENT and is_own else None
 
     def _usual_views(self) -> list[Crop]:
         return [Crop.whole(self.picture), *_halves(self.picture)]
@@ -190,7 +183,7 @@ class Search:
             if self._has_room_for(found.centre) and (closer := self._face_near(Face.of_detection(found))):
                 face = Face.of_detection(closer)
                 body = self._body_in(face.body_crop())
-                if body and length(Face.of_body(body.joints).centre - face.centre) < 0.3 * face.width:
+                if body and _is_under(body, face, NEW_HEAD):
                     person = Person(face, body.presence, body)
                 else:
                     person = Person(face, closer.score, None)
@@ -236,6 +229,20 @@ class Search:
     def _face_near(self, face: Face) -> Detection | None:
         found = self._inference.detect(FACES, Crop.upright(face.centre, 4 * face.width, face.upward))
         return next((each for each in found if length(each.centre - face.centre) < 0.6 * face.width), None)
+
+
+def body_again(inference: Inference, person: Person) -> Person | None:
+    """With a new body, which must still be under their face."""
+    body = inference.body(_body_crop(person))
+    return replace(person, body=body) if body.presence > PRESENT and _is_under(body, person.face, OWN_HEAD) else None
+
+
+def _body_crop(person: Person) -> Crop:
+    return person.face.body_crop() if person.body is None else joint.body_crop(*person.body.joints[joint.MIDDLE :])
+
+
+def _is_under(body: BodyPose, face: Face, reach: float) -> bool:
+    return length(Face.of_body(body.joints).centre - face.centre) < reach * face.width
 
 
 def _is_a_double(person: Person, people: Sequence[Person]) -> bool:

@@ -20,6 +20,7 @@ from engine.people.carrying import carry_hands, is_passing
 from engine.people.cast import Cast, Member
 from engine.people.decision import hands_in
 from engine.people.evidence import update
+from engine.people.faces import faces_of
 from engine.people.flow import FlowFrame
 from engine.people.hindsight import follow_back
 from engine.people.inference import Inference
@@ -27,9 +28,10 @@ from engine.people.moments import Moment
 from engine.people.moving_skin import crop_of_moving_skin
 from engine.people.parts import People, Person
 from engine.people.planning import at_tracklets, at_wrists, behind_others, in_doubt, known_hands
+from engine.people.postures import Postures
 from engine.people.repeats import Repeats
 from engine.people.requests import HandAt, PalmsIn, Request
-from engine.people.search import Search
+from engine.people.search import Search, body_again
 
 KEYFRAMES, SEARCHES = 0.19, 0.65  # seconds between a person's keyframes, and between steps of the search for newcomers
 SOONEST = 0.075  # seconds between keyframes while a hand is in doubt
@@ -54,6 +56,7 @@ class PeopleStage:
         self._waiting: deque[Moment | None] = deque()  # None is a repeat
         self._cast, self._ids, self._repeats, self._searches = Cast(), count(), Repeats(), count()
         self._keyframe: _Keyframe | None = None
+        self._postures = Postures(LAG)
         self._answer, self._figured = People([], [], None, True), 0.0
         self._searched = self._alarmed = self._next_alarm = 0.0
 
@@ -67,7 +70,13 @@ class PeopleStage:
         changes = self._carry(moments[-1], moment) if moments else None
         del moments[: -len(self._waiting) - LAG - 1]
         moments.append(moment)
-        revised = self._start(moment) if changes is None else self._follow(moment, changes)
+        if changes is None:
+            revised = self._start(moment)
+        else:
+            faces = self._for_hands.start(partial(faces_of, self._cast.persons * self._has_joints, moment, moments[-2]))
+            revised, moment.faces = self._follow(moment, changes), faces()
+        newcomers = [one for one in moment.persons if self._has_joints and one.number not in moment.faces]
+        moment.faces |= faces_of(newcomers, moment, None)
         for at in range(revised, len(moments)):
             update(moments[at], None if moments[at].is_new_scene or not at else moments[at - 1])
         self._waiting.append(moment)
@@ -75,12 +84,14 @@ class PeopleStage:
     def pop(self) -> People:
         if (moment := self._waiting.popleft()) is None:
             return self._answer._replace(is_new_scene=False, is_cut=False, is_repeat=True)
-        hands, figures = hands_in(moment, list(filter(None, self._waiting))), self._answer.figures
+        later = list(filter(None, self._waiting))
+        hands, figures = hands_in(moment, later), self._answer.figures
+        persons = self._postures.persons_in(moment, hands, later) if self._has_joints else moment.persons
         if all(person.body for person in moment.persons) and all(hand.person is not None for hand in hands):
             figures = None
         elif figures is None or moment.is_new_scene or moment.time - self._figured > KEYFRAMES:
             figures, self._figured = moment.inference.figures(), moment.time
-        self._answer = People(moment.persons, hands, figures, moment.is_new_scene, moment.is_cut)
+        self._answer = People(persons, hands, figures, moment.is_new_scene, moment.is_cut)
         return self._answer
 
     def _carry(self, earlier: Moment, moment: Moment) -> np.ndarray | None:
@@ -158,10 +169,8 @@ class PeopleStage:
         """With keyframes that do not wait for their turn."""
         doubted = in_doubt(moment, self._moments[-2])
         due = [one for one in self._cast.members if one.person in doubted and moment.time - one.tried > SOONEST]
-        search = Search(moment.inference, moment.persons, [])
-        for member, seen in zip(
-            due, self._for_hands.each([partial(search.arms, one.person) for one in due]), strict=True
-        ):
+        bodies = self._for_hands.each([partial(body_again, moment.inference, one.person) for one in due])
+        for member, seen in zip(due, bodies, strict=True):
             member.tried = moment.time
             if seen:
                 member.person = seen

@@ -11,7 +11,7 @@ from engine.core.checks import check_image_size
 from engine.core.files import blaming
 from engine.core.frame import Frame
 from engine.errors import InputError
-from engine.sources.images import UNDECODABLE, as_shown, check_not_grey, is_series, opened
+from engine.sources.images import UNDECODABLE, as_shown, is_grey, is_series, opened
 from engine.sources.intrinsics import color_frame
 from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
@@ -44,10 +44,11 @@ class Animation(StreamFile):
         with closing(self._pictures()) as pictures:
             for number, (color, delay) in enumerate(pictures):
                 if not number:
-                    check_not_grey(self._path, color, (later for later, _ in self._pictures()))
+                    grey_file = self.name if is_grey(color, (later for later, _ in self._pictures())) else None
                 time = number / self._fps if self._fps else elapsed / 1000 if self._is_timed else None
                 with blaming(self._path):
                     frame = color_frame(color, self._lens, time)
+                frame.grey_file = grey_file
                 yield frame
                 elapsed += delay if delay > SHORTEST_DELAY else USUAL_DELAY
 

@@ -36,10 +36,17 @@ SMALLEST_DEPTH = 24  # rows and columns; a smaller array is a pose or some landm
 
 
 def read_color(path: Path) -> np.ndarray:
-    """(H, W, 3) uint8 sRGB, as a picture viewer shows it."""
+    color, is_stored_grey = read_picture(path)
+    if is_stored_grey:
+        raise InputError(f"{path} is greyscale, and skin is found by its colour. Give a colour picture.")
+    return color
+
+
+def read_picture(path: Path) -> tuple[np.ndarray, bool]:
+    """(H, W, 3) uint8 sRGB, as a picture viewer shows it, and whether the file has only greys."""
     with opened(path) as (picture, content):
-        if Image.getmodebase(picture.mode) == "L":
-            raise greyscale(path)
+        if picture.mode.startswith(DEPTH_MODES):
+            raise InputError(f"{path} is greyscale of more than 8 bits, as depth is. Give a colour picture.")
         if is_series(picture):
             log.warning("%s is animated or has pages, and only its first picture is used. Run it on its own.", path)
         elif (
@@ -47,8 +54,8 @@ def read_color(path: Path) -> np.ndarray:
             and picture.format not in PHOTO_FORMATS
             and not (picture.has_transparency_data or _foreign_profile(picture))
         ):
-            return decode(content, cv2.IMREAD_COLOR_RGB)  # with no copy, and free of the GIL
-        return as_shown(picture)
+            return decode(content, cv2.IMREAD_COLOR_RGB), False  # with no copy, and free of the GIL
+        return as_shown(picture), Image.getmodebase(picture.mode) == "L"
 
 
 def is_series(picture: Image.Image) -> bool:
@@ -100,19 +107,14 @@ def _as_srgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
-def greyscale(path: Path) -> InputError:
-    return InputError(f"{path} is greyscale, and skin is found by its colour. Give a colour picture.")
-
-
-def check_not_grey(path: Path, first: np.ndarray, everything: Iterable[np.ndarray]) -> None:
+def is_grey(first: np.ndarray, everything: Iterable[np.ndarray]) -> bool:
     """Palette, WebP and video files do not say that they are greyscale. A blank one is not, and a title may be."""
     is_blank = True
     for color in chain([first], everything):
         if any((pixels != pixels[..., :1]).any() for pixels in (color[::4, ::4], color)):
-            return
+            return False
         is_blank = is_blank and not np.ptp(color)
-    if not is_blank:
-        raise greyscale(path)
+    return not is_blank
 
 
 def holds_depth(path: Path) -> bool:

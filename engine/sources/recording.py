@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from engine.core.files import blaming
 from engine.core.frame import Frame
 from engine.core.kinect_calibration import KinectCalibration
 from engine.core.registration import DEPTH_SCALE
 from engine.errors import InputError
 from engine.sources.folder_geometry import INTRINSICS, Geometry, depth_geometry
-from engine.sources.images import check_not_grey, read_color, read_depth
+from engine.sources.images import is_grey, read_depth, read_picture
 from engine.sources.intrinsics import Intrinsics, color_frame
 from engine.sources.layouts import PATTERNS, find_shots, unread_depth
 from engine.sources.overrides import NO_DEPTH, Overrides
@@ -64,9 +66,16 @@ class Recording(PictureFiles):
         return (partial(self._read, shot) if self._only is None else self._only.snapshot for shot in self._shots)
 
     def _read(self, shot: Shot) -> Frame:
-        color, geometry = read_color(shot.color), self._geometry
-        if shot is self._shots[0]:
-            check_not_grey(shot.color, color, (read_color(later.color) for later in self._shots[1:]))
+        color, is_stored_grey = read_picture(shot.color)
+        frame = self._frame(shot, color)
+        if is_stored_grey or (
+            shot is self._shots[0] and is_grey(color, (read_picture(later.color)[0] for later in self._shots[1:]))
+        ):
+            frame.grey_file = str(shot.color)
+        return frame
+
+    def _frame(self, shot: Shot, color: np.ndarray) -> Frame:
+        geometry = self._geometry
         depth = read_depth(shot.depth) if shot.depth else None
         with blaming(f"{shot.color} and {shot.depth.name}" if shot.depth else shot.color):
             if isinstance(geometry, KinectCalibration):

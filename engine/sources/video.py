@@ -20,7 +20,7 @@ from engine.sources.clock import RisingClock
 from engine.sources.color_tags import as_srgb
 from engine.sources.containers import damaged, main_stream, opened_container, packets_of
 from engine.sources.deinterlacing import deinterlaced
-from engine.sources.images import check_not_grey
+from engine.sources.images import is_grey
 from engine.sources.intrinsics import color_frame
 from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
@@ -47,9 +47,10 @@ class Video(StreamFile):
         with closing(self._pictures()) as pictures:
             for count, (color, time) in enumerate(pictures, 1):
                 if count == 1:
-                    check_not_grey(self._path, color, (later for later, _ in self._pictures()))
+                    grey_file = self.name if is_grey(color, (later for later, _ in self._pictures())) else None
                 with blaming(self._path):
                     frame = color_frame(color, self._lens, time)
+                frame.grey_file = grey_file
                 yield frame
         if not count:
             raise damaged(self._path, "it has no frames")

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from engine.people.layout import COMPONENTS
+
 _FINGERS = "index_finger", "middle_finger", "ring_finger", "pinky"
 HAND_JOINTS = (
     "wrist",
@@ -9,5 +11,12 @@ HAND_JOINTS = (
     *(f"{finger}_{joint}" for finger in _FINGERS for joint in ("mcp", "pip", "dip", "tip")),
 )
 HAND_BONES = np.array([(0 if joint % 4 == 1 else joint - 1, joint) for joint in range(1, 21)])
-ARM_JOINTS = tuple(f"{side}_{joint}" for joint in ("shoulder", "elbow", "wrist") for side in ("left", "right"))
-ARM_BONES = np.array([(0, 1), (0, 2), (2, 4), (1, 3), (3, 5)])
+_PAIRED = "shoulder", "elbow", "wrist", "pinky", "index", "thumb", "hip", "knee", "ankle", "heel", "foot_index"
+BODY_JOINTS = (
+    "nose",
+    *(f"{side}_eye{part}" for side in ("left", "right") for part in ("_inner", "", "_outer")),
+    *("left_ear", "right_ear", "mouth_left", "mouth_right"),
+    *(f"{side}_{joint}" for joint in _PAIRED for side in ("left", "right")),
+)
+BODY_BONES = np.array(COMPONENTS["POSE_LANDMARKS"]["limbs"])
+BODY_OPPOSITES = [0, 4, 5, 6, 1, 2, 3, *(at + 1 if at % 2 else at - 1 for at in range(7, len(BODY_JOINTS)))]

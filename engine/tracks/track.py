@@ -10,6 +10,25 @@ SEEN, TOUCHING, HIDDEN, OUT_OF_VIEW = "seen", "touching", "hidden", "out_of_view
 LABELS, STATES = (FACE, *HANDS, OTHER), (SEEN, TOUCHING, HIDDEN, OUT_OF_VIEW)
 
 
+class Head(NamedTuple):
+    """Radians. All are 0 for a level head that faces straight against the camera's z."""
+
+    yaw: float  # toward the person's left
+    pitch: float  # upward
+    roll: float  # toward their left shoulder
+
+
+class Expression(NamedTuple):
+    """In eye spans, the distance between the eyes' outer corners."""
+
+    left_brow: float  # its height above the eye's corners
+    right_brow: float
+    left_eye: float  # the gap between its lids
+    right_eye: float
+    mouth_open: float  # the gap between the lips
+    mouth_wide: float  # from corner to corner
+
+
 class Track(NamedTuple):
     """The place is that of a palm's visible surface, or the middle of a face's. What was not seen is None."""
 
@@ -30,6 +49,18 @@ class Track(NamedTuple):
     joints: np.ndarray | None = None  # (21, 3) metres
     relief_px: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, on the picture's scale
     normal: tuple[float, float, float] | None = None  # unit vector out of the palm
+    joints_z_px: np.ndarray | None = None  # (21,) MediaPipe's z, which is flatter than the hand
+    # Only of a face.
+    landmarks_px: np.ndarray | None = None  # (468, 2)
+    landmarks_z_px: np.ndarray | None = None  # (468,) how far the network puts each behind the head's middle
+    landmarks: np.ndarray | None = None  # (468, 3) metres
+    head: Head | None = None
+    expression: Expression | None = None
+    body_px: np.ndarray | None = None  # (33, 2); also those that are not visible
+    body_z_px: np.ndarray | None = None  # (33,) how far the network puts each behind the hips
+    body: np.ndarray | None = None  # (33, 3) metres; NaN rows are not measured
+    body_world: np.ndarray | None = None  # (33, 3) the network's estimate, in metres from the middle of the hips
+    visibility: np.ndarray | None = None  # (33,) from 0 to 1
 
     def __eq__(self, other: object) -> bool:
         """Arrays are compared whole, and what both leave unknown is equal."""
@@ -47,11 +78,14 @@ class Track(NamedTuple):
         return Track._make(value.copy() if isinstance(value, np.ndarray) else value for value in self)
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as JSON can hold them: arrays are lists, and NaN is None."""
-        return {
-            name: np.where(np.isnan(value), np.array(None), value).tolist() if isinstance(value, np.ndarray) else value
-            for name, value in self._asdict().items()
-        }
+        """The fields as JSON can hold them: arrays are lists, measures are dicts, and NaN is None."""
+        return {name: _plain(value) for name, value in self._asdict().items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return np.where(np.isnan(value), np.array(None), value).tolist()
+    return value._asdict() if isinstance(value, Head | Expression) else value
 
 
 def _is_same(one: Any, other: Any) -> bool:

@@ -58,21 +58,24 @@ class _Part(NamedTuple):
 
 
 class Tracker:
-    def __init__(self, mirrored: bool, has_joints: bool) -> None:
+    def __init__(self, mirrored: bool, has_joints: bool, has_others: bool = True) -> None:
+        self._has_others = has_others
         self._sides, ids = (RIGHT_HAND, LEFT_HAND) if mirrored else (LEFT_HAND, RIGHT_HAND), count()
         self._ids, self._pieces = TrackIds(ids), OtherPieces(ids)
         self._keys: dict[int, Hashable] = {}
         self._limbs = Limbs(mirrored, has_joints)
 
-    def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray) -> TrackMap:
-        skin = subsample(mask, thumbnail.step)
+    def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray | None) -> TrackMap:
+        """A frame without depth needs no mask. The parts' own outlines are then taken for the skin."""
+        skin = _outlines(thumbnail, people) if mask is None else subsample(mask, thumbnail.step)
+        picture = thumbnail.frame.color
         parts, cores, owners = self._divide(thumbnail, people, skin)
         touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
         for number, part in enumerate(parts, 1):
             own = self._ids.id_of(part.key, part.label, part.centre, present)
-            is_in_view = is_inside(part.centre, mask) or _is_confirmed(part.source)
+            is_in_view = is_inside(part.centre, picture) or _is_confirmed(part.source)
             is_shown = is_in_view and not self._is_covered(part, parts, cores, number)
-            lost = HIDDEN if is_inside(part.centre, mask, -0.6 * part.size) else OUT_OF_VIEW
+            lost = HIDDEN if is_inside(part.centre, picture, -0.6 * part.size) else OUT_OF_VIEW
             track, last = Track(own, part.label, lost, None, None, part.person), self._ids.recall(part.key)
             self._ids.note(part.key, LastSeen(track, part.centre, last.depth if last and not is_shown else part.depth))
             if is_shown:
@@ -82,7 +85,8 @@ class Tracker:
         tracks = self._limbs.add_to(tracks, [part.source for part in parts], thumbnail, mask)
         circles = {track.id: circle_of(part.source) for track, part in zip(tracks, parts, strict=True)}
         hands = {(part.person, part.source.side) for part in parts if isinstance(part.source, Hand)}
-        for track, cells in self._pieces.follow(thumbnail, skin & (owners == 0), people.persons, hands):
+        free = skin & (owners == 0)
+        for track, cells in self._pieces.follow(thumbnail, free, people.persons, hands) if self._has_others else ():
             tracks.append(track)
             owners[cells] = len(tracks)
         self._keys = {hand.id: self._keys[hand.id] for hand in people.hands if not hand.is_guess}
@@ -149,6 +153,17 @@ class Tracker:
                 return True
         under = cores[part.cells]
         return part.label == FACE and bool((under == number).sum() < min((under > 0).sum(), (1 - COVERED) * len(under)))
+
+
+def _outlines(thumbnail: Thumbnail, people: People) -> np.ndarray:
+    """A hand that only the body network supposes has none, since nothing bears it out."""
+    cells = np.zeros(thumbnail.shape, np.uint8)
+    for person in people.persons:
+        draw_face(thumbnail, cells, person.face, 0.9, 1)
+    for hand in people.hands:
+        if not hand.is_guess:
+            draw_hand(thumbnail, cells, hand, 0.18, 1)
+    return cells.view(bool)
 
 
 def _is_confirmed(part: Person | Hand) -> bool:

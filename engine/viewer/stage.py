@@ -9,7 +9,8 @@ import open3d as o3d
 from engine.core.mesh import Mesh
 from engine.output.drawn_tracks import COLORS
 from engine.output.preview import BACKDROP, lit
-from engine.tracks.skeleton import HAND_BONES, HAND_JOINTS
+from engine.people.layout import FACE_CONTOURS
+from engine.tracks.skeleton import BODY_BONES, HAND_BONES
 from engine.tracks.track import Track
 
 Vectors, Pairs, Triples = o3d.utility.Vector3dVector, o3d.utility.Vector2iVector, o3d.utility.Vector3iVector
@@ -32,6 +33,7 @@ class Stage:
         window.clear_geometries()
         for geometry in (self._surface, self._wires, self._dots, self._bones, self._inset):
             window.add_geometry(geometry, reset_bounding_box=False)
+        self._has_mesh = False
         self._inset_size, self._corners = np.ones(2), np.zeros((4, 3))
         self._view.change_field_of_view(step=-6)  # from 60 degrees to 30, so that near hands do not loom
         self.reset_view()
@@ -47,7 +49,8 @@ class Stage:
         self._view.set_constant_z_far(FAR)
 
     def draw_mesh(self, mesh: Mesh, style: str, mirrored: bool) -> None:
-        if len(mesh.vertices):
+        self._has_mesh = len(mesh.vertices) > 0
+        if self._has_mesh:
             self._widen(mesh.vertices)
         places = self._fitted(mesh.vertices, mirrored)
         colors = lit(mesh.colors, mesh.normals).clip(0, 255) / 255
@@ -62,13 +65,23 @@ class Stage:
             self._window.update_geometry(geometry)
 
     def draw_joints(self, tracks: Sequence[Track], mirrored: bool) -> None:
-        """They lie inside the flesh, so they show in a wireframe and from behind."""
-        hands = [track for track in tracks if track.joints is not None]
-        joints = np.reshape([np.asarray(hand.joints) for hand in hands], (-1, 3))
-        bones = HAND_BONES + len(HAND_JOINTS) * np.arange(len(hands))[:, None, None]
-        colors = np.reshape([COLORS[hand.label] for hand in hands], (-1, 3)).repeat(len(HAND_BONES), axis=0)
+        """Bones lie inside the flesh, so they show in a wireframe and from behind."""
+        ends, colors = [np.empty((0, 2, 3))], [np.empty((0, 3))]
+        for track in tracks:
+            for points, bones in (
+                (track.joints, HAND_BONES),
+                (track.body, BODY_BONES),
+                (track.landmarks, FACE_CONTOURS),
+            ):
+                if points is not None:
+                    ends.append(points[bones][np.isfinite(points[bones]).all(axis=(1, 2))])
+                    colors.append(np.tile(COLORS[track.label], (len(ends[-1]), 1)))
+        joints = np.concatenate(ends).reshape(-1, 3)
+        if len(joints) and not self._has_mesh:
+            self._widen(joints)
         self._bones.points = Vectors(self._fitted(joints, mirrored))
-        self._bones.lines, self._bones.colors = Pairs(bones.reshape(-1, 2).astype(np.int32)), Vectors(colors / 255)
+        self._bones.lines = Pairs(np.arange(len(joints), dtype=np.int32).reshape(-1, 2))
+        self._bones.colors = Vectors(np.concatenate(colors) / 255)
         self._window.update_geometry(self._bones)
 
     def _widen(self, vertices: np.ndarray) -> None:

@@ -65,8 +65,10 @@ def _placed(capsules: np.ndarray, matrix: np.ndarray, position: np.ndarray) -> n
     return placed
 
 
-def head_and_torso(position: np.ndarray, yaw: float) -> np.ndarray:
-    return np.vstack([_placed(_HEAD, _turn(yaw, 0, 2), position), _placed(_TORSO, np.eye(3), position)])
+def head_and_torso(position: np.ndarray, yaw: float, pitch: float, roll: float) -> np.ndarray:
+    """The angles are radians, as in a track's `head`."""
+    axes = _turn(yaw, 0, 2) @ _turn(-pitch, 1, 2) @ _turn(roll, 0, 1)
+    return np.vstack([_placed(_HEAD, axes, position), _placed(_TORSO, np.eye(3), position)])
 
 
 def hand(part: Part, palm: np.ndarray, roll: float, curl: float) -> np.ndarray:

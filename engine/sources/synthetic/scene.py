@@ -42,6 +42,7 @@ class Truth:
     capsules: np.ndarray
     knuckles: dict[Part, np.ndarray]  # (5, 3) for each hand, from the thumb on: its joints 2, 5, 9, 13 and 17
     fingertips: dict[Part, np.ndarray]  # the same for joints 4, 8, 12, 16 and 20, in the middle of their flesh
+    head: tuple[float, float, float]  # yaw, pitch and roll in radians
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -93,12 +94,17 @@ class SyntheticScene(Source):
             yield self.truth(index).frame
 
     def truth(
-        self, index: int, palms: dict[Part, np.ndarray] | None = None, pose: int | None = None, curl: float = 0.2
+        self,
+        index: int,
+        palms: dict[Part, np.ndarray] | None = None,
+        pose: int | None = None,
+        curl: float = 0.2,
+        head: tuple[float, float, float] | None = None,
     ) -> Truth:
         """Render a frame. `palms` puts the hands elsewhere; a hand that it omits is absent.
 
         `pose` is the frame whose head and fingers to show, with this frame's noise. `curl` is the mean bend of each
-        finger joint in radians: at 0.8 the fingertips point at the camera.
+        finger joint in radians: at 0.8 the fingertips point at the camera. `head` is the yaw, pitch and roll.
         """
         time = index / FRAME_RATE
         sway, *waves = np.sin(
@@ -115,14 +121,14 @@ class SyntheticScene(Source):
         knuckles, tips = (
             {part: body.knuckles_and_tips(part, *shape)[at] for part, shape in shapes.items()} for at in (0, 1)
         )
-        head = np.array([0, -0.13, 1.0]) + sway[:3] * (0.015, 0.005, 0.01)
-        capsules = np.vstack([body.head_and_torso(head, 0.3 * sway[4]), *hands])
+        head, middle = head or (0.3 * sway[4], 0, 0), np.array([0, -0.13, 1.0]) + sway[:3] * (0.015, 0.005, 0.01)
+        capsules = np.vstack([body.head_and_torso(middle, *head), *hands])
         depth = self._wall_depth.copy()
         parts, shade = np.zeros(depth.shape, np.uint8), np.ones(depth.shape, np.float32)
         draw(capsules, self.camera, depth, parts, shade)
         rng = np.random.default_rng([self.seed, index])
         frame = Frame(self._photograph(parts, shade, rng), self._measure(depth, rng), self.camera, time=time)
-        return Truth(frame, depth, parts, palms, capsules, knuckles, tips)
+        return Truth(frame, depth, parts, palms, capsules, knuckles, tips, head)
 
     def _photograph(self, parts: np.ndarray, shade: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         skin = [round(np.interp(self.tone, np.linspace(0, 1, len(TONES)), channel)) for channel in TONES.T]

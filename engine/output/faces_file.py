@@ -1,0 +1,44 @@
+"""faces.csv: the head's turn and the expression of each face that has landmarks, in each frame."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.output.tables import named_rows, number_in
+from engine.tracks.track import Expression, Head, Track
+
+NAME = "faces.csv"
+MEASURES = *(f"{angle}_rad" for angle in Head._fields), *Expression._fields
+COLUMNS = "frame", "time_s", "track", "person", *MEASURES
+ROW = "%d,%.6f,%d,%d" + ",%.4f" * len(MEASURES) + "\n"
+
+
+class FaceSeries(NamedTuple):
+    person: int
+    frames: np.ndarray  # (N,)
+    measures: np.ndarray  # (N, 9); NaN where a cell was emptied
+
+
+def face_rows(number: int, time: float | None, tracks: list[Track]) -> str:
+    rows = (
+        ROW % (number, math.nan if time is None else time, track.id, track.person, *track.head, *track.expression)
+        for track in tracks
+        if track.head and track.expression
+    )
+    return "".join(rows).replace("nan", "")
+
+
+def read_faces(path: Path) -> list[FaceSeries]:
+    """Also as a spreadsheet saves the file."""
+    persons: dict[int, dict[int, list[float]]] = {}
+    with named_rows(path, ("frame", "person", *MEASURES)) as rows:
+        for frame, person, *measures in rows:
+            if int(frame) in (own := persons.setdefault(int(person), {})):
+                raise ValueError("it repeats a frame of its person")
+            own[int(frame)] = list(map(number_in, measures))
+    return [
+        FaceSeries(person, np.array(sorted(own)), np.array([own[frame] for frame in sorted(own)]))
+        for person, own in sorted(persons.items())
+    ]

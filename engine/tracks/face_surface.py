@@ -1,0 +1,56 @@
+"""A face's landmarks in metres, on the measured surface.
+
+The network's relief is set at the distance where most readings put it, and tilted onto those. A landmark takes its own
+reading if that agrees. Any other lies on the relief, as when it is on the far cheek or behind a hand.
+"""
+
+import numpy as np
+
+from engine.core.camera import Camera
+from engine.core.depth import has_reading
+from engine.people.landmarks import FacePose
+
+AGREES, AGREES_AFAR = 0.015, 0.004  # metres; the second for each square metre of distance, since a sensor's noise grows
+FEWEST = 0.15  # share of the landmarks that make a surface
+WIDTHS = 0.05, 0.16  # metres between the eyes' outer corners, beyond which it is no face at that distance
+STIFFNESS = 0.05  # against tilting the relief, for each landmark
+
+
+def on_surface(
+    pose: FacePose, eye_span: float, is_free: np.ndarray, depth: np.ndarray, lens: Camera
+) -> np.ndarray | None:
+    """(468, 3), or None if too little of the face is measured. Only landmarks that are `is_free` are read."""
+    columns, rows = np.rint(pose.points).astype(int).T
+    is_inside = (columns >= 0) & (columns < depth.shape[1]) & (rows >= 0) & (rows < depth.shape[0])
+    readings = depth[rows * is_inside, columns * is_inside].astype(float)
+    is_read = is_free & is_inside & has_reading(readings)
+    readings[~is_read] = 0
+    shares = 1 + pose.relief / lens.fx  # of the head's distance
+    distances = readings / shares
+    is_read &= (WIDTHS[0] < distances * eye_span / lens.fx) & (distances * eye_span / lens.fx < WIDTHS[1])
+    if not (distance := _farthest_surface(np.sort(distances[is_read]), FEWEST * len(readings))):
+        return None
+    slopes = np.column_stack([np.ones(len(readings)), (pose.points - pose.middle) / eye_span])
+    z = relief = distance * shares
+    for _ in range(3):
+        own = is_read & (abs(readings - z) < _tolerance(distance))
+        normal = slopes[own].T @ slopes[own] + np.diag([1e-9, 1, 1]) * (1 + STIFFNESS * np.count_nonzero(~own))
+        z = relief + slopes @ np.linalg.solve(normal, slopes[own].T @ (readings - relief)[own])
+    z = np.where(is_read & (abs(readings - z) < _tolerance(distance)), readings, z)
+    return lens.unproject(pose.points[:, 0], pose.points[:, 1], z)
+
+
+def _farthest_surface(distances: np.ndarray, fewest: float) -> float:
+    """Of sorted distances, or 0. Whatever hides a part of a face is nearer than the rest."""
+    if not len(distances):
+        return 0.0
+    reach = _tolerance(distances[-1])
+    counts = np.searchsorted(distances, distances + reach) - np.searchsorted(distances, distances - reach)
+    if counts.max() < fewest:
+        return 0.0
+    farthest = distances[counts >= fewest][-1]
+    return float(np.median(distances[distances > farthest - 2 * reach]))
+
+
+def _tolerance(distance: float) -> float:
+    return AGREES + AGREES_AFAR * distance**2
