@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from engine.people.landmarks import HEAD
+from engine.people.landmarks import HEAD, HIPS, WRISTS
 from engine.people.layout import FACE_CONTOURS
 from engine.tracks.persons import visible_joints
 from engine.tracks.skeleton import BODY_BONES, HAND_BONES
@@ -40,6 +40,7 @@ def draw_tracks(
         color = COLORS[track.label]
         if track.body_px is not None:
             joints = placed(visible_joints(track))
+            joints[WRISTS[1] + 1 : HIPS[0]] = np.nan  # its rough knuckles would clutter the hands
             if track.landmarks_px is not None:
                 joints[HEAD] = np.nan  # they would hide the expression
             _draw_skeleton(picture, joints, BODY_BONES, color, unit)

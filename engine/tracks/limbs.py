@@ -66,7 +66,7 @@ class Limbs:
     def _with_person(
         self, track: Track, person: Person, hands: list[Track | None], thumbnail: Thumbnail, is_arm: np.ndarray
     ) -> Track:
-        if person.landmarks and track.pixel:
+        if person.landmarks:
             track = with_face(track, person.landmarks, thumbnail, is_arm)
         if person.posture:
             track = with_body(track, person.posture, person.face.width, hands, thumbnail, is_arm)

@@ -89,8 +89,9 @@ def with_body(
             points[own] = at_nearest(thumbnail, pixels[own], known_px, known)
             points[own[0]] = known[joint.WRIST] if own[0] in from_hands else points[own[0]]
     points[~is_shown] = np.nan
-    for at, link in LINKS.items() if track.position else ():
-        before = np.array(track.position) if link.before == FACE else points[link.before]
+    face = np.array(track.position) if track.position else points[joint.NOSE]  # a hand may hide its middle
+    for at, link in LINKS.items() if thumbnail.cell_side else ():
+        before = face if link.before == FACE else points[link.before]
         if is_shown[at] and at not in from_hands and math.isnan(points[at, 0]) and not math.isnan(before[0]):
             points[at] = measure_joint(thumbnail, at, pixels[at], before, PATCH * width, is_arm)
     arms_px, has_depth = np.where(is_shown[:, None], pixels, np.nan)[joint.ARMS], thumbnail.frame.depth is not None

@@ -13,6 +13,7 @@ from pympi import Elan
 
 from engine import EngineError
 from engine.motion.report import MotionReport
+from engine.output import faces_file
 from engine.output.tracks_table import HEADER, TrackRows, read_trajectories
 from engine.tracks.smoothing import fit_all
 from engine.tracks.track import Track
@@ -205,6 +206,21 @@ def test_each_of_many_people_has_their_own_sign_space_and_the_table_stays_readab
     people = json.loads((tmp_path / "report/summary.json").read_text())["people"]
     spaces = [(each["person"], each["sign_space"]["x_min"], each["sign_space"]["y_extent"]) for each in people]
     np.testing.assert_allclose(spaces, [(person, 0.8, 0.029 * (person + 1)) for person in range(12)], atol=1e-6)
+
+
+def test_elan_gets_each_face_s_measures_with_their_gaps_and_each_tier_its_participant(run):
+    write_manifest(run, settings={"joints": True})
+    rows = [f"{frame};;0;4;0,5" + ";0" * 7 + f";{frame}" for frame in (0, 1, 3)]  # as a spreadsheet saves it
+    (run / "faces.csv").write_text("\n".join([";".join(faces_file.COLUMNS), *rows]), "utf-8-sig")
+    assert run_engine("report", run).returncode == 0
+    tiers = Elan.Eaf(str(run / "report/movements.eaf")).tiers.values()
+    assert {tier[2]["PARTICIPANT"] for tier in tiers} == {"person 0"}
+    series = ElementTree.parse(run / "report/movements_tsconf.xml")
+    yaw, wide = (
+        int(series.find(f".//track[@name='person 4 {name}']//pos").get("col")) for name in ("yaw", "mouth_wide")
+    )
+    values = np.loadtxt(run / "report/face_measures.csv", delimiter=",")[:4, [0, yaw, wide]]
+    np.testing.assert_array_equal(values, [(0, 0.5, 0), (0.033, 0.5, 1), (0.067, np.nan, np.nan), (0.1, 0.5, 3)])
 
 
 def test_elan_finds_the_video_and_the_speeds_and_counts_from_the_start_of_the_sound(run):

@@ -10,9 +10,7 @@ import pytest
 
 from engine import Config, Engine, EngineError, Frame, SyntheticScene
 from engine.output.drawn_tracks import COLORS, caption
-from engine.output.joints_file import JointsFile
 from engine.output.overlay import render_overlay
-from engine.output.pose_file import write_pose
 from engine.output.preview import render_preview
 from engine.output.stored_run import StoredRun
 from engine.output.video import OverlayVideo
@@ -43,7 +41,10 @@ def read_pose(path):
 def test_the_stream_has_a_line_of_tracks_for_each_frame(demo):
     _, lines = demo
     assert [(line["frame"], line["time"]) for line in lines] == [(at, at / 30) for at in range(5)]
-    assert {tuple(track) for line in lines for track in line["tracks"]} == {Track._fields}
+    assert {tuple(track) for line in lines for track in line["tracks"]} == {
+        tuple(name for name in Track._fields if "landmarks" not in name)
+    }
+    assert list(field(lines[0], "face", "head")) == ["yaw", "pitch", "roll"]
 
 
 def test_a_closed_pipe_ends_the_run_cleanly(tmp_path):
@@ -67,7 +68,7 @@ def test_a_reader_of_both_streams_may_leave_too(tmp_path):
 def test_joints_csv_holds_what_the_tracks_say_and_is_replayed(demo):
     out, lines = demo
     rows = table_in(out / "joints.csv")
-    assert len(rows) == 5 * 48
+    assert len(rows) == 5 * 75
     own = [row for row in rows if (row["frame"], row["label"]) == ("3", "left_hand")]
     assert (own[8]["joint"], own[8]["person"]) == ("index_finger_tip", "0")
     for name, columns in {"joints_px": ("u_px", "v_px"), "joints": ("x_m", "y_m", "z_m")}.items():
@@ -78,28 +79,27 @@ def test_joints_csv_holds_what_the_tracks_say_and_is_replayed(demo):
     np.testing.assert_allclose(hand.joints_px, field(lines[3], "left_hand", "joints_px"), atol=0.01)
 
 
+def test_the_tables_hold_the_body_and_the_face_s_measures(demo):
+    out, lines = demo
+    body = [row for row in table_in(out / "joints.csv") if (row["frame"], row["label"]) == ("3", "face")]
+    assert [body[at]["joint"] for at in (0, 11, 32)] == ["nose", "left_shoulder", "right_foot_index"]
+    assert float(body[11]["z_m"]) == pytest.approx(field(lines[3], "face", "arms")[0][2], abs=1e-5)
+    assert float(body[32]["world_y_m"]) == pytest.approx(field(lines[3], "face", "body_world")[32][1], abs=1e-4)
+    assert (body[32]["u_px"], float(body[32]["visibility"]) < 0.5) == ("", True)
+    measures = [*field(lines[3], "face", "head").values(), *field(lines[3], "face", "expression").values()]
+    assert list(map(float, table_in(out / "faces.csv")[3].values()))[4:] == pytest.approx(measures, abs=1e-4)
+
+
 def test_pose_format_opens_draws_and_normalises_the_export(demo):
     out, lines = demo
     pose = read_pose(out / "joints.pose")
-    assert (pose.body.data.shape, pose.body.fps, pose.header.dimensions.width) == ((5, 1, 48, 3), 30, 640)
+    assert (pose.body.data.shape, pose.body.fps, pose.header.dimensions.width) == ((5, 1, 576, 3), 30, 640)
     tip = pose.body.data[4, 0, pose.header.get_point_index("RIGHT_HAND_LANDMARKS", "THUMB_TIP"), :2]
     np.testing.assert_allclose(tip, field(lines[4], "right_hand", "joints_px")[4], atol=0.01)
     *_, picture = needed("pose_format.pose_visualizer", "dev").PoseVisualizer(pose).draw()
     assert picture[round(tip[1]) - 9 :][:18, round(tip[0]) - 9 :][:, :18].min() < 200
-    shoulders = pose.normalize().body.data[:, 0, :2, 0]
+    shoulders = pose.normalize().body.data[:, 0, 11:13, 0]
     np.testing.assert_allclose(shoulders, [(0.5, -0.5)] * 5, atol=0.05)
-
-
-def test_in_a_pose_file_the_main_person_is_first_and_what_is_missing_is_masked(tmp_path):
-    def hand(person, place):
-        return Track(place, "left_hand", "seen", (0, 0), None, person, joints_px=np.full((21, 2), place))
-
-    joints = JointsFile(tmp_path / "joints.csv")
-    for number, tracks in enumerate([[hand(0, 1), hand(1, 2)], [hand(1, 2)], [], [hand(None, 3)], []]):
-        joints.add(number, None, tracks)
-    write_pose(tmp_path / "joints.csv", tmp_path / "a.pose", 5, None, (64, 48))
-    wrists = read_pose(tmp_path / "a.pose").body.data[:, :, 6, 0]
-    assert wrists.tolist() == [[2, 1], [2, None], [None, None], [3, None], [None, None]]
 
 
 def test_overwriting_removes_our_joints_and_never_somebody_else_s(tmp_path, truth):

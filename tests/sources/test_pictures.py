@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageCms
 
 from engine import EngineError, open_source
-from support import disc, painted, write_image
+from support import by_color, disc, painted, write_image
 
 pillow_heif.register_heif_opener()
 
@@ -98,7 +98,7 @@ def test_what_a_cut_out_hides_is_not_seen(tmp_path):
 def test_a_greyscale_picture_is_refused(tmp_path, mode, kind):
     PICTURE.convert("L").convert(mode).save(tmp_path / f"grey.{kind}")
     with pytest.raises(EngineError, match="greyscale"):
-        open_source(tmp_path / f"grey.{kind}")
+        next(by_color().results(open_source(tmp_path / f"grey.{kind}")))
 
 
 @pytest.mark.parametrize("kind", ["png", "jpg", "tif", "webp", "bmp"])

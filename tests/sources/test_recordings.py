@@ -13,7 +13,17 @@ from hypothesis import strategies as st
 from engine import EngineError, open_source
 from engine.sources.pairing import pair_by_number, pair_by_time
 from engine.sources.time_lists import read_time_list
-from support import SHAPE, assert_same_mesh, by_color, cut_short, disc, mesh_of, painted, write_image, write_recording
+from support import (
+    SHAPE,
+    assert_same_mesh,
+    by_color,
+    cut_short,
+    disc,
+    mesh_of,
+    painted,
+    write_image,
+    write_recording,
+)
 
 
 def depths(path, **options):
@@ -115,8 +125,8 @@ def claim_size(path, side):
 )
 def test_a_damaged_recording_is_refused_with_its_cause(tmp_path, damage, cause):
     damage(write_recording(tmp_path / "take"))
-    with pytest.raises(EngineError, match=cause):
-        depths(tmp_path / "take")
+    with pytest.raises(EngineError, match=cause), open_source(tmp_path / "take") as frames:
+        list(by_color(mesh=False).results(frames))
 
 
 def test_a_jpeg_that_is_cut_short_is_refused(tmp_path, truth):

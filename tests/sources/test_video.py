@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine import EngineError, open_source
-from support import assert_only_the_disc_is_skin, cut_short, disc, painted
+from support import assert_only_the_disc_is_skin, by_color, cut_short, disc, painted
 from video_fixture import PICTURE, write_pictures, write_video
 
 
@@ -87,9 +87,12 @@ def test_joined_streams_are_read_to_the_end_as_their_size_and_clock_change(tmp_p
 
 def test_a_video_is_greyscale_only_if_all_of_it_is(tmp_path):
     title = np.repeat(disc(100, 120, 50)[..., None], 3, axis=2) * np.uint8(255)
-    assert len(list(open_source(write_pictures(tmp_path / "a.mp4", [title] * 9 + [PICTURE] * 3)))) == 12
+    assert (
+        len(list(by_color().results(open_source(write_pictures(tmp_path / "a.mp4", [title] * 9 + [PICTURE] * 3)))))
+        == 12
+    )
     with pytest.raises(EngineError, match="greyscale"):
-        next(iter(open_source(write_pictures(tmp_path / "b.mp4", [0 * title] + [title] * 9))))
+        next(by_color().results(open_source(write_pictures(tmp_path / "b.mp4", [0 * title] + [title] * 9))))
 
 
 @pytest.mark.parametrize(("turns", "flip"), [(0, "hflip"), (0, "vflip"), (1, "hflip")])
