@@ -94,10 +94,10 @@ class Result:
     def mesh_of(self, track: int) -> Mesh:
         """The surface of the track with this id: a hand without its arm, a face without its chest. It may be empty."""
         region = next((region for region in self.regions if region.track == track), None)
-        if region is None or self._track_map is None:
+        if region is None or self._track_map is None or not any(own.id == track and own.pixel for own in self.tracks):
             return Mesh.empty()
         pixels = self.frame.project(self.mesh.vertices)
-        return own_mesh(self.mesh, region, pixels, self._track_map.circles.get(track))
+        return own_mesh(self.mesh, region, pixels, self._track_map)
 
     @cached_property
     def regions(self) -> list[Region]:

@@ -20,9 +20,11 @@ from engine.core.workers import Workers
 from engine.gng.batch import BatchGas
 from engine.meshing.frame_mesh import build_mesh
 from engine.meshing.mesher import sampling_of
-from engine.people.parts import Face, People, Person
+from engine.people.parts import Face, Hand, People, Person
 from engine.skin.adaptation import SkinAdapter
 from engine.skin.cleanup import clean_mask
+from engine.tracks.hand_angles import angles_of
+from engine.tracks.hand_fit import HandFit, Surface
 from engine.tracks.smoothing import fit_all
 
 
@@ -34,7 +36,12 @@ def tiny_frames() -> list[Frame]:
 
 def groups_for(config: Config) -> list[str]:
     """Only those that these settings can reach. The slowest to compile come last."""
-    return ["masks", *["people"] * (config.adapt or config.tracks), *["points", "triangles"] * config.mesh]
+    return [
+        "masks",
+        *["people"] * (config.adapt or config.tracks),
+        *["points", "triangles"] * config.mesh,
+        *["joints"] * config.joints,
+    ]
 
 
 def _masks(backend: Backend) -> None:
@@ -50,6 +57,14 @@ def _people(backend: Backend) -> None:
     guide = SkinAdapter(0.5, Workers(1)).guide(Thumbnail(frame), People([someone], [], None, True))
     backend.upload(frame).classify_guided(guide, (0, 3))
     fit_all(np.zeros(1), np.zeros((1, 3)))
+
+
+def _joints(_: Backend) -> None:
+    frame, joints = tiny_frames()[1], np.random.default_rng(0).random((21, 3))
+    assert frame.depth is not None and frame.mask is not None and frame.camera is not None
+    hand = Hand(0, 5 * joints[:, :2] + 10, np.full(2, 12.0), 1, shape=joints / 10)
+    HandFit().joints(hand, 1.0, Surface(frame.depth, frame.mask, frame.camera), 0.0)
+    angles_of(joints, True)
 
 
 def _points(backend: Backend) -> None:
@@ -85,6 +100,7 @@ GROUPS: dict[str, Callable[[Backend], None]] = {
     "people": _people,
     "points": _points,
     "triangles": _triangles,
+    "joints": _joints,
 }
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from engine.people import landmarks as joint
 from engine.people.evidence import NOBODY, owner_of
 from engine.people.markov import IS_HAND, IS_LEFT, Odds, probability, stepped, together
 from engine.people.matching import matched
-from engine.people.moments import SURE_SIDE, Moment, Step
+from engine.people.moments import SURE_SIDE, Moment, Sighting, Step
 from engine.people.parts import LEFT, RIGHT, VISIBLE, Hand, Person, is_inside
 
 COASTING, BRIDGED = 0.075, 0.35  # seconds for which a missed hand stays, and the longest gap between two sightings
@@ -24,6 +24,7 @@ class _Candidate(NamedTuple):
     joints: np.ndarray
     palm: np.ndarray
     beliefs: Odds
+    ahead: Sighting | None  # in the next picture
 
 
 def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
@@ -69,14 +70,14 @@ def _in_hindsight(key: int, moments: Sequence[Moment]) -> _Candidate | None:
     motion = own[-1].steps[key].motion
     news: Odds = {}
     for after, moment in zip(own[:0:-1], own[-2::-1], strict=True):
-        ahead, here = after.steps[key], moment.steps[key]
-        news = stepped(together(news, ahead.evidence), ahead.switching, {})
+        coming, here = after.steps[key], moment.steps[key]
+        news = stepped(together(news, coming.evidence), coming.switching, {})
         motion = here.motion.smoothed(motion, after.time - moment.time, here.last.size)
-    palm = motion.point
+    palm, ahead = motion.point, own[1].steps[key].last if own[1:] and own[1].steps[key].is_seen else None
     joints = step.last.pose.joints if step.is_seen else step.last.joints_at(palm)
     if again and not step.is_seen:
         joints = joints + (again.joints_at(palm) - joints) * (now - step.last.time) / (again.time - step.last.time)
-    return _Candidate(key, step, joints, palm, together(step.beliefs, news))
+    return _Candidate(key, step, joints, palm, together(step.beliefs, news), ahead)
 
 
 def _on_side(candidate: _Candidate, side: int) -> float:
@@ -109,6 +110,8 @@ def _hand(candidate: _Candidate, person: int | None, side: int | None, sureness:
         candidate.beliefs[IS_LEFT] > 0 if side is None else side == LEFT,
         last.pose.shape if step.is_seen else None,
         last.pose.relief if step.is_seen else None,
+        last.pose.shape,
+        (candidate.ahead.time, candidate.ahead.pose) if candidate.ahead else None,
         last.depth,
         step.motion.spread / last.size,
         step.is_missed,

@@ -11,7 +11,7 @@ import numpy as np
 from engine.people import landmarks as joint
 from engine.people.crops import Crop, length
 from engine.people.detectors import Detection
-from engine.people.landmarks import BodyPose, FacePose
+from engine.people.landmarks import BodyPose, FacePose, HandPose
 
 LEFT, RIGHT = 0, 1
 VISIBLE = 0.5
@@ -94,6 +94,8 @@ class Hand:
     looks_left: bool = False  # the likelier side, also where `side` is not known
     shape: np.ndarray | None = None  # see HandPose; only if the network saw it in this very picture
     relief: np.ndarray | None = None  # the same
+    last_shape: np.ndarray | None = None  # when it was last seen
+    ahead: tuple[float, HandPose] | None = None  # the time and pose of its next sighting, when looking ahead
     depth: float = 0.0  # metres, when it was last seen; 0 if unknown
     doubt: float = 0.0  # how far it may be off, in its own sizes
     is_missed: bool = False  # the network did not find it when it last tried
@@ -126,6 +128,7 @@ class People(NamedTuple):
     is_new_scene: bool
     is_cut: bool = False  # the scene is new because the picture changed all at once
     is_repeat: bool = False  # the frame shows the last picture again, so nobody was looked for
+    time: float = 0.0  # seconds, on a clock that always runs forward
 
 
 def circle_of(part: Person | Hand) -> tuple[np.ndarray, float]:

@@ -91,7 +91,7 @@ class PeopleStage:
             figures = None
         elif figures is None or moment.is_new_scene or moment.time - self._figured > KEYFRAMES:
             figures, self._figured = moment.inference.figures(), moment.time
-        self._answer = People(persons, hands, figures, moment.is_new_scene, moment.is_cut)
+        self._answer = People(persons, hands, figures, moment.is_new_scene, moment.is_cut, time=moment.time)
         return self._answer
 
     def _carry(self, earlier: Moment, moment: Moment) -> np.ndarray | None:

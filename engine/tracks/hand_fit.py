@@ -1,45 +1,50 @@
-"""A hand's joints in metres: the network's shape, fitted to the measured surface by robust least squares.
+"""A hand's joints in metres: a few Gauss-Newton steps on the objective in hand_objective.py, for each frame."""
 
-Each joint stays near its ray through the picture, each bone keeps its length, and the flesh that the camera sees lies
-on the measured surface. Where nothing is measured, or something else is, the network's shape and the bones decide.
-"""
-
-from functools import cache
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
 
 from engine.core.camera import Camera
 from engine.core.depth import has_reading
-from engine.tracks.skeleton import HAND_BONES
+from engine.people.parts import Hand
+from engine.tracks.hand_model import BALL_RADII, BALLS, LENGTHS, LINKS
+from engine.tracks.hand_objective import ACROSS_RAY, Evidence, linearise
 
-LINKS = np.vstack([HAND_BONES, [(5, 9), (9, 13), (13, 17), (5, 17), (1, 5), (1, 17)]])  # the palm is stiff too
-# An adult's. The proportions are the network's own on photos of flat hands.
-_FINGERS = (32, 35, 28, 22), (90, 36, 22, 19), (89, 40, 25, 21), (85, 36, 24, 20), (78, 28, 18, 17)
-LENGTHS = 0.001 * np.r_[np.ravel(_FINGERS), 20, 19, 21, 56, 72, 81]
-RADII = 0.001 * np.r_[18, 16, 12, 10, 8, [12, 9.5, 8, 7] * 3, 11, 8.5, 7.5, 6.5]  # from each joint to the skin
-
-# Standard deviations, in metres or as shares.
-ACROSS_RAY, BONE_TILT, ON_SURFACE = 0.005, 0.03, 0.005
 SIZE_SPREAD, PROPORTION_SPREAD = 0.05, 0.06  # between people: of the whole hand, and of one bone beside the rest
 REMEMBERED = 60  # well measured frames over which the bones' lengths are learnt
-TOLERANCES = 0.03, 0.025, 0.02, 0.015, 0.015  # metres from the surface at which a reading counts half, round by round
+RECENT = 0.2  # seconds for which the last fit has a say
+ANEW = 0.25  # hand sizes by which its joints move among themselves, from which it has none
+SHORTEST_STEP = 1 / 60  # seconds; a faster camera is no noisier, so its frames need not hold each other back more
+TOLERANCES = 0.04, 0.03, 0.02, 0.015, 0.015  # of `linearise`, step by step
 REACH = 0.2  # metres from the palm's depth beyond which a reading is not the hand's
-STRETCH, SLACK = 1.15, 0.015  # times the way along the bones, and metres, by which two readings may be apart
-FEWEST = 3  # places with a reading
+FEWEST = 3  # balls with a reading
+AGREEING = 0.025  # metres within which two readings put the hand at one distance
+BY_SIZE, BY_LAST = 0.3, 0.1  # shares by which its distance is off that of its size in the picture, and off its last
+LEAP = 0.15  # share by which its distance cannot change unless its size does
+SWERVE = 0.3  # hand sizes off the line between two sightings, beyond which a joint has really moved
+TRUSTED = 0.25
 
-_JOINTS = np.eye(21)
-_ALONG = _JOINTS[LINKS[:, 1]] - _JOINTS[LINKS[:, 0]]  # from joints to links
-# From joints to the places where the surface is read: balls along the bones, close enough to cover the hand.
-_STEPS = [
-    (bone, share) for bone in HAND_BONES for share in ((0.25, 0.5, 0.75) if bone[0] == 0 < bone[1] - 1 else (0.5,))
-]
-_PLACES = np.vstack([_JOINTS, *((1 - share, share) @ _JOINTS[bone] for bone, share in _STEPS)])
-_PLACE_RADII = _PLACES @ RADII
 _PATCH = 0.5 * np.array([(0, 0), (1, 0), (0.5, 0.87), (-0.5, 0.87), (-1, 0), (-0.5, -0.87), (0.5, -0.87)])  # radii
-_TILTS = _ALONG.T @ _ALONG / BONE_TILT**2
 _HUMAN = np.linalg.inv(SIZE_SPREAD**2 * np.outer(LENGTHS, LENGTHS) + np.diag(PROPORTION_SPREAD * LENGTHS) ** 2)
-_EACH_FRAME = np.eye(len(LINKS)) / (2 * ACROSS_RAY**2)  # what one frame tells of the lengths
+_EACH_FRAME = np.eye(len(LINKS)) / (3 * ACROSS_RAY**2)  # what one frame tells of the lengths
+
+
+class Surface(NamedTuple):
+    """A frame's depth, and which of its readings are skin."""
+
+    depth: np.ndarray
+    mask: np.ndarray
+    lens: Camera
+
+
+class _Last(NamedTuple):
+    time: float
+    joints: np.ndarray
+    relief: np.ndarray  # the network's depths
+    by_size: float  # its distance, as its size in the picture gave it
+    hand: Hand
 
 
 class HandFit:
@@ -47,86 +52,85 @@ class HandFit:
 
     def __init__(self) -> None:
         self._lengths, self._frames = LENGTHS, 0.0
+        self._last: _Last | None = None
 
     def joints(
-        self,
-        pixels: np.ndarray,
-        shape: np.ndarray,
-        palm_depth: float,
-        depth: np.ndarray,
-        mask: np.ndarray,
-        lens: Camera,
-    ) -> np.ndarray | None:
-        """(21, 3) from the network's (21, 2) pixels and (21, 3) shape. None if too little of the hand has a depth."""
-        rays = lens.unproject(pixels[:, 0], pixels[:, 1], np.ones(21))
-        wanted = _readings(_PLACES @ pixels, lens.fx / palm_depth, palm_depth, depth, mask) + _PLACE_RADII
-        flat = _PLACES @ (rays[:, 0] + 1j * rays[:, 1]) * palm_depth
-        is_read = _of_one_hand(wanted, gaps := abs(flat[:, None] - flat))
-        if np.count_nonzero(is_read) < FEWEST:
+        self, hand: Hand, palm_depth: float, surface: Surface, time: float
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """(21, 3), and which of them rest on a reading. None if too few readings can be the hand's."""
+        last, is_left = self._last, bool(hand.looks_left)
+        last = last if last and time - last.time < RECENT and _is_like(hand, last.hand) else None
+        pixels, shape = _smoothed(hand, time, last)
+        rays, pixel = surface.lens.unproject(pixels[:, 0], pixels[:, 1], np.ones(21)), palm_depth / surface.lens.fx
+        wanted = _readings(BALLS @ pixels, 1 / pixel, palm_depth, surface) + BALL_RADII
+        by_size = math.sqrt(_spread(shape) / _spread(rays))
+        relief = shape[:, 2] + (last.joints[:, 2] - last.relief if last else 0)  # with what depth added to it
+        relief = relief - relief.mean()
+        if not (distance := _distance(wanted - BALLS @ relief, by_size, last)):
             return None
-        covered, covering = np.nonzero(gaps < _PLACE_RADII)
-        z = shape[:, 2] + np.median((wanted - _PLACES @ shape[:, 2])[is_read])
-        joints, wanted = rays * z[:, None], np.nan_to_num(wanted)
-
-        across = np.zeros((21, 2, 21, 3))
-        across[range(21), :, range(21)] = np.dstack([np.broadcast_to(np.eye(2), (21, 2, 2)), -rays[:, :2]])
-        across = across.reshape(42, 63) / np.hypot(ACROSS_RAY, palm_depth / lens.fx)
-        steady = across.T @ across
-        steady[2::3, 2::3] += _TILTS
         stiffness = _HUMAN + self._frames * _EACH_FRAME
         pull = _HUMAN @ LENGTHS + self._frames * _EACH_FRAME @ self._lengths
+        joints = rays * (distance + relief)[:, None]
+        earlier = (last.joints, max(time - last.time, SHORTEST_STEP)) if last else (joints, math.inf)
+        given = Evidence(rays, pixel, shape, wanted, stiffness, pull, is_left, *earlier)
+        normal, goal, trust = np.empty((63, 63)), np.empty(63), np.empty(len(BALLS))
         for tolerance in TOLERANCES:
-            z = _PLACES @ joints[:, 2]
-            is_shown = is_read.copy()
-            is_shown[covered[z[covering] < z[covered] - _PLACE_RADII[covered] / 2]] = False
-            trust = is_shown / (1 + ((wanted - z) / tolerance) ** 2) ** 2
-            links = _ALONG @ joints
-            links /= np.sqrt((links**2).sum(axis=1, keepdims=True) + 1e-12)
-            stretch = (_ALONG[:, :, None] * links[:, None]).reshape(len(LINKS), 63)  # from joints to lengths
-            normal, goal = steady + stretch.T @ stiffness @ stretch, stretch.T @ pull
-            weighed = _PLACES.T * trust / ON_SURFACE**2
-            normal[2::3, 2::3] += weighed @ _PLACES
-            goal[2::3] += weighed @ wanted + _TILTS @ shape[:, 2]
-            _, solution, failed = dposv(normal, goal)
+            linearise(joints, given, tolerance, normal, goal, trust)
+            _, solution, failed = dposv(normal.T, goal, overwrite_a=True)
             if failed or trust.sum() < 0.5:
                 return None
             joints = solution.reshape(21, 3)
-        self._learn(np.linalg.norm(_ALONG @ joints, axis=1), trust.mean() ** 2)
-        return joints
-
-    def _learn(self, lengths: np.ndarray, quality: float) -> None:
-        """A hand that is half hidden, or cut by the picture's edge, teaches little."""
-        self._lengths, self._frames = lengths, min(self._frames + quality, REMEMBERED)
-
-
-@cache
-def _ways() -> np.ndarray:
-    """The metres along the links from each place to each other."""
-    ways = np.full((len(_PLACES),) * 2, np.inf)
-    for link, length in zip(LINKS, LENGTHS, strict=True):
-        on_it = np.flatnonzero(_PLACES[:, link].sum(axis=1) == 1)
-        ways[np.ix_(on_it, on_it)] = length * abs(_PLACES[on_it, link[0], None] - _PLACES[on_it, link[0]])
-    for over in range(len(ways)):
-        ways = np.minimum(ways, ways[:, over, None] + ways[over])
-    return ways
+        # A hand that is half hidden, or cut by the picture's edge, teaches little.
+        self._lengths = np.linalg.norm(joints[LINKS[:, 1]] - joints[LINKS[:, 0]], axis=1)
+        self._frames = min(self._frames + trust.mean() ** 2, REMEMBERED)
+        self._last = _Last(time, joints.copy(), shape[:, 2], by_size, hand)
+        return joints, trust[:21] > TRUSTED
 
 
-def _of_one_hand(depths: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """Which readings to keep. Two that the bones cannot join are at odds, and the one most at odds goes first."""
-    at_odds = abs(depths[:, None] - depths) > np.sqrt(((STRETCH * _ways()) ** 2 - gaps**2).clip(0)) + SLACK
-    is_kept, counts = depths == depths, at_odds.sum(axis=1)
-    while counts[worst := counts.argmax()] > 0:
-        is_kept[worst], counts[worst] = False, 0
-        counts -= at_odds[worst]
-    return is_kept
+def _is_like(hand: Hand, earlier: Hand) -> bool:
+    """Frames without a clock may be stills that are seconds apart."""
+    change = math.sqrt(_spread(hand.joints - earlier.joints) / len(hand.joints))
+    return hand.looks_left == earlier.looks_left and change < ANEW * hand.size
 
 
-def _readings(places: np.ndarray, scale: float, palm_depth: float, depth: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _smoothed(hand: Hand, time: float, last: _Last | None) -> tuple[np.ndarray, np.ndarray]:
+    """The network's pixels and shape, averaged with the line between its sightings before and after."""
+    assert hand.shape is not None
+    own = np.hstack([hand.joints, hand.shape])
+    if last and hand.ahead and hand.ahead[0] - last.time < RECENT:
+        later, pose = hand.ahead
+        before, after = np.c_[last.hand.joints, last.hand.shape], np.c_[pose.joints, pose.shape]
+        off = before + (after - before) * (time - last.time) / (later - last.time) - own
+        own += off / (2 + np.square(off[:, :2]).sum(axis=1, keepdims=True) / (SWERVE * hand.size) ** 2)
+    return own[:, :2], own[:, 2:].copy()
+
+
+def _spread(points: np.ndarray) -> float:
+    """Across the view."""
+    return float(np.square(points[:, :2] - points[:, :2].sum(axis=0) / len(points)).sum()) + 1e-12
+
+
+def _distance(votes: np.ndarray, by_size: float, last: _Last | None) -> float:
+    """Each ball's reading is a vote, or NaN. The hand's size and last place weigh the votes. 0 if none fits."""
+    if len(votes := votes[votes > 0]) < FEWEST:
+        return 0.0
+    agreeing, before = abs(votes[:, None] - votes) < AGREEING, float(last.joints[:, 2].mean()) if last else 0.0
+    support = agreeing.sum(axis=1) / (1 + (np.log(votes / by_size) / BY_SIZE) ** 2)
+    if last:
+        support /= 1 + (np.log(votes / before) / BY_LAST) ** 2
+    distance = float(votes[agreeing[support.argmax()]].mean())
+    if last and min(abs(math.log(distance / before / grown)) for grown in (1, by_size / last.by_size)) > LEAP:
+        return 0.0
+    return distance
+
+
+def _readings(places: np.ndarray, scale: float, palm_depth: float, surface: Surface) -> np.ndarray:
     """The median depth of the skin around each place, or NaN. `scale` is pixels to the metre."""
-    points = np.rint(places[:, None] + scale * _PLACE_RADII[:, None, None] * _PATCH).astype(int)
-    inside = points.clip(0, np.subtract(depth.shape[::-1], 1))
+    points = np.rint(places[:, None] + scale * BALL_RADII[:, None, None] * _PATCH).astype(int)
+    inside = points.clip(0, np.subtract(surface.depth.shape[::-1], 1))
     where = inside[..., 1], inside[..., 0]
-    values = depth[where]
-    counts = (inside == points).all(axis=2) & mask[where] & has_reading(values) & (abs(values - palm_depth) < REACH)
+    values = surface.depth[where]
+    counts = (inside == points).all(axis=2) & surface.mask[where] & has_reading(values)
+    counts &= abs(values - palm_depth) < REACH
     ranked = np.sort(np.where(counts, values, np.nan))
     return ranked[np.arange(len(places)), (counts.sum(axis=1) - 1) // 2]

@@ -9,7 +9,8 @@ import numpy as np
 from engine.core.thumbnail import Thumbnail
 from engine.people.landmarks import WRIST
 from engine.people.parts import Hand, Person
-from engine.tracks.hand_fit import HandFit
+from engine.tracks.hand_angles import angles_of
+from engine.tracks.hand_fit import HandFit, Surface
 from engine.tracks.persons import arm_cells, as_mirror_image, with_body, with_face, with_shoulders
 from engine.tracks.track import Track
 
@@ -28,7 +29,12 @@ class Limbs:
             del self._fits[gone]
 
     def add_to(
-        self, tracks: list[Track], parts: Sequence[Person | Hand], thumbnail: Thumbnail, mask: np.ndarray | None
+        self,
+        tracks: list[Track],
+        parts: Sequence[Person | Hand],
+        thumbnail: Thumbnail,
+        mask: np.ndarray | None,
+        time: float,
     ) -> list[Track]:
         """Each track is that of the part in the same place."""
         if not self._has_joints:
@@ -37,30 +43,34 @@ class Limbs:
                 for track, part in zip(tracks, parts, strict=True)
             ]
         tracks, wrists, is_arm = tracks.copy(), {}, arm_cells(thumbnail, parts)
+        lens = thumbnail.frame.camera if thumbnail.cell_side else None
+        surface = Surface(thumbnail.full_depth, mask, lens) if lens and mask is not None and parts else None
         for at, hand in enumerate(parts):
             if isinstance(hand, Hand) and tracks[at].pixel:
-                tracks[at] = wrists[hand.person, hand.side] = self._with_fingers(tracks[at], hand, thumbnail, mask)
+                tracks[at] = wrists[hand.person, hand.side] = self._with_fingers(tracks[at], hand, surface, time)
         for at, person in enumerate(parts):
             if isinstance(person, Person):
                 hands = [wrists.get((person.number, side)) for side in range(2)]
                 tracks[at] = self._with_person(tracks[at], person, hands, thumbnail, is_arm)
         return tracks
 
-    def _with_fingers(self, track: Track, hand: Hand, thumbnail: Thumbnail, mask: np.ndarray | None) -> Track:
+    def _with_fingers(self, track: Track, hand: Hand, surface: Surface | None, time: float) -> Track:
         if hand.shape is None:  # the network has not seen it in this picture
             return track
-        frame, joints = thumbnail.frame, None
-        if track.position and mask is not None and frame.camera:
-            fit, depth = self._fits[track.id], thumbnail.full_depth
-            joints = fit.joints(hand.joints, hand.shape, track.position[2], depth, mask, frame.camera)
-        shape = hand.shape if joints is None else joints
+        fitted = surface and track.position and self._fits[track.id].joints(hand, track.position[2], surface, time)
+        joints, measured = fitted or (None, np.zeros(21, bool))
+        shape = hand.shape.astype(float) if joints is None else joints
+        angles, rotation = angles_of(shape, bool(hand.looks_left))
         scale = math.sqrt(hand.joints.var(axis=0).sum() / shape[:, :2].var(axis=0).sum())
         return track._replace(
             joints_px=hand.joints.copy(),
             joints=joints,
             relief_px=scale * (shape[:, 2] - shape[WRIST, 2]),
             joints_z_px=None if hand.relief is None else hand.relief.astype(float) / HAND_Z,
-            normal=_palm_normal(shape, hand.looks_left),
+            normal=tuple(rotation[:, 2].tolist()),
+            measured=measured,
+            angles=angles,
+            rotation=rotation,
         )
 
     def _with_person(
@@ -71,10 +81,3 @@ class Limbs:
         if person.posture:
             track = with_body(track, person.posture, person.face.width, hands, thumbnail, is_arm)
         return as_mirror_image(track) if self._mirrored else track
-
-
-def _palm_normal(joints: np.ndarray, is_left: bool) -> tuple[float, float, float]:
-    (a, b, c), (d, e, f) = (joints[[17, 5] if is_left else [5, 17]] - joints[WRIST]).tolist()
-    x, y, z = b * f - c * e, c * d - a * f, a * e - b * d
-    size = math.hypot(x, y, z) or 1
-    return x / size, y / size, z / size

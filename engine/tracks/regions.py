@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.components import connected_components
 from engine.core.mesh import Mesh
-from engine.tracks.track import FACE, OTHER, TOUCHING
+from engine.tracks.track import FACE, OTHER
 from engine.tracks.tracker import TrackMap
 
 NONE = -1
@@ -46,12 +46,15 @@ def find_regions(mesh: Mesh, pixels: np.ndarray, track_map: TrackMap | None, is_
     return sorted(regions, key=lambda region: -region.area)
 
 
-def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.ndarray, float] | None) -> Mesh:
+def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, track_map: TrackMap) -> Mesh:
     """The region's faces within the part's circle: its largest patch, and those large enough that all but touch it."""
     from scipy.spatial import KDTree  # slow to load, and most runs never ask
 
+    assert region.track is not None
     is_own = np.isin(np.arange(len(pixels)), region.nodes)
-    if circle:
+    if solid := track_map.solids.get(region.track):  # a table can have the colour of skin, and be joined to it
+        is_own[is_own] = solid.gaps_to(mesh.vertices[is_own]) < solid.doubt
+    if circle := track_map.circles.get(region.track):
         is_own &= np.linalg.norm(pixels - circle[0], axis=1) <= circle[1]
     own = mesh.with_faces(is_own[mesh.faces].all(axis=1))
     patches, count = connected_components(own.edges, len(own.vertices))
@@ -68,13 +71,13 @@ def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, circle: tuple[np.nd
 
 
 def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, track_map: TrackMap) -> np.ndarray:
-    """Each vertex's track. A part goes whole to the one that most of it lies on, unless that one touches another."""
+    """Each vertex's track. A part goes whole to the one that most of it lies on, unless that one runs into another."""
     columns, rows = (
         np.clip((pixels + 0.5) // track_map.step, 0, np.array(track_map.owners.shape[::-1]) - 1).astype(int).T
     )
     under, ids = track_map.owners[rows, columns].astype(int) - 1, np.array([*track_map.ids, NONE])
     votes = np.zeros((count, len(ids)))
     np.add.at(votes, (parts, under), np.where(under == NONE, 0.1, 1))
-    touching = np.isin(ids, [track.id for track in track_map.tracks if track.state == TOUCHING])
+    touching = np.isin(ids, list(track_map.joined))
     winners = votes.argmax(axis=1)[parts]
     return ids[np.where(touching[winners] & touching[under], under, winners)]

@@ -50,6 +50,9 @@ class Track(NamedTuple):
     relief_px: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, on the picture's scale
     normal: tuple[float, float, float] | None = None  # unit vector out of the palm
     joints_z_px: np.ndarray | None = None  # (21,) MediaPipe's z, which is flatter than the hand
+    measured: np.ndarray | None = None  # (21,) bool: depth was read at that joint; else it is an estimate
+    angles: np.ndarray | None = None  # (5, 4) radians from the thumb on: three flexions from the base, and the spread
+    rotation: np.ndarray | None = None  # (3, 3) columns: toward the middle knuckle, across, and out of the palm
     # Only of a face.
     landmarks_px: np.ndarray | None = None  # (468, 2)
     landmarks_z_px: np.ndarray | None = None  # (468,) how far the network puts each behind the head's middle

@@ -10,15 +10,17 @@ import numpy as np
 from engine.core.arrays import subsample
 from engine.core.radii import radii_of
 from engine.core.thumbnail import Thumbnail, dilate
+from engine.people.crops import length
 from engine.people.landmarks import WRIST
 from engine.people.outlines import draw_face, draw_hand, surface_depth
 from engine.people.parts import Hand, People, Person, circle_of, is_inside
+from engine.tracks.contact import Solid, adjoining, in_contact, solid_face, solid_hand
 from engine.tracks.limbs import Limbs
 from engine.tracks.pieces import OtherPieces
 from engine.tracks.track import FACE, HAND, HIDDEN, LEFT_HAND, OUT_OF_VIEW, RIGHT_HAND, SEEN, TOUCHING, Track
 from engine.tracks.track_ids import LastSeen, TrackIds
 
-CONTACT, THICKNESS, PALM_THICKNESS = 0.02, 0.1, 0.04  # metres; the last two to either side of a part's middle
+THICKNESS, PALM_THICKNESS = 0.1, 0.04  # metres to either side of a part's middle
 IN_FRONT = 0.06  # metres by which a part's depth must jump for something else to have come before it
 COVERED = 0.9  # share of a face
 BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
@@ -36,6 +38,8 @@ class TrackMap(NamedTuple):
     ids: list[int]
     step: int  # pixels to a cell
     circles: dict[int, tuple[np.ndarray, float]]  # by id, the centre and radius in pixels that hold a face or hand
+    solids: dict[int, Solid]  # by id, the hands that have a depth
+    joined: set[int]  # the ids of those whose skin runs into another's
 
     def pixels_of(self, track: int, shape: tuple[int, ...]) -> np.ndarray:
         """(H, W) bool: its cells, and the free ones around them, into which thin fingers reach."""
@@ -70,7 +74,7 @@ class Tracker:
         skin = _outlines(thumbnail, people) if mask is None else subsample(mask, thumbnail.step)
         picture = thumbnail.frame.color
         parts, cores, owners = self._divide(thumbnail, people, skin)
-        touching, present, tracks = _touching(thumbnail, owners, cores), {part.key for part in parts}, []
+        present, tracks = {part.key for part in parts}, []
         for number, part in enumerate(parts, 1):
             own = self._ids.id_of(part.key, part.label, part.centre, present)
             is_in_view = is_inside(part.centre, picture) or _is_confirmed(part.source)
@@ -79,10 +83,15 @@ class Tracker:
             track, last = Track(own, part.label, lost, None, None, part.person), self._ids.recall(part.key)
             self._ids.note(part.key, LastSeen(track, part.centre, last.depth if last and not is_shown else part.depth))
             if is_shown:
-                state, place = TOUCHING if number in touching else SEEN, thumbnail.place(part.centre, part.depth)
-                track = Track(own, part.label, state, *place, part.person, part.confidence)
+                place = thumbnail.place(part.centre, part.depth)
+                track = Track(own, part.label, SEEN, *place, part.person, part.confidence)
             tracks.append(track)
-        tracks = self._limbs.add_to(tracks, [part.source for part in parts], thumbnail, mask)
+        tracks = self._limbs.add_to(tracks, [part.source for part in parts], thumbnail, mask, people.time)
+        joined = {tracks[number - 1].id for number in adjoining(thumbnail, owners, cores)}
+        solids = self._solids(thumbnail, parts, tracks)
+        touching = in_contact(solids) if thumbnail.cell_side else joined
+        tracks = [one._replace(state=TOUCHING) if one.pixel and one.id in touching else one for one in tracks]
+        solids = {track.id: solids[track.id] for track in tracks if track.label != FACE and track.id in solids}
         circles = {track.id: circle_of(part.source) for track, part in zip(tracks, parts, strict=True)}
         hands = {(part.person, part.source.side) for part in parts if isinstance(part.source, Hand)}
         free = skin & (owners == 0)
@@ -93,7 +102,24 @@ class Tracker:
         ids = [track.id for track in tracks]
         tracks = sorted([*tracks, *self._ids.lost_tracks(present)], key=lambda track: track.id)
         self._limbs.keep_only({track.id for track in tracks})
-        return TrackMap(tracks, owners, ids, thumbnail.step, circles)
+        return TrackMap(tracks, owners, ids, thumbnail.step, circles, solids, joined)
+
+    def _solids(self, thumbnail: Thumbnail, parts: list[_Part], tracks: list[Track]) -> dict[int, Solid]:
+        """By id. A face is there only if a hand is near it, and also if that hand hides it."""
+        hands = [
+            (part.source, track) for part, track in zip(parts, tracks, strict=True) if isinstance(part.source, Hand)
+        ]
+        solids = {
+            track.id: solid_hand(thumbnail, hand, track.position[2], track.joints)
+            for hand, track in hands
+            if track.position
+        }
+        for part, track in zip(parts, tracks, strict=True):
+            if isinstance(part.source, Person) and (last := self._ids.recall(part.key)) and last.depth:
+                near = [hand for hand, _ in hands if length(hand.palm - part.centre) < part.size + 2 * hand.size]
+                if near:
+                    solids[track.id] = solid_face(thumbnail, part.source.face, last.depth, near)
+        return solids
 
     def _divide(
         self, thumbnail: Thumbnail, people: People, skin: np.ndarray
@@ -200,14 +226,3 @@ def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.nd
     return thumbnail.to_pixels(
         np.array([moments["m10"], moments["m01"]]) / moments["m00"] + (window[1].start, window[0].start)
     )
-
-
-def _touching(thumbnail: Thumbnail, owners: np.ndarray, cores: np.ndarray) -> set[int]:
-    """The owners of neighbouring cells that are near their parts' own shapes, and close in depth or without any."""
-    near, found = owners * dilate(cores > 0, 2), set()
-    for one, other in ((np.s_[1:, :], np.s_[:-1, :]), (np.s_[:, 1:], np.s_[:, :-1])):
-        meeting = (near[one] != near[other]) & (near[one] > 0) & (near[other] > 0)
-        if meeting.any():
-            close = np.abs(thumbnail.depth[one][meeting] - thumbnail.depth[other][meeting]) < CONTACT
-            found |= {*near[one][meeting][close].tolist(), *near[other][meeting][close].tolist()}
-    return found
