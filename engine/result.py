@@ -43,7 +43,7 @@ class Result:
         self.mesh = mesh
         self.tracks = track_map.tracks if track_map else []  # also those that are hidden or out of view
         self._track_map = track_map
-        self.time = frame.time
+        self.time, self.stamp_ns = frame.time, frame.stamp_ns
         self.timings = timings  # seconds, by stage
         self._model = model
         self._backend = backend
@@ -115,6 +115,7 @@ class CloudResult(Result):
     ) -> None:
         self.cloud, self.mesh, self.graph, self.timings, self._model = cloud, mesh, graph, timings, model
         self.tracks, self.time, self._track_map, self._backend = [], None, None, None
+        self.stamp_ns = None
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self)

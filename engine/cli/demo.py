@@ -26,16 +26,17 @@ def demo(
     export: options.Export = None,
     overlay: options.Overlay = False,
     stream: options.Stream = False,
+    publish: options.Publish = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the whole pipeline on a built-in synthetic scene. Needs no camera, GPU or data."""
     from engine.cli.compiling import by_colour_if_need_be
     from engine.cli.session import output_folder, run_session
-    from engine.cli.streaming import json_lines
+    from engine.cli.streaming import receivers
     from engine.sources.synthetic.scene import SyntheticScene
 
-    config = options.config_of(locals())
+    config = options.for_publishing(options.config_of(locals()), publish)
     scene = SyntheticScene(frames, tone, light=light, seed=seed)
     folder = output_folder(config, out, overwrite, export, overlay)
-    with json_lines(stream) as send:
+    with receivers(stream, publish) as send:
         run_session(by_colour_if_need_be(config), scene, folder, view, send)

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +15,7 @@ Source = Annotated[
 ]
 Device = Annotated[
     str | None,
-    Option(metavar="kinect|kinect2|realsense|webcam", help="A camera, in place of SOURCE. Add :INDEX or :SERIAL."),
+    Option(metavar="kinect|kinect2|realsense|webcam|ros", help="A camera, in place of SOURCE. Add :INDEX or :SERIAL."),
 ]
 Frames = Annotated[int | None, Option(min=1, help="Stop after this many frames.")]
 Calibration = Annotated[
@@ -26,8 +26,8 @@ Color = Annotated[str | None, Option(metavar="PATTERN", help="The folder's colou
 Depth = Annotated[
     str | None, Option(metavar="PATTERN|none", help="The folder's depth pictures, such as 'range/*.npy'.")
 ]
-ColorTopic = Annotated[str | None, Option(metavar="TOPIC", help="A ROS bag's colour topic, if it has several.")]
-DepthTopic = Annotated[str | None, Option(metavar="TOPIC|none", help="A ROS bag's depth topic, if it has several.")]
+ColorTopic = Annotated[str | None, Option(metavar="TOPIC", help="The colour topic in ROS, if there are several.")]
+DepthTopic = Annotated[str | None, Option(metavar="TOPIC|none", help="The depth topic in ROS, if there are several.")]
 DepthScale = Annotated[float | None, Option(help="Depth units to the metre: 1000 for millimetres, 5000 for TUM.")]
 Fps = Annotated[float | None, Option(help="Frames a second, for pictures that have no times.")]
 Mirrored = Annotated[bool, Option("--mirrored", help="The pictures are mirror images, as a selfie camera's may be.")]
@@ -39,6 +39,9 @@ Export = Annotated[
 ]
 Stream = Annotated[
     bool, Option("--stream", help="Print each frame's tracks as a line of JSON; all else goes to stderr.")
+]
+Publish = Annotated[
+    bool, Option("--publish", help="Send each hand's pose, joints and angles, and markers for RViz, to ROS 2.")
 ]
 Joints = Annotated[bool, Option("--joints", help="Also give finger joints, face landmarks and the body.")]
 Lookahead = Annotated[
@@ -77,6 +80,11 @@ def lookahead_of(given: float | None, is_streamed: bool = False) -> float:
         return 0.0 if is_streamed else LOOKAHEAD
     check_lookahead(given)
     return given
+
+
+def for_publishing(config: Config, publish: bool, has_pictures: bool = True) -> Config:
+    """--publish implies joints, wherever there can be any."""
+    return replace(config, joints=True) if publish and config.tracks and has_pictures else config
 
 
 def config_of(given: dict[str, Any]) -> Config:

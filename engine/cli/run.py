@@ -35,16 +35,19 @@ def run(
     export: options.Export = None,
     overlay: options.Overlay = False,
     stream: options.Stream = False,
+    publish: options.Publish = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Turn a camera, recording, bag, video, picture or point cloud into meshes. Ctrl-C ends the run cleanly."""
     from engine.cli.session import output_folder, run_session
-    from engine.cli.streaming import json_lines
+    from engine.cli.streaming import receivers
     from engine.sources.opening import open_source
 
     config = options.config_of(locals())
     options.lookahead_of(lookahead)  # refused before a camera is opened
     folder = output_folder(config, out, overwrite, export, overlay)
     reading = options.reading_of(locals())
-    with json_lines(stream) as send, open_source(source, device=device, **reading) as opened:
-        run_session(config, opened, folder, view, send, frames, lookahead)
+    with receivers(stream, publish) as send, open_source(source, device=device, **reading) as opened:
+        run_session(
+            options.for_publishing(config, publish, opened.has_pictures), opened, folder, view, send, frames, lookahead
+        )

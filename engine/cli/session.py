@@ -63,7 +63,7 @@ def run_session(
                     viewer.show(
                         ViewerFrame(number, result.mesh, result.mask, on_host(result.frame.color), result.tracks)
                     )
-                is_closed = (send and not send(number, result)) or (viewer and viewer.closed.is_set())
+                is_closed = (send and not send(number, result, source)) or (viewer and viewer.closed.is_set())
                 return "interrupted" if count_frame() else "closed" if is_closed else None
 
             run_source(engine, source, log, folder, limit, after_frame)

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.core.arrays import as_array, beside, copies_of, on_device, on_host, plain
 from engine.core.camera import Camera
-from engine.core.checks import MAX_STACK_PIXELS, check_image_size, check_number
+from engine.core.checks import MAX_STACK_PIXELS, check_image_size, check_integer, check_number
 from engine.core.kinect_calibration import KinectCalibration, as_calibration
 from engine.errors import InputError
 
@@ -29,9 +29,11 @@ class Frame:
     depth: (H, W) float metres on the same grid; 0 or NaN where unknown.
     camera: that grid's intrinsics; needed with depth.
     time: seconds.
+    stamp_ns: the source's own time, which the engine only hands on.
     mask: (H, W) bool; replaces segmentation and is meshed as it is.
     """
 
+    stamp_ns: int | None = None
     grey_file: str | None = None  # a source names its file here if that has no colours to find skin by
 
     def __init__(
@@ -42,6 +44,7 @@ class Frame:
         *,
         time: float | None = None,
         mask: np.ndarray | None = None,
+        stamp_ns: int | None = None,
     ) -> None:
         self.color = as_color(color)
         self.depth = None if depth is None else _as_depth(depth, self.color.shape[:2])
@@ -52,11 +55,19 @@ class Frame:
         if time is not None:
             check_number("time", time)
         self.time = None if time is None else float(time)
+        self.stamped(stamp_ns)
         self._lent = [array for array in (color, depth, mask) if on_device(array)]
 
     @property
     def is_on_device(self) -> bool:
         return on_device(self.color) or on_device(self.depth)
+
+    def stamped(self, stamp_ns: int | None) -> Frame:
+        """This very frame, with that stamp."""
+        if stamp_ns is not None:
+            check_integer("stamp_ns", stamp_ns, 0)
+        self.stamp_ns = None if stamp_ns is None else int(stamp_ns)
+        return self
 
     def with_mask(self, name: str, mask: np.ndarray) -> Frame:
         twin = copy(self)

@@ -24,7 +24,7 @@ BATCH_SUMMARY, BATCH_LOCKS = "summary.csv", ".locks"
 FIRST_BATCH_COLUMNS = ["name", "source", "status", "frames", "frames_empty", "frames_dropped", "seconds", "error"]
 NAMES = {
     RUN: r"preview\.png|graph\.ply|tracks\.csv|overlay\.mp4|meshes/\d{6,}\.(ply|obj|glb)|masks/\d{6,}\.png",
-    RECORDING: r"intrinsic\.json|rgb\.txt|depth\.txt|(color|depth)/\d{6,}\.(png|tiff)",
+    RECORDING: r"intrinsic\.json|(rgb|depth|stamps)\.txt|(color|depth)/\d{6,}\.(png|tiff)",
     BATCH: re.escape(BATCH_SUMMARY),
 }
 # Beside a run without joints, these are somebody else's.

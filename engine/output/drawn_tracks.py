@@ -62,6 +62,21 @@ def draw_tracks(
     return picture
 
 
+def lines_in_space(tracks: Sequence[Track]) -> tuple[np.ndarray, np.ndarray]:
+    """(L, 2, 3) metres and (L, 3) colours: the bones and the faces' contours."""
+    ends, colors = [np.empty((0, 2, 3))], [np.empty((0, 3))]
+    for track in tracks:
+        for points, bones in (
+            (track.joints, HAND_BONES),
+            (track.body, BODY_BONES),
+            (track.landmarks, FACE_CONTOURS),
+        ):
+            if points is not None:
+                ends.append(points[bones][np.isfinite(points[bones]).all(axis=(1, 2))])
+                colors.append(np.tile(COLORS[track.label], (len(ends[-1]), 1)))
+    return np.concatenate(ends), np.concatenate(colors)
+
+
 def _fixed(places: np.ndarray) -> Any:
     return np.rint(places * 2**FRACTION_BITS).astype(int).tolist()
 

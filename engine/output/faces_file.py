@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.output.tables import named_rows, number_in
-from engine.tracks.track import Expression, Head, Track
+from engine.output.tables import named_rows, number_in, whole
+from engine.result import Result
+from engine.tracks.track import Expression, Head
 
 NAME = "faces.csv"
 MEASURES = *(f"{angle}_rad" for angle in Head._fields), *Expression._fields
-COLUMNS = "frame", "time_s", "track", "person", *MEASURES
-ROW = "%d,%.6f,%d,%d" + ",%.4f" * len(MEASURES) + "\n"
+COLUMNS = "frame", "time_s", "track", "person", *MEASURES, "stamp_ns"
+ROW = "%d,%.6f,%d,%d" + ",%.4f" * len(MEASURES) + ",%s\n"
 
 
 class FaceSeries(NamedTuple):
@@ -21,10 +22,11 @@ class FaceSeries(NamedTuple):
     measures: np.ndarray  # (N, 9); NaN where a cell was emptied
 
 
-def face_rows(number: int, time: float | None, tracks: list[Track]) -> str:
+def face_rows(number: int, result: Result) -> str:
+    time, stamp = math.nan if result.time is None else result.time, whole(result.stamp_ns)
     rows = (
-        ROW % (number, math.nan if time is None else time, track.id, track.person, *track.head, *track.expression)
-        for track in tracks
+        ROW % (number, time, track.id, track.person, *track.head, *track.expression, stamp)
+        for track in result.tracks
         if track.head and track.expression
     )
     return "".join(rows).replace("nan", "")

@@ -23,7 +23,7 @@ from engine.sources.folder_geometry import INTRINSICS
 from engine.sources.images import list_pictures
 from engine.sources.intrinsics import Intrinsics
 from engine.sources.source import Source
-from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, time_list_line
+from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, STAMP_LIST, time_list_line
 
 FORMAT, VERSION = "gng-engine recording", 1
 
@@ -55,7 +55,7 @@ class Recorder(OwnedFolder):
         finally:
             try:
                 if self.frames:
-                    self._conclude(self._summary(source), (COLOR_LIST, DEPTH_LIST))
+                    self._conclude(self._summary(source), (COLOR_LIST, DEPTH_LIST, STAMP_LIST))
             except OutputError:  # the frames are whole without their hashes
                 self._restate(self._summary(source))
             finally:
@@ -91,6 +91,9 @@ class Recorder(OwnedFolder):
             if frame.time is not None:
                 for name, times in zip(files, (COLOR_LIST, DEPTH_LIST), strict=False):
                     undo.callback(append_whole(self.path / times, time_list_line(frame.time, name).encode()))
+            if frame.stamp_ns is not None:
+                line = time_list_line(frame.stamp_ns, next(iter(files)))
+                undo.callback(append_whole(self.path / STAMP_LIST, line.encode()))
             undo.pop_all()
         self.frames += 1
 

@@ -22,13 +22,12 @@ from engine.output.preview import render_preview
 from engine.output.run_log import RunLog
 from engine.output.tracks_file import TracksFile
 from engine.result import Result
-from engine.tracks.track import Track
 
 if TYPE_CHECKING:
     from engine.output.video import OverlayVideo
 
 OVERLAY = "overlay.mp4"
-JOINT_TABLES: dict[str, tuple[Sequence[str], Callable[[int, float | None, list[Track]], str]]] = {
+JOINT_TABLES: dict[str, tuple[Sequence[str], Callable[[int, Result], str]]] = {
     joints_file.NAME: (joints_file.COLUMNS, joints_file.joint_rows),
     faces_file.NAME: (faces_file.COLUMNS, faces_file.face_rows),
 }
@@ -84,12 +83,10 @@ class RunFolder(OwnedFolder):
             files[f"masks/{number:06}.png"] = encode_mask(result.mask)
         if self._overlay:
             self._overlay.add(number, result)
-        rows = (
-            self._tracks.adding(number, result.time, result.tracks, result.is_repeat) if self._tracks else nullcontext()
-        )
+        rows = self._tracks.adding(number, result) if self._tracks else nullcontext()
         with rows, ExitStack() as undo:
             for name, (_, rows_of) in self._tables.items():
-                undo.callback(append_whole(self.path / name, rows_of(number, result.time, result.tracks).encode()))
+                undo.callback(append_whole(self.path / name, rows_of(number, result).encode()))
             self._write_together(files, undo)
             if self._poses:
                 self._poses.add(result.time, result.tracks, result.mask.shape[::-1])

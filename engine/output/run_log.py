@@ -72,6 +72,7 @@ class RunLog:
         vertices = len(result.mesh.vertices)
         entry = {
             "time_s": result.time,
+            "stamp_ns": result.stamp_ns,
             "process_ms": round(1000 * sum(result.timings.values()), 3),
             "vertices": vertices,
         }

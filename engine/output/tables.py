@@ -35,6 +35,10 @@ def cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
+def whole(number: int | None) -> str:
+    return "" if number is None else str(number)
+
+
 def text_of(stored: str) -> str:
     """What `cell` was given."""
     return stored[1:] if stored[:1] == "'" and stored[1:].startswith(FORMULA_STARTS) else stored

@@ -9,7 +9,7 @@ from engine.core.files import append_whole, write_whole, writing
 from engine.core.seals import SPOOL_BYTES
 from engine.errors import OutputError
 from engine.output.tracks_table import HEADER, TrackRows, measured_rows
-from engine.tracks.track import Track
+from engine.result import Result
 
 
 class TracksFile:
@@ -22,15 +22,16 @@ class TracksFile:
         self._spool(HEADER)
 
     @contextmanager
-    def adding(self, number: int, time: float | None, tracks: list[Track], is_repeat: bool) -> Iterator[None]:
+    def adding(self, number: int, result: Result) -> Iterator[None]:
         """The frame's rows go again if the block fails."""
-        take_back = append_whole(self._path, measured_rows(number, time, tracks, is_repeat).encode())
+        frame = number, result.time, result.tracks, result.is_repeat, result.stamp_ns
+        take_back = append_whole(self._path, measured_rows(*frame).encode())
         try:
             yield
         except BaseException:
             take_back()
             raise
-        self._spool(self._rows.add(number, time, tracks, is_repeat))
+        self._spool(self._rows.add(*frame))
 
     def close(self) -> None:
         with self._smoothed as smoothed:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.output.tables import named_rows, number_in
+from engine.output.tables import named_rows, number_in, whole
 from engine.tracks.smoothing import NOMINAL_RATE, WINDOW, fit_all, pauses
 from engine.tracks.track import LABELS, STATES, Track
 
@@ -15,27 +15,27 @@ NAME = "tracks.csv"
 MEASURED = "frame", "time_s", "track", "label", "u_px", "v_px", "x_m", "y_m", "z_m", "state"
 SMOOTHED = "u_smooth_px", "v_smooth_px", "x_smooth_m", "y_smooth_m", "z_smooth_m", "speed_px_s", "speed_m_s"
 OPTIONAL = "person", "confidence", "shoulder_width_px", "shoulder_width_m", "repeat"  # earlier releases lack some
-HEADER = ",".join((*MEASURED, *SMOOTHED, *OPTIONAL)) + "\n"
+HEADER = ",".join((*MEASURED, *SMOOTHED, *OPTIONAL, "stamp_ns")) + "\n"
 MEASURED_ROW = "%d,%.6f,%d,%s,%.2f,%.2f,%.5f,%.5f,%.5f,%s"
 ROW = MEASURED_ROW + ",%.2f,%.2f,%.5f,%.5f,%.5f,%.2f,%.4f"
 BATCH = 16  # frames that are smoothed together
 FEWEST_AHEAD, MOST_AHEAD = 12, 2000  # pictures that a row waits for, however slow or fast the camera
 
 
-def measured_rows(number: int, time: float | None, tracks: list[Track], is_repeat: bool = False) -> str:
+def measured_rows(number: int, time: float | None, tracks: list[Track], is_repeat: bool, stamp_ns: int | None) -> str:
     """One frame's rows, with the smoothed columns empty."""
     time = math.nan if time is None else time
     row = MEASURED_ROW + "," * len(SMOOTHED)
     rows = (
-        row % (number, time, track.id, track.label, *_place(track), track.state) + _ending(track, is_repeat)
+        row % (number, time, track.id, track.label, *_place(track), track.state) + _ending(track, is_repeat, stamp_ns)
         for track in tracks
     )
     return "".join(rows).replace("nan", "")
 
 
-def _ending(track: Track, is_repeat: bool) -> str:
+def _ending(track: Track, is_repeat: bool, stamp_ns: int | None) -> str:
     widths = f"{track.shoulder_width_px or math.nan:.1f},{track.shoulder_width or math.nan:.4f}"
-    return f",{'' if track.person is None else track.person},{track.confidence:.2f},{widths},{is_repeat:d}\n"
+    return f",{whole(track.person)},{track.confidence:.2f},{widths},{is_repeat:d},{whole(stamp_ns)}\n"
 
 
 def _place(track: Track) -> tuple[float, ...]:
@@ -47,6 +47,7 @@ class _Entry(NamedTuple):
     time: float
     tracks: list[Track]
     is_repeat: bool
+    stamp_ns: int | None
 
 
 class TrackRows:
@@ -56,8 +57,10 @@ class TrackRows:
         self._pictures: list[list[_Entry]] = []  # each one's frame, and those that repeat it
         self._done = 0  # of those pictures, kept only to look back on
 
-    def add(self, number: int, time: float | None, tracks: list[Track], is_repeat: bool = False) -> str:
-        entry = _Entry(number, math.nan if time is None else time, tracks, is_repeat)
+    def add(
+        self, number: int, time: float | None, tracks: list[Track], is_repeat: bool = False, stamp_ns: int | None = None
+    ) -> str:
+        entry = _Entry(number, math.nan if time is None else time, tracks, is_repeat, stamp_ns)
         if is_repeat and self._pictures and tracks == self._pictures[-1][0].tracks:
             self._pictures[-1].append(entry)
             return ""
@@ -93,11 +96,11 @@ class TrackRows:
             numbers[track_id] = np.column_stack([own[first:end], fits[0][0], fits[1][0], *speeds]).tolist()
         rows = []
         for slot, picture in zip(slots[start:stop], pictures[start:stop], strict=True):
-            for number, time, tracks, is_repeat in picture:
+            for number, time, tracks, is_repeat, stamp_ns in picture:
                 for track in tracks:
                     values = numbers[track.id][slot - first]
                     row = ROW % (number, time, track.id, track.label, *values[:5], track.state, *values[5:])
-                    rows.append(row + _ending(track, is_repeat))
+                    rows.append(row + _ending(track, is_repeat, stamp_ns))
         dropped = self._window_before(stop) if stop < len(pictures) else stop
         self._done = stop - dropped
         del pictures[:dropped]

@@ -17,7 +17,7 @@ from engine.core.camera import Camera
 from engine.core.files import blaming, understood_as
 from engine.core.frame import Frame
 from engine.errors import InputError
-from engine.sources.clock import RisingClock
+from engine.sources.clock import RisingClock, as_stamp
 from engine.sources.color_tags import as_srgb
 from engine.sources.containers import opened_container, packets_of
 from engine.sources.intrinsics import BOTH_CAMERAS, MILLIMETRES, DepthCamera, Intrinsics, Size
@@ -116,7 +116,9 @@ class AzureKinectFile(PacketFile):
 
     def _frame(self, color: av.VideoFrame, depth: av.VideoFrame, time: float) -> Frame:
         with blaming(self.name):
-            return self._lens.frame(as_srgb(color, VideoReformatter()), depth.to_ndarray(), time)
+            return self._lens.frame(as_srgb(color, VideoReformatter()), depth.to_ndarray(), time).stamped(
+                as_stamp(color.time)
+            )
 
 
 def _pose(camera: dict[str, Any]) -> np.ndarray:

@@ -1,6 +1,11 @@
 """Frame times from stamps that cannot be trusted to rise."""
 
 
+def as_stamp(seconds: float | None) -> int | None:
+    """In nanoseconds. A float holds the time since 1970 only to the microsecond."""
+    return None if seconds is None or seconds < 0 else 1000 * round(1e6 * seconds)
+
+
 class RisingClock:
     """Counts seconds from the first frame. `step` is the usual time between frames."""
 

@@ -14,6 +14,7 @@ from engine.core.frame import Frame
 from engine.core.kinect_calibration import NO_READING, SHAPE, KinectCalibration, as_calibration
 from engine.core.registration import DEPTH_SCALE
 from engine.errors import InputError
+from engine.sources.clock import as_stamp
 from engine.sources.factory import factory_calibration
 from engine.sources.source import PictureFiles
 from engine_bindings.freenect import TICKS_PER_SECOND, FactoryData
@@ -108,7 +109,9 @@ class FakenectDump(PictureFiles):
         rgb = _read_pixels(color, "u1").reshape(*SHAPE, 3)
         time = color.seconds - self._colors[0].seconds
         with blaming(depth.path):
-            return Frame.from_disparity(rgb, raw.reshape(SHAPE), self._calibration, time=time)
+            return Frame.from_disparity(rgb, raw.reshape(SHAPE), self._calibration, time=time).stamped(
+                as_stamp(color.seconds)
+            )
 
 
 def _device_calibration(path: Path) -> KinectCalibration:

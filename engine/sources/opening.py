@@ -43,7 +43,7 @@ def open_source(
     intrinsics: fx, fy, cx and cy in pixels, in place of a calibration.
     fps: gives times to pictures that have none.
     color, depth: patterns such as "left/*.jpg" that name the pictures in a folder.
-    color_topic, depth_topic: choose among those of a ROS bag. A depth or depth_topic of "none" reads colour alone.
+    color_topic, depth_topic: choose among those of ROS. A depth or depth_topic of "none" reads colour alone.
     threads: that read files ahead; with 1, a frame is read when it is asked for.
     """
     if (path is None) == (device is None):
@@ -62,7 +62,6 @@ def open_source(
     if path is None:
         from engine.sources.cameras.choice import open_camera
 
-        given.choose_only("A camera")
         return open_camera(str(device), given)
     with reading(path):
         Path(path).stat()

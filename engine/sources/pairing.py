@@ -29,6 +29,7 @@ class Shot(NamedTuple):
     color: Path
     depth: Path | None
     time: float | None = None
+    stamp_ns: int | None = None
 
 
 class Arrival[Item](NamedTuple):

@@ -12,6 +12,7 @@ from engine.core.frame import Frame
 from engine.core.kinect_calibration import KinectCalibration
 from engine.core.registration import DEPTH_SCALE
 from engine.errors import InputError
+from engine.sources.clock import as_stamp
 from engine.sources.folder_geometry import INTRINSICS, Geometry, depth_geometry
 from engine.sources.images import is_grey, read_depth, read_picture
 from engine.sources.intrinsics import Intrinsics, color_frame
@@ -20,7 +21,7 @@ from engine.sources.overrides import NO_DEPTH, Overrides
 from engine.sources.pairing import Shot, frame_numbers
 from engine.sources.record3d import Record3D
 from engine.sources.source import PictureFiles
-from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST
+from engine.sources.time_lists import COLOR_LIST, DEPTH_LIST, STAMP_LIST, read_stamp_list
 
 
 class Recording(PictureFiles):
@@ -30,7 +31,7 @@ class Recording(PictureFiles):
         phone = Record3D.find(path) if path.is_dir() else None
         if phone and given.fps is None:
             shots = phone.timed(shots)
-        self._shots, self.length = _with_times(shots, given, self.name), len(shots)
+        self._shots, self.length = _with_times(_with_stamps(shots, path), given, self.name), len(shots)
         self._notes = [phone.file] if phone else []
         self._geometry: Geometry | None
         if shots[0].depth is not None:
@@ -58,7 +59,7 @@ class Recording(PictureFiles):
             )
 
     def own_files(self) -> list[Path]:
-        notes = *self._notes, *(Path(self.name, name) for name in (COLOR_LIST, DEPTH_LIST))
+        notes = *self._notes, *(Path(self.name, name) for name in (COLOR_LIST, DEPTH_LIST, STAMP_LIST))
         pictures = (file for shot in self._shots for file in (shot.color, shot.depth) if file)
         return [*(note for note in notes if note.is_file()), *dict.fromkeys(pictures)]
 
@@ -67,7 +68,7 @@ class Recording(PictureFiles):
 
     def _read(self, shot: Shot) -> Frame:
         color, is_stored_grey = read_picture(shot.color)
-        frame = self._frame(shot, color)
+        frame = self._frame(shot, color).stamped(shot.stamp_ns)
         if is_stored_grey or (
             shot is self._shots[0] and is_grey(color, (read_picture(later.color)[0] for later in self._shots[1:]))
         ):
@@ -90,6 +91,14 @@ def _shots_at(path: Path, given: Overrides, warn: Callable[[str], None]) -> tupl
     if not given.depth:
         return [Shot(path, None)], 0
     return find_shots(path.parent, glob.escape(path.name), given.depth, warn)
+
+
+def _with_stamps(shots: list[Shot], path: Path) -> list[Shot]:
+    """Those that `engine record` saved, or else the times themselves if they are on a clock of their own."""
+    if (path / STAMP_LIST).is_file():
+        stamps = read_stamp_list(path / STAMP_LIST)
+        return [shot._replace(stamp_ns=stamps.get(shot.color)) for shot in shots]
+    return [shot._replace(stamp_ns=as_stamp(shot.time)) for shot in shots] if shots[0].time else shots
 
 
 def _with_times(shots: list[Shot], given: Overrides, name: str) -> list[Shot]:

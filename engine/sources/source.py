@@ -22,6 +22,7 @@ class Source(ABC):
     has_pictures = True
     length: int | None = None  # frames, where that is known beforehand
     calibration: str | None = None  # where the geometry comes from
+    frame_id = ""  # of its camera, as ROS names it
     warnings: tuple[str, ...] = ()  # of what was passed over or assumed; a run keeps them
     dropped: int = 0  # frames that were not handed over
     depth_scale: float | None = None  # units to the metre in which 16 bits hold every depth exactly

@@ -7,10 +7,8 @@ import numpy as np
 import open3d as o3d
 
 from engine.core.mesh import Mesh
-from engine.output.drawn_tracks import COLORS
+from engine.output.drawn_tracks import lines_in_space
 from engine.output.preview import BACKDROP, lit
-from engine.people.layout import FACE_CONTOURS
-from engine.tracks.skeleton import BODY_BONES, HAND_BONES
 from engine.tracks.track import Track
 
 Vectors, Pairs, Triples = o3d.utility.Vector3dVector, o3d.utility.Vector2iVector, o3d.utility.Vector3iVector
@@ -66,22 +64,13 @@ class Stage:
 
     def draw_joints(self, tracks: Sequence[Track], mirrored: bool) -> None:
         """Bones lie inside the flesh, so they show in a wireframe and from behind."""
-        ends, colors = [np.empty((0, 2, 3))], [np.empty((0, 3))]
-        for track in tracks:
-            for points, bones in (
-                (track.joints, HAND_BONES),
-                (track.body, BODY_BONES),
-                (track.landmarks, FACE_CONTOURS),
-            ):
-                if points is not None:
-                    ends.append(points[bones][np.isfinite(points[bones]).all(axis=(1, 2))])
-                    colors.append(np.tile(COLORS[track.label], (len(ends[-1]), 1)))
-        joints = np.concatenate(ends).reshape(-1, 3)
+        lines, colors = lines_in_space(tracks)
+        joints = lines.reshape(-1, 3)
         if len(joints) and not self._has_mesh:
             self._widen(joints)
         self._bones.points = Vectors(self._fitted(joints, mirrored))
         self._bones.lines = Pairs(np.arange(len(joints), dtype=np.int32).reshape(-1, 2))
-        self._bones.colors = Vectors(np.concatenate(colors) / 255)
+        self._bones.colors = Vectors(colors / 255)
         self._window.update_geometry(self._bones)
 
     def _widen(self, vertices: np.ndarray) -> None:

@@ -210,7 +210,7 @@ def test_each_of_many_people_has_their_own_sign_space_and_the_table_stays_readab
 
 def test_elan_gets_each_face_s_measures_with_their_gaps_and_each_tier_its_participant(run):
     write_manifest(run, settings={"joints": True})
-    rows = [f"{frame};;0;4;0,5" + ";0" * 7 + f";{frame}" for frame in (0, 1, 3)]  # as a spreadsheet saves it
+    rows = [f"{frame};;0;4;0,5" + ";0" * 7 + f";{frame};" for frame in (0, 1, 3)]  # as a spreadsheet saves it
     (run / "faces.csv").write_text("\n".join([";".join(faces_file.COLUMNS), *rows]), "utf-8-sig")
     assert run_engine("report", run).returncode == 0
     tiers = Elan.Eaf(str(run / "report/movements.eaf")).tiers.values()

@@ -87,7 +87,7 @@ def test_the_tables_hold_the_body_and_the_face_s_measures(demo):
     assert float(body[32]["world_y_m"]) == pytest.approx(field(lines[3], "face", "body_world")[32][1], abs=1e-4)
     assert (body[32]["u_px"], float(body[32]["visibility"]) < 0.5) == ("", True)
     measures = [*field(lines[3], "face", "head").values(), *field(lines[3], "face", "expression").values()]
-    assert list(map(float, table_in(out / "faces.csv")[3].values()))[4:] == pytest.approx(measures, abs=1e-4)
+    assert list(map(float, [*table_in(out / "faces.csv")[3].values()][4:-1])) == pytest.approx(measures, abs=1e-4)
 
 
 def test_pose_format_opens_draws_and_normalises_the_export(demo):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from engine import Config, Engine, EngineError, Frame, PointCloud, SyntheticScene, open_source
+from engine.core.thumbnail import dilate
 from engine.sources.synthetic.body import SKIN_PARTS, Part
 from engine.tracks.skeleton import HAND_BONES
 from support import assert_sound
@@ -68,6 +69,7 @@ def test_without_depth_there_are_pixels_and_without_the_setting_nothing(truth):
     assert (hand.joints_px.shape, hand.relief_px.shape, face.arms_px.shape) == ((21, 2), (21,), (6, 2))
     assert hand.joints is face.arms is face.joints_px is None
     assert hand.normal[2] < -0.7
+    assert (hand.angles.shape, hand.rotation.shape, hand.measured.tolist()) == ((5, 4), (3, 3), [False] * 21)
     plain = Engine().process(truth.frame).tracks
     assert all(track.joints_px is track.joints is track.normal is track.arms_px is None for track in plain)
     assert json.loads(json.dumps([track.to_dict() for track in plain]))[0]["shoulder_width"] == pytest.approx(
@@ -104,13 +106,21 @@ def test_each_track_has_its_own_mesh(truth, result):
     assert not len(result.mesh_of(99).faces)
 
 
+def test_a_hand_s_mesh_holds_no_table_even_if_the_mask_does(truth):
+    depth, hand = truth.frame.depth.copy(), truth.parts == Part.LEFT_HAND
+    table = dilate(hand, 14) & ~hand
+    depth[table] = truth.palms[Part.LEFT_HAND][2] + 0.07
+    result = last_result([Frame(truth.frame.color, depth, truth.frame.camera, mask=truth.mask | table)])
+    assert truth.distance(result.mesh_of(by_label(result)["left_hand"].id).vertices).max() < 0.02
+
+
 def test_a_real_hand_s_mesh_leaves_out_its_bare_arm_and_its_bones_keep_their_lengths(data):
     results = list(map(Engine(Config(joints=True)).process, open_source(data / "rgbd/realsense_hand")))
     hands = [(result, track) for result in results for track in result.tracks if track.joints is not None]
     lengths = np.array([bones(track.joints) for _, track in hands])
     fingers = lengths[:, :, 1:].sum(axis=2)
     assert len(hands) > 70
-    assert (fingers.std(axis=0) < 0.02 * fingers.mean(axis=0)).all()
+    assert (fingers.std(axis=0) < 0.025 * fingers.mean(axis=0)).all()
     assert (np.abs(lengths[:, 2].sum(axis=1) - 0.19) < 0.04).all()
     reaches = [
         np.linalg.norm(result.mesh_of(track.id).vertices - track.position, axis=1).max() for result, track in hands

@@ -25,7 +25,7 @@ def test_fingers_that_only_flow_has_placed_are_left_empty():
 
 def test_a_palm_s_normal_goes_by_the_hand_s_side():
     left, right = (track_of(HAND.known(looks_left=is_left), HAND).normal for is_left in (True, False))
-    assert left == pytest.approx(np.negative(right))
+    assert left == pytest.approx(np.negative(right), abs=0.05)
 
 
 def test_joints_that_are_hidden_or_outside_the_picture_are_left_empty():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.core.thumbnail import dilate
 from engine.people.parts import GUESS, LEFT, RIGHT
 from engine.tracks.tracker import Tracker
 from puppets import HandPuppet, Prop, Puppet, area_of, band, box, gap, measure, moved, placed
@@ -111,6 +112,12 @@ def test_a_palm_of_a_few_cells_moves_smoothly(tracker):
 def test_a_hand_at_the_cheek_touches_it_unless_it_is_before_it(tracker, depth, state):
     hand = HandPuppet((190, 70), 32, depth)
     assert states(measure(tracker, [PERSON, hand], [PERSON, hand])) == [state] * 2
+
+
+def test_cells_without_readings_between_a_hand_and_a_face_are_no_contact(tracker):
+    person, hand = Puppet(), HandPuppet((185, 60), depth=0.83)
+    shadow = Prop(dilate(area_of(hand), 5), depth=0)
+    assert {track.state for track in measure(tracker, [person, shadow, hand], [person, hand]).tracks} == {"seen"}
 
 
 def test_hands_do_not_touch_because_their_bare_arms_do(tracker):

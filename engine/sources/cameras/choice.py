@@ -28,11 +28,18 @@ def _either_kinect(name: str, which: int | str, given: Overrides) -> LiveCamera:
             raise DeviceError(f"{second} As for a Kinect v1: {first}") from second
 
 
+def _ros(name: str, which: int | str, given: Overrides) -> LiveCamera:
+    from engine.sources.cameras.ros import RosCamera  # its message types are slow to load
+
+    return RosCamera(name, which, given)
+
+
 CAMERAS: dict[str, Callable[[str, int | str, Overrides], LiveCamera]] = {
     "kinect": _either_kinect,
     "kinect1": KinectCamera,
     "kinect2": Kinect2Camera,
     "realsense": RealSenseCamera,
+    "ros": _ros,
     "webcam": Webcam,
 }
 
@@ -42,6 +49,7 @@ def open_camera(name: str, given: Overrides) -> LiveCamera:
     if kind.lower() not in CAMERAS:
         raise InputError(f"The device {name!r} is not supported. Use one of {', '.join(CAMERAS)}.")
     given.keep_clock("A camera")
+    given.choose_only("A camera", *("color_topic", "depth_topic") * (kind.lower() == "ros"))
     is_index = which.isdecimal() and len(which) <= LONGEST_INDEX
     with driving():
         return CAMERAS[kind.lower()](name, int(which) if is_index else which or 0, given)

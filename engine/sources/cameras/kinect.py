@@ -49,7 +49,7 @@ class KinectCamera(LiveCamera):
             if abs(ticks_between(color_ticks, depth_ticks)) <= SAME_MOMENT * TICKS_PER_SECOND:
                 self._waiting.clear()
                 self._ticks += (color_ticks - self._ticks) % 2**32
-                self._captures.put((self._ticks / TICKS_PER_SECOND, partial(self._frame, color, raw)))
+                self._arrived(partial(self._frame, color, raw), self._ticks / TICKS_PER_SECOND)
 
     def _frame(self, color: np.ndarray, raw: np.ndarray, time: float) -> Frame:
         return Frame.from_disparity(color, raw, self._calibration, time=time)

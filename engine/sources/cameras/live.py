@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
-from time import perf_counter
+from time import perf_counter, time_ns
 
 from engine.core.concurrency import LatestItem
 from engine.core.frame import Frame
@@ -14,8 +14,9 @@ from engine_bindings.errors import DriverError
 
 PATIENCE = 5.0  # seconds without a frame
 
-# A time on the camera's clock, and what makes the frame for a given time. Dropped frames are never made.
-Capture = tuple[float, Callable[[float], Frame]]
+# A time on the camera's clock, the Unix nanosecond of arrival, and what makes the frame for a given time. Dropped
+# frames are never made.
+Capture = tuple[float, int, Callable[[float], Frame]]
 
 
 @contextmanager
@@ -43,28 +44,34 @@ class LiveCamera(Source):
 
     @abstractmethod
     def _poll(self) -> bool:
-        """Wait a moment, and put what has come into `_captures`. False once the camera is gone."""
+        """Wait a moment, and pass what has come to `_arrived`. False once the camera is gone."""
 
-    def _arrived(self, make_frame: Callable[[float], Frame]) -> None:
-        """For a camera that tells no time. On Windows `monotonic` steps by 15.6 ms."""
-        self._captures.put((perf_counter(), make_frame))
+    def _arrived(self, make_frame: Callable[[float], Frame], time: float | None = None) -> None:
+        """A camera that tells no time gets the host's. On Windows `monotonic` steps by 15.6 ms."""
+        self._captures.put((perf_counter() if time is None else time, time_ns(), make_frame))
+
+    def _lost(self) -> int:
+        return self._captures.dropped
+
+    def _silence(self, cause: str) -> Exception:
+        return DeviceError(
+            f"The camera {self.name} has stopped sending frames{cause}. Check its USB cable and its power supply."
+        )
 
     def __iter__(self) -> Iterator[Frame]:
         if self._thread.ident is None and not self._stop.is_set():
             self._thread.start()
         while not self._stop.is_set() and (capture := self._captures.take(PATIENCE)):
-            time, make_frame = capture
+            time, arrival, make_frame = capture
             if self._start is None:
-                self._start, self._unwanted = time, self._captures.dropped
-            self.dropped = self._captures.dropped - self._unwanted
+                self._start, self._unwanted = time, self._lost()
+            self.dropped = self._lost() - self._unwanted
             with driving():
                 frame = make_frame(time - self._start)
-            yield frame
+            yield frame.stamped(arrival) if frame.stamp_ns is None else frame
         if not self._stop.is_set() and not (self.may_end and self._captures.ended and self._start is not None):
             cause = f" ({str(self._failure).rstrip('.')})" if self._failure else ""
-            raise DeviceError(
-                f"The camera {self.name} has stopped sending frames{cause}. Check its USB cable and its power supply."
-            ) from self._failure
+            raise self._silence(cause) from self._failure
 
     def sample(self) -> Frame:
         """A frame to prepare with. The take, with its clock and its count of dropped frames, begins at the next."""

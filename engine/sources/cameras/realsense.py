@@ -12,6 +12,7 @@ from engine.core.files import blaming
 from engine.core.frame import Frame
 from engine.errors import InputError
 from engine.sources.cameras.live import LiveCamera, driving
+from engine.sources.clock import as_stamp
 from engine.sources.intrinsics import Intrinsics
 from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
@@ -48,7 +49,7 @@ class RealSenseCamera(LiveCamera):
 
     def _poll(self) -> bool:
         if shot := self._stream.poll():
-            self._captures.put((shot.time, partial(_frame, shot, self._scale, self._given)))
+            self._arrived(partial(_frame, shot, self._scale, self._given), shot.time)
         return True
 
 
@@ -85,7 +86,7 @@ class RealSenseFile(StreamFile):
                     with blaming(self.name):
                         frame = _frame(shot, self._scale, self._given, shot.time - start)
                     self.dropped = recording.pairing.unpaired
-                    yield frame
+                    yield frame.stamped(as_stamp(shot.time))
             self.dropped = recording.pairing.unpaired
             if start is None:
                 raise UnusableStreamsError("no colour and depth picture share a moment")

@@ -1,6 +1,7 @@
 """The topics and messages of a bag of either version."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -31,11 +32,35 @@ def standard_types(is_ros1: bool) -> Any:
     return store
 
 
-class Bag:
+type Message = tuple[str, int, Any]  # its topic, the nanosecond at which it was received, and itself
+
+
+class Topics(ABC):
+    """What a bag and a live graph have in common."""
+
+    name: str
+    types: dict[str, str]  # by topic
+    alignment = "Give"  # how the advice on depth that is not aligned begins
+
+    @abstractmethod
+    def count(self, topic: str) -> int: ...
+
+    @abstractmethod
+    def messages(self, topics: Collection[str], until: float | None = None) -> Iterator[Message]:
+        """`until` is in seconds from the start."""
+
+    def topics(self, *types: str) -> list[str]:
+        return sorted(topic for topic, kind in self.types.items() if kind in types)
+
+    def first(self, topic: str) -> Any:
+        return next((message for _, _, message in self.messages([topic])), None)
+
+
+class Bag(Topics):
     """Only standard messages are read, so their standard definitions serve, whatever others the bag holds."""
 
     def __init__(self, path: Path, reader: Any) -> None:
-        self.path, self._reader = path, reader
+        self.path, self.name, self._reader = path, str(path), reader
         self._connections = [connection for connection in reader.connections if connection.msgcount]
         self.types = {link.topic: RENAMED.get(link.msgtype, link.msgtype) for link in self._connections}
         self.start, self.seconds = reader.start_time / 1e9, reader.duration / 1e9
@@ -53,14 +78,10 @@ class Bag:
                 f"that SDK and {AS_PICTURES}, or record through Orbbec's ROS driver."
             )
 
-    def topics(self, *types: str) -> list[str]:
-        return sorted(topic for topic, kind in self.types.items() if kind in types)
-
     def count(self, topic: str) -> int:
         return sum(link.msgcount for link in self._connections if link.topic == topic)
 
-    def messages(self, topics: Collection[str], until: float | None = None) -> Iterator[tuple[str, int, Any]]:
-        """Each with its topic and the nanosecond at which it was recorded. `until` is in seconds from the start."""
+    def messages(self, topics: Collection[str], until: float | None = None) -> Iterator[Message]:
         if not (links := [link for link in self._connections if link.topic in topics]):
             return  # to the reader, none means all
         is_ros1 = isinstance(self._reader, rosbag1.Reader)
@@ -78,9 +99,6 @@ class Bag:
                         "If not, copy the bag again."
                     ) from error
                 yield link.topic, recorded, message
-
-    def first(self, topic: str) -> Any:
-        return next((message for _, _, message in self.messages([topic])), None)
 
 
 def _is_ros1(path: Path) -> bool:

@@ -10,15 +10,15 @@ from engine.errors import InputError
 from engine.sources.calibration_files import USABLE, intrinsics_in
 from engine.sources.intrinsics import BOTH_CAMERAS, DepthCamera, Intrinsics
 from engine.sources.overrides import NO_DEPTH, Overrides
-from engine.sources.ros.bag import TRANSFORMS, Bag
+from engine.sources.ros.bag import TRANSFORMS, Topics
 from engine.sources.ros.topics import ALIGNED, Topic, frame_of
 
 INFO = "sensor_msgs/msg/CameraInfo"
 TF_WAIT = 5  # seconds within which a driver that repeats its transforms has sent them
 
 
-def bag_geometry(bag: Bag, color: Topic, depth: Topic | None, given: Overrides) -> Intrinsics | None:
-    name = str(bag.path)
+def bag_geometry(bag: Topics, color: Topic, depth: Topic | None, given: Overrides) -> Intrinsics | None:
+    name = bag.name
     if depth is None:
         return given.color_lens(name) or _lens_of(bag, color)
     is_aligned = depth.is_aligned_to(color) or (ALIGNED.search(depth.name) and not depth.is_named_unaligned)
@@ -36,7 +36,7 @@ def bag_geometry(bag: Bag, color: Topic, depth: Topic | None, given: Overrides) 
     return given.applied_to(lens)
 
 
-def _other_grid(bag: Bag, color: Topic, depth: Topic, lens: Intrinsics, given: Overrides) -> DepthCamera | None:
+def _other_grid(bag: Topics, color: Topic, depth: Topic, lens: Intrinsics, given: Overrides) -> DepthCamera | None:
     """Aligned depth may be rectified where colour is raw, or the reverse. Those are two grids of one camera."""
     is_raw = "raw" in depth.base.rpartition("/")[2] and not depth.is_rectified
     if not (is_raw if color.is_rectified else depth.is_rectified) or (given.calibration and not lens.is_distorted):
@@ -49,11 +49,11 @@ def _other_grid(bag: Bag, color: Topic, depth: Topic, lens: Intrinsics, given: O
     turn = found[1]["r"].reshape(3, 3) if found[1]["r"].any() else np.eye(3)  # from raw to rectified
     if not (own.is_distorted or lens.is_distorted) and own.camera == lens.camera and np.allclose(turn, np.eye(3)):
         return None
-    with understood_as(f"{found[0]} in {bag.path}", USABLE):
+    with understood_as(f"{found[0]} in {bag.name}", USABLE):
         return DepthCamera(own, turn.T if depth.is_rectified else turn, np.zeros(3))
 
 
-def _depth_camera(bag: Bag, color: Topic, depth: Topic) -> DepthCamera | None:
+def _depth_camera(bag: Topics, color: Topic, depth: Topic) -> DepthCamera | None:
     lens, color_lens = _lens_of(bag, depth), _lens_of(bag, color)
     pose = _pose_between(bag, depth.frame, color.frame)
     # A driver that aligns depth gives it the colour camera's intrinsics, and a converted folder has no second camera.
@@ -66,19 +66,19 @@ def _depth_camera(bag: Bag, color: Topic, depth: Topic) -> DepthCamera | None:
     if lens is None or pose is None:
         lack = "its camera_info" if lens is None else f"a transform from {depth.frame!r} to {color.frame!r}"
         raise InputError(
-            f"{depth.name} in {bag.path} is not aligned to {color.name}, and the bag lacks {lack}. Give "
+            f"{depth.name} in {bag.name} is not aligned to {color.name}, and it lacks {lack}. {bag.alignment} "
             f"{BOTH_CAMERAS}, or --depth-topic {NO_DEPTH} to read colour alone."
         )
-    with understood_as(f"The transform from {depth.frame} to {color.frame} in {bag.path}", "a camera's pose"):
+    with understood_as(f"The transform from {depth.frame} to {color.frame} in {bag.name}", "a camera's pose"):
         return DepthCamera(lens, pose[:3, :3], pose[:3, 3])
 
 
-def _lens_of(bag: Bag, topic: Topic) -> Intrinsics | None:
+def _lens_of(bag: Topics, topic: Topic) -> Intrinsics | None:
     found = _info_of(bag, topic)
     return found and _lens_in(bag, *found, topic.is_rectified)
 
 
-def _info_of(bag: Bag, topic: Topic, by_frame: bool = True) -> tuple[str, dict[str, Any]] | None:
+def _info_of(bag: Topics, topic: Topic, by_frame: bool = True) -> tuple[str, dict[str, Any]] | None:
     """By ROS's convention camera_info lies beside its pictures. Where it does not, it has their frame."""
     names = bag.topics(INFO)
     usual = [f"{place}/camera_info" for place in (topic.base, topic.base.rpartition("/")[0])]
@@ -89,7 +89,7 @@ def _info_of(bag: Bag, topic: Topic, by_frame: bool = True) -> tuple[str, dict[s
     return None
 
 
-def _lens_in(bag: Bag, origin: str, info: dict[str, Any], is_rectified: bool) -> Intrinsics | None:
+def _lens_in(bag: Topics, origin: str, info: dict[str, Any], is_rectified: bool) -> Intrinsics | None:
     fields = {name: info[name] for name in ("width", "height", "binning_x", "binning_y")} | {"roi": vars(info["roi"])}
     if is_rectified and info["p"].any():
         fields["k"] = info["p"].tolist()
@@ -97,11 +97,11 @@ def _lens_in(bag: Bag, origin: str, info: dict[str, Any], is_rectified: bool) ->
         fields |= {"k": info["k"].tolist(), "d": info["d"].tolist(), "distortion_model": info["distortion_model"]}
     else:
         return None
-    with understood_as(f"{origin} in {bag.path}", USABLE):
+    with understood_as(f"{origin} in {bag.name}", USABLE):
         return intrinsics_in(fields, origin)
 
 
-def _pose_between(bag: Bag, source: str, target: str) -> np.ndarray | None:
+def _pose_between(bag: Topics, source: str, target: str) -> np.ndarray | None:
     """The (4, 4) matrix that takes points from one frame to the other."""
     parents: dict[str, tuple[str, np.ndarray]] = {}
     for is_static in (True, False):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from engine.errors import InputError
 from engine.sources.overrides import NO_DEPTH
-from engine.sources.ros.bag import Bag
+from engine.sources.ros.bag import Topics
 from engine.sources.ros.pictures import COLOR, COMPRESSED, DEPTH, GREYED_BAYER, IMAGE, encoding_of
 
 TRANSPORT = re.compile(r"/compressed(Depth)?$")
@@ -39,7 +39,7 @@ def frame_of(message: Any) -> str:
     return str(message.header.frame_id).lstrip("/")
 
 
-def choose_topics(bag: Bag, color_name: str | None, depth_name: str | None) -> tuple[Topic, Topic | None]:
+def choose_topics(bag: Topics, color_name: str | None, depth_name: str | None) -> tuple[Topic, Topic | None]:
     firsts = {name: bag.first(name) for name in bag.topics(IMAGE, COMPRESSED)}
     topics = [Topic(name, encoding_of(first), frame_of(first)) for name, first in firsts.items() if first]
     colors, depths = ([topic for topic in topics if topic.encoding in known] for known in (COLOR, DEPTH))
@@ -48,7 +48,7 @@ def choose_topics(bag: Bag, color_name: str | None, depth_name: str | None) -> t
         is_greyed = any(topic.encoding == GREYED_BAYER for topic in topics)
         remedy = "the raw Bayer topic" if is_greyed else "the colour camera's Image or CompressedImage topic"
         raise InputError(
-            f"{bag.path} has no topic of colour pictures that can be read; it holds {', '.join(held)}. Record {remedy}."
+            f"{bag.name} has no topic of colour pictures that can be read; it holds {', '.join(held)}. Record {remedy}."
         )
     color = _named(bag, colors, color_name, "--color-topic") if color_name else _only(bag, colors, "--color-topic")
     if depth_name:
@@ -56,7 +56,7 @@ def choose_topics(bag: Bag, color_name: str | None, depth_name: str | None) -> t
     depths = [topic for topic in depths if _looks_like_depth(topic)]
     if not depths and (unread := [t for t in topics if "depth" in t.name and t.encoding not in COLOR | DEPTH]):
         raise InputError(
-            f"{unread[0].name} in {bag.path} is {unread[0].encoding}, which holds no distances. Record depth raw or as "
+            f"{unread[0].name} in {bag.name} is {unread[0].encoding}, which holds no distances. Record depth raw or as "
             f"compressedDepth, or add --depth-topic {NO_DEPTH} to read colour alone."
         )
     aligned = [topic for topic in depths if topic.is_aligned_to(color)]
@@ -69,20 +69,20 @@ def _looks_like_depth(topic: Topic) -> bool:
     return not NOT_DEPTH.search(name) and (topic.encoding != "mono16" or "depth" in name)
 
 
-def _only(bag: Bag, topics: list[Topic], option: str) -> Topic:
+def _only(bag: Topics, topics: list[Topic], option: str) -> Topic:
     """Of one stream in several transports, the one that has the most pictures, or else the raw one."""
     if len({topic.base for topic in topics}) > 1:
         stream, names = "depth" if "depth" in option else "colour", ", ".join(topic.name for topic in topics)
-        raise InputError(f"{bag.path} has several {stream} topics: {names}. Choose one with {option}.")
+        raise InputError(f"{bag.name} has several {stream} topics: {names}. Choose one with {option}.")
     return max(topics, key=lambda topic: bag.count(topic.name) * (1.1 if topic.name == topic.base else 1))
 
 
-def _named(bag: Bag, topics: list[Topic], name: str, option: str) -> Topic:
+def _named(bag: Topics, topics: list[Topic], name: str, option: str) -> Topic:
     wanted = name.strip("/")
     named = [topic for topic in topics if topic.name.strip("/") == wanted]
     if not (named := named or [topic for topic in topics if topic.base.strip("/") == wanted]):
         raise InputError(
-            f"{bag.path} has no topic {name} with pictures for {option}. "
+            f"{bag.name} has no topic {name} with pictures for {option}. "
             f"Give one of: {', '.join(topic.name for topic in topics) or NO_DEPTH}."
         )
     return named[0]
