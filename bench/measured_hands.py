@@ -40,7 +40,7 @@ def flipped(frame):
 
 
 def looked_up(hand, frame):
-    """Each joint takes the depth at its pixel, unless that is far from where the network's shape and the rest put it."""
+    """Each joint takes the depth at its pixel, unless the network's shape and the other joints gainsay it."""
     pixels, shape = np.array(hand["pixels"])[:, :2], np.array(hand["metres"])[:, 2]
     readings = np.full(21, np.nan)
     for at, (u, v) in enumerate(np.rint(pixels).astype(int).clip(-PATCH - 1)):
