@@ -1,11 +1,10 @@
 """The way from a frame to its result."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -15,9 +14,10 @@ import numpy as np
 from engine.backends import select_backend
 from engine.backends.auto import AutoBackend
 from engine.config import Config
+from engine.conveyor import Conveyor
 from engine.core.files import StrPath
 from engine.core.frame import Frame, as_stack
-from engine.core.lookahead import LOOKAHEAD, Held, bytes_of, check_lookahead, until_failure
+from engine.core.lookahead import LOOKAHEAD, check_lookahead, until_failure
 from engine.core.point_cloud import PointCloud
 from engine.core.turns import Turns
 from engine.core.workers import Workers
@@ -26,7 +26,7 @@ from engine.people.networks import Networks
 from engine.people.weights import hashes
 from engine.result import CloudResult, Result
 from engine.skin.model import SkinModel
-from engine.take import Job, Take
+from engine.take import Take
 from engine.verdicts import Workload, may_have_gpu, verdict_on
 from engine.warmup import GROUPS, compile_registration, groups_for, rehearse, tiny_frames
 
@@ -76,51 +76,36 @@ class Engine:
         return self._results(frames, 0 if getattr(frames, "is_live", False) else lookahead)
 
     def _results(self, frames: Iterable[Frame | PointCloud], lookahead: float) -> Generator[Result, None, None]:
-        held, take, failure = Held[Job](), self._take, None
+        conveyor, failure = Conveyor(self._take, self._backend, self._workers, lookahead), None
         try:
             for item in until_failure(frames):
                 if isinstance(item, BaseException):
                     failure = item
                 elif isinstance(item, Frame):
-                    take = take if held else self._take
-                    yield from self._taking(item, take, held, lookahead)
+                    self._turns.check_idle()
+                    if not conveyor.held:
+                        self._check_nothing_held()
+                        conveyor.take, self._take.held = self._take, conveyor.held
+                    yield from self._unless_reset(conveyor, conveyor.add(item, self._place))
                 else:
-                    yield from self._released(take, held, bool)
-                    yield self.process(item)
-            yield from self._released(take, held, bool)
+                    yield from self._unless_reset(conveyor, conveyor.flush())
+                    if not conveyor.failure:
+                        yield self.process(item)
+                if conveyor.failure:
+                    break
+            yield from self._unless_reset(conveyor, conveyor.flush())
         finally:
-            take.drop(held)
-        if failure:
+            conveyor.drop()
+        if failure := conveyor.failure or failure:
             raise failure
 
-    def _taking(self, frame: Frame, take: Take, held: Held[Job], lookahead: float) -> Generator[Result, None, None]:
-        """The results that are due before this frame, and with it."""
-        self._turns.check_idle()
-        if not held:
-            self._check_nothing_held()
-        time, take.held = take.clock.tick(frame.time), held
-        yield from self._released(take, held, lambda held: not held.has_room(time, frame, lookahead))
-        try:
-            self._place(frame)
-            job = take.find_people(take.enter(frame, time, is_next=not held))
-        except Exception:
-            yield from self._released(take, held, bool)
-            raise
-        held.append((job, time, bytes_of(frame)))
-        kept = bool(lookahead) and self.backend == "cuda"  # for the card to work on while the host has the one before
-        yield from self._released(
-            take, held, lambda held: held.is_due(lookahead) if job.has_people else len(held) > kept
-        )
-
-    def _released(
-        self, take: Take, held: Held[Job], is_due: Callable[[Held[Job]], bool]
-    ) -> Generator[Result, None, None]:
-        while held and is_due(held):
-            if take is not self._take:
+    def _unless_reset(self, conveyor: Conveyor, results: Iterator[Result]) -> Iterator[Result]:
+        while True:
+            if conveyor.held and conveyor.take is not self._take:
                 raise InputError("reset() dropped the frames that results() held. Call results() again.")
-            for job, _, _ in islice(held, 2 if self.backend == "cuda" else 0):
-                take.upload(job)
-            yield take.finish(held.popleft()[0])
+            if (result := next(results, None)) is None:
+                return
+            yield result
 
     def _check_nothing_held(self) -> None:
         if self._take.held:

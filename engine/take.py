@@ -24,7 +24,7 @@ from engine.people.parts import People
 from engine.people.stage import PeopleStage
 from engine.result import Result
 from engine.skin.model import SkinModel
-from engine.skin.segmenter import Segmenter
+from engine.skin.segmenter import Segmenter, Skin
 from engine.tracks.tracker import Tracker
 from engine.verdicts import Verdict
 
@@ -38,6 +38,14 @@ class Job:
     timings: dict[str, float]
     pixels: Pixels | None = None  # once it is in the backend
     has_people: bool = False  # the people stage has had it
+    is_decided: bool = False  # and has given its answer
+    people: People | None = None
+    skin: Skin | None = None
+    failure: Exception | None = None  # of a stage that ran before its turn
+
+    @property
+    def is_repeat(self) -> bool:
+        return bool(self.people and self.people.is_repeat)
 
 
 class Take:
@@ -46,7 +54,7 @@ class Take:
     ) -> None:
         self._config, self._backend, self._workers, self._networks = config, backend, workers, networks
         self.adapts = config.adapt and model.is_default()  # another may be for gloves
-        self.segmenter = Segmenter(backend, workers.another(), model, config.threshold, config.depth_range)
+        self.segmenter = Segmenter(backend, workers, model, config.threshold, config.depth_range)
         self._model, self._mesher = model, Mesher(config.nodes, config.seed)
         self._tracker = Tracker(config.mirrored, config.joints, config.mask)
         self.data_check, self.clock, self.held = DataCheck(config.depth_range), Clock(), Held[Job]()
@@ -83,54 +91,78 @@ class Take:
         return job.pixels
 
     def find_people(self, job: Job) -> Job:
-        if self._config.tracks or self._adapts_to(job.thumbnail.frame):
+        if self._has_people(job.thumbnail.frame):
             with timing(job.timings, "people"):
                 if self._people is None:
                     inference = partial(Inference, self._networks())
-                    self._people = PeopleStage(inference, self._workers, self._config.joints)
+                    self._people = PeopleStage(inference, self._workers, self._config.joints, self._config.mask)
                 self._people.push(job.thumbnail, job.time)
             job.has_people = True
         return job
 
+    def is_decided(self, job: Job) -> bool:
+        return job.is_decided or not self._has_people(job.thumbnail.frame)
+
+    def decide(self, job: Job) -> None:
+        """Who is in the frame, by all that the people stage has seen so far. Jobs come in order."""
+        if job.is_decided:
+            return
+        thumbnail, job.is_decided = job.thumbnail, True
+        with timing(job.timings, "people"):
+            job.people = people = self._people.pop() if job.has_people and self._people else None
+            if thumbnail.frame.mask is None and not (people and people.is_repeat):
+                self.data_check.look(thumbnail, people, None if self.adapts else self.segmenter.is_skin_colored)
+                job.people = people and within_range(people, thumbnail, self._config.depth_range)
+
+    def segment(self, job: Job) -> None:
+        self.decide(job)
+        if job.failure:
+            self._last = None
+            raise job.failure
+        if not (job.skin or (job.is_repeat and self._last)) and (pixels := self.upload(job)) is not None:
+            with timing(job.timings, "mask"):
+                pixels.expect(self._mesher.forecast)
+                people = job.people if self._adapts_to(job.thumbnail.frame) else None
+                job.skin = self.segmenter.finish(pixels, job.thumbnail, people)
+
+    def segment_early(self, job: Job) -> None:
+        """Beside the frame before it. A failure waits for this one's turn."""
+        try:
+            self.decide(job)
+            if not job.is_repeat:
+                self.segment(job)
+        except Exception as error:
+            job.failure = error
+
     def finish(self, job: Job) -> Result:
-        thumbnail, frame, timings, config = job.thumbnail, job.thumbnail.frame, job.timings, self._config
-        last, self._last = self._last, None  # should a stage fail, there is nothing to repeat
-        with timing(timings, "people"):
-            people = self._people_in(job)
-        if last and people and people.is_repeat:
+        frame, timings, config = job.thumbnail.frame, job.timings, self._config
+        try:
+            self.segment(job)
+        finally:
+            last, self._last = self._last, None  # should a stage fail, there is nothing to repeat
+        if last and job.is_repeat:
             self._last = last
             return last.repeated(frame, timings)
-        mask, mesh, model, tracks = None, Mesh.empty(), self._model, None
-        if (pixels := self.upload(job)) is not None:
-            with timing(timings, "mask"):
-                pixels.expect(self._mesher.forecast)
-                skin = self.segmenter.finish(pixels, thumbnail, people if self._adapts_to(frame) else None)
-            mask, model = skin.mask, skin.model
-            if config.mesh:
-                with timing(timings, "mesh"):
-                    mesh = self._mesher.update(skin.pixels, frame, skin.people and Focus.on(skin.people, skin.mask))
+        skin, people, mesh, tracks = job.skin, job.people, Mesh.empty(), None
+        if skin and config.mesh:
+            with timing(timings, "mesh"):
+                mesh = self._mesher.update(skin.pixels, frame, skin.people and Focus.on(skin.people, skin.mask))
         if config.tracks and people:
             with timing(timings, "tracks"):
-                tracks = self._tracker.measure(thumbnail, people, mask)
-        if mask is None or not config.mask:
-            mask = np.zeros(frame.color.shape[:2], bool)
-        result = Result(frame, mask, mesh, tracks, model, self._backend, timings)
+                tracks = self._tracker.measure(job.thumbnail, people, skin.mask if skin else None)
+        mask = skin.mask if skin and config.mask else np.zeros(frame.color.shape[:2], bool)
+        result = Result(frame, mask, mesh, tracks, skin.model if skin else self._model, self._backend, timings)
         result.is_cut = bool(people and people.is_cut)
         self._last = people and result.repeated(frame, timings)
         return result
 
-    def drop(self, held: Held[Job]) -> None:
-        while held:
-            if held.popleft()[0].has_people and self._people:
-                self._people.pop()
-            self._last = None
+    def drop(self, job: Job) -> None:
+        if job.has_people and not job.is_decided and self._people:
+            self._people.pop()
+        self._last = None
 
-    def _people_in(self, job: Job) -> People | None:
-        thumbnail, people = job.thumbnail, self._people.pop() if job.has_people and self._people else None
-        if thumbnail.frame.mask is not None or (people and people.is_repeat):
-            return people
-        self.data_check.look(thumbnail, people, None if self.adapts else self.segmenter.is_skin_colored)
-        return people and within_range(people, thumbnail, self._config.depth_range)
+    def _has_people(self, frame: Frame) -> bool:
+        return self._config.tracks or self._adapts_to(frame)
 
     def _needs_skin(self, frame: Frame) -> bool:
         """Only the mask tells which readings are a hand's."""

@@ -256,7 +256,7 @@ class Sight:
         found = [found for found in (each.detection(detector) for each in shown) if found.score > detector.least_score]
         return found[:1] if detector is BODIES else found  # like the real one, it attends to one person
 
-    def body(self, crop):
+    def body(self, crop, outlined=None):
         self.asked.append("body")
         one = nearest(self.puppets(Puppet), lambda one: one.joints[joint.MIDDLE], crop, 0.12)
         return (one or Puppet(presence=0)).body()

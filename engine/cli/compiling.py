@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from numba.core import event
 
@@ -59,6 +60,8 @@ def warm_up(engine: Engine, has_pictures: bool = True, camera: LiveCamera | None
         with compile_notice():
             engine.process(PointCloud(np.random.default_rng(0).random((100, 3))))
         return
+    if engine.config.tracks or engine.config.adapt:
+        cv2.setNumThreads(1)  # after each small crop its idle threads would spin, on the cores that the networks need
     engine.load_networks()
     groups = [] if engine.backend == "cuda" else groups_for(engine.config)
 

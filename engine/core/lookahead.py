@@ -33,10 +33,14 @@ class Clock:
 class Held[Item](deque[tuple[Item, float, int]]):
     """Items with their frames' times and bytes, oldest first."""
 
-    def has_room(self, time: float, frame: Frame, lookahead: float) -> bool:
-        """For a frame that the oldest would then be decided with."""
-        fits = bytes_of(frame) + sum(size for _, _, size in self) <= MOST_BYTES
-        return not self or (fits and time - self[0][1] <= lookahead + ROUNDING)
+    def count_due(self, time: float, frame: Frame, lookahead: float, or_with_it: bool) -> int:
+        """How many are too old to wait for this frame, or must make room for it."""
+        excess = bytes_of(frame) + sum(size for _, _, size in self) - MOST_BYTES
+        for count, (_, then, size) in enumerate(self):
+            if excess <= 0 and time - then < lookahead + (-ROUNDING if or_with_it else ROUNDING):
+                return count
+            excess -= size
+        return len(self)
 
     def is_due(self, lookahead: float) -> bool:
         return bool(self) and self[-1][1] - self[0][1] >= lookahead - ROUNDING

@@ -15,10 +15,6 @@ class Workers:
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
-    def another(self) -> "Workers":
-        """As many threads again, so that short jobs need not queue behind long ones."""
-        return Workers(self._threads)
-
     def run(self, kernel: Callable[..., Any], count: int, grain: int, *arguments: Any) -> None:
         """Cover range(count) with calls of kernel(*arguments, start, stop), of at least `grain` each."""
         chunks = min(self._threads, count // grain)
@@ -40,6 +36,6 @@ class Workers:
 
     def _submit[Value](self, job: Callable[[], Value]) -> Future[Value]:
         if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
-            self._pool = ThreadPoolExecutor(self._threads - 1, "engine")
+            self._pool = ThreadPoolExecutor(self._threads, "engine")  # the caller often only waits
             self._process = os.getpid()
         return self._pool.submit(job)

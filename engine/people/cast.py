@@ -23,6 +23,7 @@ class Member:
     looks: np.ndarray
     seen: float  # the times of their last keyframe that found them, and of their last
     tried: float
+    outlined: float  # and of the last that gave their silhouette
 
 
 class Cast:
@@ -57,7 +58,7 @@ class Cast:
         for person, own in zip(persons, looks, strict=True):
             person = _caught_up(person, then, now)
             motion = Estimate.first(_reading(person), SWAY * person.face.width)
-            self.members.append(Member(person, motion, own, then.time, then.time))
+            self.members.append(Member(person, motion, own, then.time, then.time, then.time))
         return persons
 
     def correct(self, member: Member, seen: Person | None, then: Moment, now: Moment) -> Person | None:

@@ -28,8 +28,8 @@ class Inference:
     def recropped(self, rough: Crop, without: Sequence[HandPose] = ()) -> Crop:
         return joint.recropped(self._networks, self.picture, rough, partial(retouch, without))
 
-    def body(self, crop: Crop) -> BodyPose:
-        return joint.body_pose(self._networks, self.picture, crop, partial(retouch, ()))
+    def body(self, crop: Crop, outlined: BodyPose | None = None) -> BodyPose:
+        return joint.body_pose(self._networks, self.picture, crop, partial(retouch, ()), outlined)
 
     def face(self, crop: Crop) -> FacePose:
         return joint.face_pose(self._networks, self.picture, crop, partial(retouch, ()))

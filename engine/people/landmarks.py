@@ -9,7 +9,7 @@ from engine.core.arrays import logistic
 from engine.people import weights
 from engine.people.crops import Crop, Retouch, length
 from engine.people.detectors import Detection
-from engine.people.networks import Networks
+from engine.people.networks import BODY_JOINTS, Networks
 
 BODY_SIZE, FACE_SIZE, HAND_SIZE, HAND_CROP_SIZE, FIGURES_SIZE = 256, 192, 224, 256, 256
 PRESENT = 0.5  # what a network must say of something that was expected there
@@ -38,7 +38,7 @@ class BodyPose(NamedTuple):
     joints: np.ndarray  # (35, 2) pixels
     visibility: np.ndarray  # (35,) from 0 to 1
     silhouette: np.ndarray  # (256, 256) log-odds, in the crop
-    crop: Crop
+    crop: Crop  # of the silhouette
     relief: np.ndarray  # (35,) how far each joint is behind the hips, in pixels
     world: np.ndarray  # (35, 3) metres from the hips along the camera's axes, as if the body were of a usual size
 
@@ -66,12 +66,17 @@ class HandPose(NamedTuple):
     relief: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, in pixels
 
 
-def body_pose(networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None) -> BodyPose:
-    rows, presence, silhouette, heat, world = networks.run(weights.BODY, crop.cut(picture, BODY_SIZE, retouch=retouch))
+def body_pose(
+    networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None, outlined: BodyPose | None = None
+) -> BodyPose:
+    """Given an earlier pose that is `outlined`, its silhouette is kept, which saves time."""
+    name = BODY_JOINTS if outlined else weights.BODY
+    rows, presence, *silhouette, heat, world = networks.run(name, crop.cut(picture, BODY_SIZE, retouch=retouch))
+    outline = (outlined.silhouette, outlined.crop) if outlined else (silhouette[0][..., 0], crop)
     rows = rows.reshape(-1, 5)[: RIM + 1]
     joints = crop.place(_refined(rows[:, :2], heat), BODY_SIZE)
     relief, world = rows[:, 2] * (crop.side / BODY_SIZE), crop.turned(world.reshape(-1, 3)[: RIM + 1])
-    return BodyPose(float(presence[0]), joints, logistic(rows[:, 3]), silhouette[..., 0], crop, relief, world)
+    return BodyPose(float(presence[0]), joints, logistic(rows[:, 3]), *outline, relief, world)
 
 
 def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Running the networks, on LiteRT."""
 
 import os
+import struct
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,9 +14,13 @@ import numpy as np
 from engine.core.files import StrPath
 from engine.errors import WeightsError
 from engine.people.eight_bits import in_eight_bits
-from engine.people.weights import BODY_DETECTOR, FACE_DETECTOR, HAND, HAND_CROP, LITE_HAND, load_weights
+from engine.people.weights import BODY, BODY_DETECTOR, FACE_DETECTOR, HAND, HAND_CROP, LITE_HAND, load_weights
 
 SIGNED = BODY_DETECTOR, FACE_DETECTOR  # these take -1 to 1, and the rest 0 to 1
+# The body network without its silhouette, which is a third of its work. LiteRT skips what leads to no output, so it is
+# enough to strike that tensor from the list of outputs. The file's hash vouches for where the list is.
+BODY_JOINTS = "pose_landmark_joints"
+OUTPUTS, FEWER_OUTPUTS = struct.pack("<6i", 5, 337, 342, 297, 298, 339), struct.pack("<6i", 4, 337, 342, 298, 339, 0)
 GREETING = b"XNNPACK delegate"
 
 # Every copy of a model is the same by its hash, so all engines share the interpreters that are not running.
@@ -36,7 +41,7 @@ class Networks:
 
     def prepare(self) -> None:
         """Start now, rather than in a frame, each network that finds people."""
-        for name in self._contents.keys() - {LITE_HAND}:
+        for name in {*self._contents, BODY_JOINTS} - {LITE_HAND}:
             if not _idle[name]:
                 _idle[name].append(self._start(name))
 
@@ -57,6 +62,11 @@ class Networks:
         _idle[name].append(runner)
         return outputs
 
+    def _content(self, name: str) -> bytes:
+        if name == BODY_JOINTS:
+            return self._contents[BODY].replace(OUTPUTS, FEWER_OUTPUTS)
+        return in_eight_bits(self._contents[name]) if name == HAND else self._contents[name]
+
     def _start(self, name: str) -> tuple:
         try:
             from ai_edge_litert.interpreter import Interpreter
@@ -65,8 +75,7 @@ class Networks:
                 f"LiteRT, which runs the landmark models, cannot be loaded ({error}). Install it: pip install "
                 "ai-edge-litert. Or go by colour alone, with --no-adapt --no-tracks."
             ) from error
-        content = in_eight_bits(self._contents[name]) if name == HAND else self._contents[name]
-        interpreter = Interpreter(model_content=content, num_threads=1)
+        interpreter = Interpreter(model_content=self._content(name), num_threads=1)
         interpreter.allocate_tensors()
         entry = interpreter.tensor(interpreter.get_input_details()[0]["index"])
         return interpreter, entry, [output["index"] for output in interpreter.get_output_details()]

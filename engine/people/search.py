@@ -75,9 +75,9 @@ class Search:
             number //= 2
         steps[number % len(steps)]()
 
-    def again(self, person: Person) -> Person | None:
+    def again(self, person: Person, with_silhouette: bool = True) -> Person | None:
         """The face detector places a face best. The body network also knows backs, and faces behind a hand."""
-        body = self._inference.body(_body_crop(person))
+        body = self._inference.body(_body_crop(person), None if with_silhouette else person.body)
         head = Face.of_body(body.joints) if body.presence > PRESENT else None
         others = [other for other in self.people if other.number != person.number]
         expected = [head, person.face] if head and person.body else [person.face]
@@ -232,8 +232,8 @@ class Search:
 
 
 def body_again(inference: Inference, person: Person) -> Person | None:
-    """With a new body, which must still be under their face."""
-    body = inference.body(_body_crop(person))
+    """With new joints, which must still be under their face."""
+    body = inference.body(_body_crop(person), person.body)
     return replace(person, body=body) if body.presence > PRESENT and _is_under(body, person.face, OWN_HEAD) else None
 
 

@@ -34,6 +34,7 @@ from engine.people.requests import HandAt, PalmsIn, Request
 from engine.people.search import Search, body_again
 
 KEYFRAMES, SEARCHES = 0.19, 0.65  # seconds between a person's keyframes, and between steps of the search for newcomers
+OUTLINES = 0.7  # seconds between silhouettes that no mask needs, but only the search and the looks of people
 SOONEST = 0.075  # seconds between keyframes while a hand is in doubt
 LAG = 2  # pictures beside which one of those runs, so that runs repeat
 REMEMBERED = 0.5  # seconds for which a tracklet outlasts its hand
@@ -49,9 +50,11 @@ class _Keyframe(NamedTuple):
 
 
 class PeopleStage:
-    def __init__(self, inference: Callable[[np.ndarray], Inference], workers: Workers, has_joints: bool) -> None:
+    def __init__(
+        self, inference: Callable[[np.ndarray], Inference], workers: Workers, has_joints: bool, has_mask: bool = True
+    ) -> None:
+        self._has_mask = has_mask
         self._inference, self._workers, self._has_joints = inference, workers, has_joints
-        self._for_hands = workers.another()
         self._moments: list[Moment] = []  # those that are not handed on, and the few before them
         self._waiting: deque[Moment | None] = deque()  # None is a repeat
         self._cast, self._ids, self._repeats, self._searches = Cast(), count(), Repeats(), count()
@@ -73,7 +76,7 @@ class PeopleStage:
         if changes is None:
             revised = self._start(moment)
         else:
-            faces = self._for_hands.start(partial(faces_of, self._cast.persons * self._has_joints, moment, moments[-2]))
+            faces = self._workers.start(partial(faces_of, self._cast.persons * self._has_joints, moment, moments[-2]))
             revised, moment.faces = self._follow(moment, changes), faces()
         newcomers = [one for one in moment.persons if self._has_joints and one.number not in moment.faces]
         moment.faces |= faces_of(newcomers, moment, None)
@@ -148,7 +151,7 @@ class PeopleStage:
         """Returns the tracklets that are new, or found again."""
         if not requests:
             return []
-        answers = self._for_hands.each([partial(request.infer, moment.inference) for request in requests])
+        answers = self._workers.each([partial(request.infer, moment.inference) for request in requests])
         poses = [pose for answer in answers for pose in answer]
         tried = {request.tracklet for request in requests if isinstance(request, HandAt)}
         return associate(moment, poses, tried, self._ids)
@@ -169,7 +172,7 @@ class PeopleStage:
         """With keyframes that do not wait for their turn."""
         doubted = in_doubt(moment, self._moments[-2])
         due = [one for one in self._cast.members if one.person in doubted and moment.time - one.tried > SOONEST]
-        bodies = self._for_hands.each([partial(body_again, moment.inference, one.person) for one in due])
+        bodies = self._workers.each([partial(body_again, moment.inference, one.person) for one in due])
         for member, seen in zip(due, bodies, strict=True):
             member.tried = moment.time
             if seen:
@@ -187,7 +190,13 @@ class PeopleStage:
         if not (search.people or search.hands) or moment.time - self._searched > SEARCHES:
             job, member, self._searched = partial(search.step, next(self._searches)), None, moment.time
         elif member:
-            job = partial(search.again, member.person)
+            is_due = (
+                self._has_mask or bool(moment.picture.thumbnail.cell_side) or moment.time - member.outlined > OUTLINES
+            )
+            job, member.outlined = (
+                partial(search.again, member.person, is_due),
+                moment.time if is_due else member.outlined,
+            )
         else:
             return
         self._keyframe = _Keyframe(moment, search, member, self._workers.start(job))
