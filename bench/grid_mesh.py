@@ -1,9 +1,11 @@
 """Colour and mesh alone, beside the fastest peer on the same points: python bench/grid_mesh.py [RECORDING...]
 
 The peer pays for its own YCrCb threshold, and then meshes the engine's mask, so that both sides mesh the same points.
-The grid mesh takes the coarsest grid that has no more error than the engine.
+The grid mesh takes the coarsest grid that has no more error than the engine. The second peer decimates that
+grid to the engine's size.
 """
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -34,23 +36,30 @@ def compare(frames):
     shown = {at: result for at, result in enumerate(map(Engine(config).process, frames)) if at}
     shown = [(at, result) for at, result in shown.items() if len(result.points) >= ENOUGH_POINTS]
     places, results = zip(*shown[:: len(shown) // COMPARED + 1], strict=True)
-    mesh_of, ours, theirs = grid_mesher(results), [], []
+    grid, times = grid_mesher(results), defaultdict(list)
+    meshers = {"grid": grid, "decimated grid": lambda result: peers.decimated(*grid(result), NODES)}
     for _ in range(ROUNDS):
         engine = Engine(config)
-        ours.append(np.take([timed(engine.process, frame)[1] for frame in frames], places))
-        theirs.append([timed(peers.opencv_mask, each.frame.color)[1] + timed(mesh_of, each)[1] for each in results])
-    meshes = [(result.mesh, peers.as_open3d(*mesh_of(result)), result.points) for result in results]
-    errors = np.mean([(surface_error(own, points), surface_error(other, points)) for own, other, points in meshes], 0)
-    vertices = int(np.mean([len(other.vertices) for _, other, _ in meshes]))
-    return np.median(ours), np.median(theirs), np.median(theirs) / np.median(ours), *errors, vertices
+        times["process"].append(np.take([timed(engine.process, frame)[1] for frame in frames], places))
+        stream = Engine(config).results(frames)
+        times["results"].append(np.take([timed(next, stream)[1] for _ in frames], places))
+        for name, mesher in meshers.items():
+            times[name].append(
+                [timed(peers.opencv_mask, each.frame.color)[1] + timed(mesher, each)[1] for each in results]
+            )
+    for name, own in times.items():
+        meshes = [peers.as_open3d(*meshers[name](each)) if name in meshers else each.mesh for each in results]
+        error = np.mean([surface_error(mesh, result.points) for mesh, result in zip(meshes, results, strict=True)])
+        ratio = np.median(own) / np.median(times["results"])
+        goal = verdict(ratio >= 1) if name in meshers else ""
+        yield name, np.median(own), ratio, error, int(np.mean([len(mesh.vertices) for mesh in meshes])), goal
 
 
 def main(paths: list[Path] = typer.Argument(None)):  # noqa: B008
     recordings = {path.name: list(open_source(path)) for path in paths or []}
     recordings |= {"synthetic": inputs.signing(120), "synthetic, 1080p": inputs.waving((1920, 1080))}
-    header = "input", "ms", "peer's ms", "ratio", "error mm", "peer's", "peer's vertices", "goal"
-    rows = [(name, *compare(frames)) for name, frames in recordings.items()]
-    show(f"{NODES} nodes beside a grid mesh", header, [(*row, verdict(row[3] >= 1)) for row in rows])
+    rows = [(name, *row) for name, frames in recordings.items() for row in compare(frames)]
+    show(f"{NODES} nodes beside grid meshes", ("input", "", "ms", "over results", "error mm", "vertices", "goal"), rows)
 
 
 if __name__ == "__main__":

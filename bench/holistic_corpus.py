@@ -14,7 +14,8 @@ def save_landmarks(path):
     with Holistic() as holistic:
         while (read := video.read())[0]:
             found = holistic.process(cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB))
-            parts = (found.pose_landmarks, 33), (found.left_hand_landmarks, 21), (found.right_hand_landmarks, 21)
+            parts = [(found.pose_landmarks, 33), (found.face_landmarks, 468), (found.pose_world_landmarks, 33)]
+            parts += (found.left_hand_landmarks, 21), (found.right_hand_landmarks, 21)
             places = ([(p.x, p.y, p.z) for p in part.landmark] if part else [(np.nan,) * 3] * n for part, n in parts)
             rows.append(np.concatenate(list(places)))
     np.save(Path(sys.argv[1], Path(path).stem), rows)

@@ -17,7 +17,7 @@ from engine.output.tracks_table import Trajectory
 from engine.sources.synthetic.body import Part
 from engine.tracks.skeleton import HAND_BONES
 from engine.tracks.track import Track
-from people import PALM, ask_peer, holistic_hands, speed
+from people import PALM, ask_peer, holistic_hands
 from report import show, verdict
 
 JOINTS = Config(joints=True)
@@ -172,14 +172,12 @@ def recordings(data, peer):
     show("realsense_hand: standard deviation of a finger's length, % (goal 5)", header, rows)
 
 
-def main(data: Path, peer: Path | None = None, first_seed: int = 20, timed: bool = True):
+def main(data: Path, peer: Path | None = None, first_seed: int = 20):
     Engine(JOINTS).warm_up()
     paths = [data / f"clips/{entry['name']}.mp4" for entry in json.loads((data / "clips/index.json").read_text())]
     clips(paths, peer)
     synthetic(first_seed)
     recordings(data, peer)
-    if peer and timed:
-        speed(paths, peer, JOINTS, 4)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import cv2
 import faiss
+import fast_simplification
 import numpy as np
 import open3d as o3d
 
@@ -45,6 +46,12 @@ def grid_mesh(frame, mask, step, farthest=1000.0):
     jump = np.maximum(np.maximum(first, second), third) - np.minimum(np.minimum(first, second), third)
     is_whole = jump < 0.008 + 4 * step / camera.fx * first
     return np.column_stack([x * depths, y * depths, depths]), faces[is_whole], frame.color[cells][is_point]
+
+
+def decimated(vertices, faces, colors, count):
+    """To about so many vertices, by quadric error. Their colours are not carried over, which favours it."""
+    kept = min(count / max(len(vertices), 1), 1)
+    return *fast_simplification.simplify(vertices, faces, target_reduction=1 - kept), colors
 
 
 def as_open3d(vertices, faces, _colors):

@@ -1,12 +1,11 @@
-"""Tracks and masks on model-labelled clips, and speed beside MediaPipe: python bench/people.py CLIPS [--peer PYTHON]
+"""Tracks and masks on model-labelled clips: python bench/people.py CLIPS
 
-PYTHON is that of an environment with mediapipe==0.10.14. Distances are in face widths.
+Distances are in face widths.
 """
 
 import json
 import resource
 import subprocess
-import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -17,7 +16,7 @@ import typer
 from scipy.optimize import linear_sum_assignment
 
 from engine import Config, Engine, open_source
-from report import show, timed, verdict
+from report import show
 
 PALM, MIDDLE_JOINTS = [0, 5, 9, 13, 17], [6, 10, 14, 18]
 ARM_ENDS = {"left_hand": [15, 17, 19], "right_hand": [16, 18, 20]}  # stand in for a hand that the labels missed
@@ -96,54 +95,7 @@ def holistic_hands(peer, pictures):
     return [{side: np.array(joints) for side, joints in frame.items() if joints} for frame in found]
 
 
-def speed(paths, peer, config, goal):
-    """The two take turns, clip by clip, on frames that are already decoded."""
-    ours, theirs = [], []
-    for path in paths:
-        engine = Engine(config)
-        ours.append([timed(engine.process, frame)[1] for frame in list(open_source(path))])
-        theirs.append(ask_peer(peer, "holistic.py", path))
-    rows = []
-    for name, start in (("all frames", 0), ("after each clip's first", 1)):
-        own, other = (np.concatenate([times[start:] for times in each]) for each in (ours, theirs))
-        ratio, worst = other.mean() / own.mean(), np.percentile(own, 99)
-        rows.append(
-            (
-                name,
-                own.mean(),
-                np.median(own),
-                worst,
-                other.mean(),
-                ratio,
-                verdict(ratio >= goal),
-                verdict(worst < other.mean() / 3),
-            )
-        )
-    show(
-        f"Mask, mesh and {'joints' if config.joints else 'tracks'}, in ms",
-        ("", "mean", "median", "99%", "Holistic's mean", "ratio", f"{goal} times", "99% under a third"),
-        rows,
-    )
-    print(f"A clip's first frame takes {np.mean([times[0] for times in ours]):.0f} ms.")
-
-
-def batch(paths, peer, rounds=3):
-    """Whole commands, start-up included, taking turns."""
-    ours, theirs = (
-        [sys.executable, "-m", "engine", "batch", "--out"],
-        [peer, Path(__file__).with_name("holistic_corpus.py")],
-    )
-
-    def seconds(command):
-        with tempfile.TemporaryDirectory() as out:
-            return timed(lambda: subprocess.run([*command, out, *paths], capture_output=True, check=True))[1] / 1000
-
-    own, other = np.median([(seconds(ours), seconds(theirs)) for _ in range(rounds)], axis=0)
-    header = "engine batch, s", "two of Holistic, s", "ratio", "4 times"
-    show("All clips, start to end", header, [(own, other, other / own, verdict(other >= 4 * own))])
-
-
-def main(clips: Path, peer: Path | None = None, lookahead: float = 0):
+def main(clips: Path, lookahead: float = 0):
     Engine().warm_up()
     index = json.loads((clips / "index.json").read_text())
     paths = [clips / f"{entry['name']}.mp4" for entry in index]
@@ -160,9 +112,6 @@ def main(clips: Path, peer: Path | None = None, lookahead: float = 0):
         ],
     )
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB.")
-    if peer:
-        speed(paths, peer, Config(), 10)
-        batch(paths, peer)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from engine.errors import InputError
 SIZES = "640x480", "1280x720", "1920x1080"
 SHOWN = {
     "vertices": "vertices",
-    "frames_per_second": "frames/s",
+    "stream_frames_per_second": "frames/s",
     "median_ms": "median ms",
     "p99_ms": "99% ms",
     "first_ms": "first ms",
@@ -64,6 +64,7 @@ def bench(
     print_table(["mode", "size", *SHOWN.values()], ([row[name] for name in ("mode", "size", *SHOWN)] for row in rows))
     backends = " and ".join(sorted({row["backend"] for row in rows}))
     echo(f"On the {backends} backend{'s' * (' ' in backends)}, without reading or writing.")
+    echo("Frames a second are of a recording, whose frames overlap. Milliseconds are the wait for one live frame.")
     if tried := [row | row["gpu_trial"] for row in rows if row["gpu_trial"]]:
         echo(f"\nThe trials of the backend auto, on the {tried[0]['card'] or 'GPU'}:")
         print_table([*TRIED.values()], ([row[name] for name in TRIED] for row in tried))

@@ -15,14 +15,13 @@ class Workers:
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
-    def run(self, kernel: Callable[..., Any], count: int, grain: int, *arguments: Any) -> None:
+    def run(self, kernel: Callable[..., Any], count: int, grain: int, *arguments: Any) -> list[Any]:
         """Cover range(count) with calls of kernel(*arguments, start, stop), of at least `grain` each."""
         chunks = min(self._threads, count // grain)
         if chunks <= 1:
-            kernel(*arguments, 0, count)
-            return
+            return [kernel(*arguments, 0, count)]
         cuts = [count * chunk // chunks for chunk in range(chunks + 1)]
-        self.each([partial(kernel, *arguments, *cuts[at : at + 2]) for at in range(chunks)])
+        return self.each([partial(kernel, *arguments, *cuts[at : at + 2]) for at in range(chunks)])
 
     def each[Value](self, jobs: Sequence[Callable[[], Value]]) -> list[Value]:
         return [wait() for wait in [*jobs[:1], *map(self.start, jobs[1:])]]

@@ -9,10 +9,12 @@ import numpy as np
 from engine.backends.zorder import z_order
 from engine.core.arrays import as_array, on_host, plain
 from engine.core.jit import kernel
+from engine.core.workers import Workers
 from engine.errors import InputError
 
 ORDER_BITS = 10
 ROWS_AT_ONCE = 128  # which stay in the cache while their columns are read
+GRAIN = 400_000  # coordinates that repay another thread
 FARTHEST = 1e15
 STRAY, STRAY_SHARE = 100, 0.001  # times the usual distance from the centre, and the share of rows that may be so far
 
@@ -69,13 +71,16 @@ class SearchCoordinates:
     def dims(self) -> int:
         return max(len(self.axes), 3)
 
-    def enter(self, matrix: np.ndarray, order: np.ndarray | None = None, dims: int | None = None) -> np.ndarray:
+    def enter(
+        self, matrix: np.ndarray, order: np.ndarray | None = None, dims: int | None = None, threads: int | None = 1
+    ) -> np.ndarray:
         """(dims, P) float32 coordinates of (P, D) rows, in this order. `dims` takes only the first so many."""
         inner, order = (
             np.zeros((dims or self.dims, len(matrix)), np.float32),
             np.arange(len(matrix)) if order is None else order,
         )
-        _enter(plain(matrix, matrix.dtype), order, self.axes[:dims], self.centre, 1 / self.scale, inner)
+        given = plain(matrix, matrix.dtype), order, self.axes[:dims], self.centre, 1 / self.scale, inner
+        Workers(threads).run(_enter, len(matrix), GRAIN // len(inner) + 1, *given)
         return inner
 
     def leave(self, nodes: np.ndarray) -> np.ndarray:
@@ -85,10 +90,17 @@ class SearchCoordinates:
 
 @kernel
 def _enter(
-    matrix: np.ndarray, order: np.ndarray, axes: np.ndarray, centre: np.ndarray, per_unit: float, inner: np.ndarray
+    matrix: np.ndarray,
+    order: np.ndarray,
+    axes: np.ndarray,
+    centre: np.ndarray,
+    per_unit: float,
+    inner: np.ndarray,
+    first: int,
+    stop: int,
 ) -> None:
-    for start in range(0, len(matrix), ROWS_AT_ONCE):
-        rows = order[start : start + ROWS_AT_ONCE]
+    for start in range(first, stop, ROWS_AT_ONCE):
+        rows = order[start : min(start + ROWS_AT_ONCE, stop)]
         for index in range(len(axes)):
             axis, out = np.uint64(axes[index]), inner[index, start:]
             for at in range(len(rows)):

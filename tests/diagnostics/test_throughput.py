@@ -11,6 +11,7 @@ def test_bench_reports_throughput():
     ]
     assert (row["size"], 80 < row["vertices"] <= 90) == ("320x240", True)
     assert 0 < row["median_ms"] <= row["p99_ms"]
+    assert row["stream_frames_per_second"] > 0 < row["stream_processor_ms"]
     assert "frames/s" in run_engine("bench", "--size", "64x48", "--frames", 1).stdout
     assert_refused(run_engine("bench", "--size", "big"), "640x480")
 

@@ -11,7 +11,7 @@ from engine.backends.protocol import ERROR, OFFSETS, RIVAL, UTILITY, WEIGHT, Sum
 from engine.core.jit import kernel
 from engine.core.workers import Workers
 
-SEARCH_GRAIN = 72_000  # coordinates; fewer do not repay waking a thread
+SEARCH_GRAIN, GATHER_GRAIN = 72_000, 400_000  # coordinates; fewer do not repay waking a thread
 
 
 class CpuSignals:
@@ -35,7 +35,13 @@ class CpuSignals:
 
     def compete(self, nodes: np.ndarray, offset_scale: np.float32, square_scale: np.float32) -> Sums:
         squares = self.search(nodes, both=True)
-        return Sums(*_gather(self.points, self.weights, nodes, self.winners, squares, offset_scale, square_scale))
+        given = self.points, self.weights, nodes, self.winners, squares, offset_scale, square_scale
+        totals, *others = self._workers.run(_gather, self.count, GATHER_GRAIN // len(self.points) + 1, *given)
+        for other in others:  # whole numbers, so that their order does not matter
+            rivals = np.maximum(totals[:, RIVAL], other[:, RIVAL])
+            totals += other
+            totals[:, RIVAL] = rivals
+        return Sums(totals, _farthest(self.points, self.winners, totals))
 
     def search(self, nodes: np.ndarray, both: bool) -> np.ndarray:
         """Fill `winners`, and return their (2, P) squared distances."""
@@ -89,22 +95,24 @@ def _gather(
     squares: np.ndarray,
     offset_scale: np.float32,
     square_scale: np.float32,
-) -> tuple[np.ndarray, np.ndarray]:
-    dims, count = points.shape
+    start: int,
+    count: int,
+) -> np.ndarray:
+    """Of the points from `start` up to `count`. A node's RIVAL is as yet its farthest point."""
+    dims = len(points)
     totals = np.zeros((len(nodes), OFFSETS + dims), np.int64)
     bits = squares.view(np.int32)  # squares that are not negative sort as their bits do
-    for point in range(count):
+    for point in range(np.uint32(start), np.uint32(count)):
         node, weight = np.uint32(winners[0, point]), np.int64(weights[point])
         best = squares[0, point]
         runner = squares[1, point] if len(nodes) > 1 else best
         totals[node, WEIGHT] += weight
         totals[node, ERROR] += weight * np.int64(best * square_scale)
         totals[node, UTILITY] += weight * np.int64((runner - best) * square_scale)
-        totals[node, RIVAL] = max(totals[node, RIVAL], np.int64(bits[0, point]) << 32 | point)
+        totals[node, RIVAL] = max(totals[node, RIVAL], np.int64(bits[0, point]) << 32 | np.int64(point))
         for axis in range(3):
             offset = points[axis, point] - nodes[node, axis]
             totals[node, OFFSETS + axis] += weight * np.int64(offset * offset_scale)
-    start = 0
     while dims > 3 and start < count:  # neighbours mostly share their winner, and a sum along such a run vectorises
         node, stop = np.uint32(winners[0, start]), start + 1
         while stop < count and winners[0, stop] == node:
@@ -115,11 +123,18 @@ def _gather(
                 total += np.int64(weights[at]) * np.int64((points[axis, at] - origin) * offset_scale)
             totals[node, np.uint32(OFFSETS + axis)] += total
         start = stop
-    farthest = np.zeros((len(nodes), dims), np.float32)
-    for index in range(len(nodes)):
+    return totals
+
+
+@kernel
+def _farthest(points: np.ndarray, winners: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Each node's farthest point. Its RIVAL becomes that point's second winner."""
+    dims = len(points)
+    farthest = np.zeros((len(totals), dims), np.float32)
+    for index in range(len(totals)):
         if totals[index, WEIGHT] > 0:
             point = totals[index, RIVAL] & 0xFFFFFFFF
             totals[index, RIVAL] = winners[1, point]
             for axis in range(dims):
                 farthest[index, axis] = points[axis, point]
-    return totals, farthest
+    return farthest
