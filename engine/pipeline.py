@@ -22,6 +22,7 @@ from engine.core.point_cloud import PointCloud
 from engine.core.turns import Turns
 from engine.core.workers import Workers
 from engine.errors import DeviceError, InputError
+from engine.people.matching import matched
 from engine.people.networks import Networks
 from engine.people.weights import hashes
 from engine.result import CloudResult, Result
@@ -211,6 +212,8 @@ class Engine:
         Given a frame like those to come, `auto` also chooses and starts its backend.
         """
         self.load_networks()
+        if self.config.tracks:
+            matched([[0.0], [0.0]], 1)  # the first contested match loads SciPy's solver
         if like is not None:
             self._place(like)
         self.compile()

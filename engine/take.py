@@ -15,7 +15,7 @@ from engine.core.stage_timer import timing
 from engine.core.thumbnail import Thumbnail
 from engine.core.workers import Workers
 from engine.errors import InputError
-from engine.meshing.mesher import Focus, Mesher
+from engine.meshing.mesher import Focus, Mesher, Points
 from engine.people.data_check import DataCheck
 from engine.people.inference import Inference
 from engine.people.networks import Networks
@@ -41,6 +41,7 @@ class Job:
     is_decided: bool = False  # and has given its answer
     people: People | None = None
     skin: Skin | None = None
+    points: Points | None = None
     failure: Exception | None = None  # of a stage that ran before its turn
 
     @property
@@ -115,6 +116,7 @@ class Take:
                 job.people = people and within_range(people, thumbnail, self._config.depth_range)
 
     def segment(self, job: Job) -> None:
+        """Its mask, and the points to mesh."""
         self.decide(job)
         if job.failure:
             self._last = None
@@ -124,6 +126,9 @@ class Take:
                 pixels.expect(self._mesher.forecast)
                 people = job.people if self._adapts_to(job.thumbnail.frame) else None
                 job.skin = self.segmenter.finish(pixels, job.thumbnail, people)
+            if self._config.mesh:
+                with timing(job.timings, "mesh"):
+                    job.points = self._mesher.points_of(pixels, job.thumbnail.frame)
 
     def segment_early(self, job: Job) -> None:
         """Beside the frame before it. A failure waits for this one's turn."""
@@ -144,9 +149,9 @@ class Take:
             self._last = last
             return last.repeated(frame, timings)
         skin, people, mesh, tracks = job.skin, job.people, Mesh.empty(), None
-        if skin and config.mesh:
+        if skin and job.points:
             with timing(timings, "mesh"):
-                mesh = self._mesher.update(skin.pixels, frame, skin.people and Focus.on(skin.people, skin.mask))
+                mesh = self._mesher.update(job.points, frame, skin.people and Focus.on(skin.people, skin.mask))
         if config.tracks and people:
             with timing(timings, "tracks"):
                 tracks = self._tracker.measure(job.thumbnail, people, skin.mask if skin else None)

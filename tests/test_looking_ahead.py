@@ -3,14 +3,17 @@
 import json
 import signal
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import pytest
 
 from engine import Config, Engine, Frame, InputError, PointCloud, SyntheticScene
 from engine.core import lookahead as holding
+from engine.people.stage import PeopleStage
+from engine.skin.segmenter import Segmenter
 from engine.sources.source import OwnFrames
+from engine.tracks.tracker import Tracker
 from support import (
     assert_refused,
     assert_same_mesh,
@@ -63,13 +66,13 @@ def test_held_frames_have_a_cap_in_bytes(monkeypatch):
     assert read_at_each_result(Engine(TRACKS), blanks([None] * 5)) == [3, 4, 5, 5, 5]
 
 
-def test_a_live_source_and_a_run_by_colour_never_wait():
+def test_a_live_source_never_waits_and_a_run_by_colour_for_one_frame():
     def live(frames):
         (source := OwnFrames(frames)).is_live = True
         return source
 
     assert read_at_each_result(Engine(TRACKS), blanks([None] * 3), live) == [1, 2, 3]
-    assert read_at_each_result(by_color(backend="cpu"), blanks([None] * 3)) == [1, 2, 3]
+    assert read_at_each_result(by_color(backend="cpu"), blanks([None] * 3)) == [2, 3, 3]
 
 
 def assert_same(one, other):
@@ -84,7 +87,8 @@ def test_without_lookahead_it_equals_process(scene):
     assert_same(Engine(config).results(scene, 0), map(Engine(config).process, scene))
 
 
-def test_it_repeats_bit_for_bit_whatever_the_threads_and_though_the_caller_reuses_its_buffers(scene):
+@pytest.mark.parametrize("lookahead", [0.2, 0.3], ids=["in turn", "side by side"])
+def test_it_repeats_bit_for_bit_whatever_the_threads_and_though_the_caller_reuses_its_buffers(scene, lookahead):
     def in_one_buffer():
         color, depth = scene[0].color.copy(), scene[0].depth.copy()
         for frame in scene:
@@ -92,7 +96,7 @@ def test_it_repeats_bit_for_bit_whatever_the_threads_and_though_the_caller_reuse
             yield Frame(color, depth, frame.camera, time=frame.time)
 
     one, three = (Engine(Config(200, joints=True, threads=threads)) for threads in (1, 3))
-    assert_same(one.results(scene, 0.2), three.results(in_one_buffer(), 0.2))
+    assert_same(one.results(scene, lookahead), three.results(in_one_buffer(), lookahead))
 
 
 @pytest.mark.parametrize("lookahead", [0, 0.07])
@@ -113,6 +117,23 @@ def test_held_frames_are_finished_when_the_source_fails(failure, tmp_path):
     with pytest.raises(type(failure)):
         Engine(TRACKS).run(failing(), tmp_path)
     assert (run_json(tmp_path)["frames"], len(list(tmp_path.glob("masks/*")))) == (4, 4)
+
+
+@pytest.mark.parametrize(("stage", "name"), [(PeopleStage, "push"), (Segmenter, "finish"), (Tracker, "measure")])
+@pytest.mark.parametrize("at", [0, 13, 19])
+def test_a_stage_that_fails_on_another_thread_does_so_in_its_frame_s_turn(monkeypatch, stage, name, at):
+    def failing(*arguments):
+        if next(calls) == at:
+            raise InputError("torn")
+        return real(*arguments)
+
+    real, calls, times = getattr(stage, name), count(), []
+    monkeypatch.setattr(stage, name, failing)
+    engine = Engine(replace(TRACKS, threads=3))
+    with pytest.raises(InputError, match="torn"):
+        times.extend(result.time for result in engine.results(blanks(np.arange(20) / 30), 0.3))
+    assert times == pytest.approx(np.arange(at) / 30)
+    assert engine.process(blanks([1])[0]).time == 1
 
 
 @posix

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.backends.protocol import BEND_REACH, Forecast, Pixels, Sampling, Signals
+from engine.backends.protocol import BEND_REACH, Forecast, Pixels, PointGrid, Sampling, Signals
 from engine.core.camera import Camera
 from engine.core.components import connected_components
 from engine.core.depth import NOISE_GROWTH, continuity
@@ -60,6 +60,11 @@ class Focus(NamedTuple):
         return of_nodes
 
 
+class Points(NamedTuple):
+    sampling: Sampling
+    cloud: PointGrid
+
+
 class Mesher:
     def __init__(self, nodes: int, seed: int) -> None:
         self._budget, self._gas = nodes, TrackingGas(np.random.default_rng(seed))
@@ -71,11 +76,14 @@ class Mesher:
             return None
         return Forecast(self._last[0], self._gas.next_competition(CARRYING_POINTS_PER_NODE, self._last[1]))
 
-    def update(self, pixels: Pixels, frame: Frame, focus: Focus | None = None) -> Mesh:
-        height, width = frame.color.shape[:2]
+    def points_of(self, pixels: Pixels, frame: Frame) -> Points:
+        """This needs no earlier frame, so it can run beside one's `update`."""
         stride = max(math.isqrt(pixels.measured() // (POINTS_PER_NODE * self._budget)), 1)
         sampling = sampling_of(None if frame.depth is None else frame.camera, stride)
-        cloud = pixels.point_grid(sampling)
+        return Points(sampling, pixels.point_grid(sampling))
+
+    def update(self, points: Points, frame: Frame, focus: Focus | None = None) -> Mesh:
+        (height, width), (sampling, cloud), stride = frame.color.shape[:2], points, points.sampling.stride
         signals, gas = cloud.signals, self._gas
         budget = min(self._budget - int(ISLAND_SHARE * self._budget), signals.count // FEWEST_POINTS_PER_NODE)
         if budget < 3:

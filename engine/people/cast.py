@@ -8,7 +8,7 @@ from engine.people.carrying import carry_person
 from engine.people.crops import length
 from engine.people.identities import Absent, Register, looks_of
 from engine.people.kalman import Estimate, Reading, as_place
-from engine.people.moments import JITTER, Moment, Step
+from engine.people.moments import JITTER, Moment
 from engine.people.parts import Face, Person
 
 OUTLASTED = 0.5  # seconds of failed keyframes
@@ -39,7 +39,7 @@ class Cast:
         """False if flow found no face again."""
         found = False
         for member in self.members:
-            person, shift = carry_person(member.person, earlier.picture, moment.picture, _hands(earlier))
+            person, shift = carry_person(member.person, earlier.picture, moment.picture, earlier.present)
             member.motion = member.motion.advanced(moment.time - earlier.time, SWAY * person.face.width, shift)
             member.person, found = _placed(person, member.motion), found or bool(shift)
         return found
@@ -73,7 +73,7 @@ class Cast:
             member.person, member.seen = _placed(person, member.motion), then.time
             member.looks = member.looks + NEW_LOOKS * (looks_of(seen, then.picture.color) - member.looks)
             return seen
-        if not seen and any(length(hand.motion.point - face.centre) < face.width for hand in _hands(now)):
+        if not seen and any(length(hand.motion.point - face.centre) < face.width for hand in now.present):
             member.seen = then.time  # no network knows them behind a hand
         elif (now.time - member.seen > OUTLASTED and member.person.is_missed) or (seen and _is_on(face, others)):
             self._leave(member)
@@ -90,12 +90,8 @@ def _is_on(face: Face, others: list[Face]) -> bool:
     return any(length(face.centre - other.centre) < face.width / 2 for other in others)
 
 
-def _hands(moment: Moment) -> list[Step]:
-    return [step for step in moment.steps.values() if not step.is_missed]
-
-
 def _caught_up(person: Person, then: Moment, now: Moment) -> Person:
-    return person if then is now else carry_person(person, then.picture, now.picture, _hands(then))[0]
+    return person if then is now else carry_person(person, then.picture, now.picture, then.present)[0]
 
 
 def _reading(person: Person) -> Reading:

@@ -15,7 +15,7 @@ def follow_back(key: int, moments: Sequence[Moment]) -> int:
     """The hand is seen in the last of these. Returns the index of the earliest in which it is now seen as well."""
     earliest = len(moments) - 1
     seen = moments[-1].steps[key].last
-    step = Step(seen, Estimate.first(seen.reading, seen.size), beliefs=moments[-1].steps[key].beliefs)
+    step = Step(seen, Estimate.first(seen.reading, seen.size))
     for at in range(len(moments) - 2, -1, -1):
         moment, after = moments[at], moments[at + 1]
         is_followed = key in moment.steps and not moment.steps[key].is_missed
@@ -25,7 +25,7 @@ def follow_back(key: int, moments: Sequence[Moment]) -> int:
         seconds, before = after.time - moment.time, step.motion
         step.motion = before.advanced(seconds, step.last.size, None)
         poses = HandAt(joint.crop_of_hand(step.joints)).infer(moment.inference)
-        others = [other.joints for other in moment.steps.values() if not other.is_missed]
+        others = [other.joints for other in moment.present]
         if poses and not any(is_same_hand(poses[0].joints, other) for other in others):
             seen = moment.sighting(poses[0])
             if seen.in_view > LEAST_IN_VIEW and cost(step, seen) < GATE:

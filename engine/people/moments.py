@@ -82,6 +82,11 @@ class Moment:
     is_new_scene: bool = False
     is_cut: bool = False
 
+    @property
+    def present(self) -> list[Step]:
+        """The tracklets that are not missed."""
+        return [step for step in self.steps.values() if not step.is_missed]
+
     def sighting(self, pose: HandPose) -> Sighting:
         depth = surface_depth(self.picture.thumbnail, palm_of(pose.joints), 0.3 * size_of(pose.joints))
         inside = (pose.joints >= 0) & (pose.joints < self.picture.color.shape[1::-1])

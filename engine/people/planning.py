@@ -21,7 +21,7 @@ BESIDE_ANOTHER = 0.6  # times as much, where flow may take the wrong hand
 
 
 def known_hands(moment: Moment) -> list[HandPose]:
-    return [step.last.pose._replace(joints=step.joints) for step in moment.steps.values() if not step.is_missed]
+    return [step.last.pose._replace(joints=step.joints) for step in moment.present]
 
 
 def at_tracklets(moment: Moment, has_joints: bool) -> list[HandAt]:
@@ -45,10 +45,8 @@ def at_tracklets(moment: Moment, has_joints: bool) -> list[HandAt]:
 
 def behind_others(moment: Moment, tried: Sequence[HandAt]) -> list[HandAt]:
     """Again at those that were missed beside a hand that was seen, with that one painted out."""
-    known, missed = (
-        known_hands(moment),
-        (each for each in tried if each.tracklet is not None and moment.steps[each.tracklet].is_missed),
-    )
+    missed = [each for each in tried if each.tracklet is not None and moment.steps[each.tracklet].is_missed]
+    known = known_hands(moment) if missed else []
     again = (each._replace(is_rough=False, without=hands_in_the_way(each.crop, known)) for each in missed)
     return [each for each in again if each.without]
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from engine.core.arrays import on_host
+from engine.core.lookahead import UNTIMED_STEP
 from engine.people.flow import FlowFrame
 
 PATCH = 16, 16  # pixels of the small picture; a change is the mean difference in the patch that differs most
@@ -18,7 +19,6 @@ COLOR_NOISE = 1.5  # times as much in a single channel
 ABRUPT = 0.2  # share of the change that brought a picture
 CLEAR = 0.4  # share of the change that replaces it; repeats that differ by more may have been a slow movement
 LONGEST_SHOWN = 0.205  # seconds; so down to five pictures a second
-UNTIMED_STEP = 1 / 30  # seconds
 
 
 class Repeats:

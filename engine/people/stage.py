@@ -108,7 +108,7 @@ class PeopleStage:
             return None
         steps = carry_hands(earlier, moment, changes)
         was_found = self._cast.carry(earlier, moment) or any(step.shift for step in steps.values())
-        is_untried = any(is_passing(step, earlier) for step in earlier.steps.values() if not step.is_missed)
+        is_untried = any(is_passing(step, earlier) for step in earlier.present)
         if changed > CUT or (changed > CUT / 5 and not (was_found or is_untried)):
             moment.is_cut = True
             return None

@@ -12,7 +12,8 @@ COLUMNS, PATCH = np.indices(SHAPE)[1], box(100, 70, 220, 170)
 
 
 def pixels_of_vertices(frame, budget, focus=None):
-    return frame.project(Mesher(budget, 0).update(select_backend("cpu").upload(frame), frame, focus).vertices)
+    points = (mesher := Mesher(budget, 0)).points_of(select_backend("cpu").upload(frame), frame)
+    return frame.project(mesher.update(points, frame, focus).vertices)
 
 
 def test_where_nodes_are_short_faces_and_hands_come_first():

@@ -9,6 +9,7 @@ import pytest
 from engine.people import landmarks
 from engine.people.crops import Crop
 from engine.people.detectors import BODIES, FACES, PALMS
+from engine.people.inference import Inference
 
 REFERENCE = json.loads((Path(__file__).parent / "mediapipe_reference.json").read_text())
 
@@ -20,6 +21,14 @@ def picture(truth):
 
 def gaps(points, expected):
     return np.linalg.norm(points - np.array(expected), axis=1)
+
+
+def test_the_body_s_joints_are_the_same_without_its_silhouette(networks, truth):
+    inference, crop = Inference(networks, truth.frame.color), Crop(320, 400, 700)
+    whole = inference.body(crop)
+    bare = inference.body(crop, whole._replace(silhouette="kept"))
+    assert (bare.presence, bare.silhouette) == (whole.presence, "kept")
+    np.testing.assert_array_equal(np.c_[bare.joints, bare.world], np.c_[whole.joints, whole.world])
 
 
 def test_a_face(networks, picture):
