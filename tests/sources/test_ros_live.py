@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections import defaultdict
+from importlib.util import find_spec
 from threading import Event, Thread
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from engine import EngineError, open_source
 from engine.sources.cameras import ros
 from engine_bindings.ros import ros_node
-from support import assert_refused, needed, run_engine, run_json, table_in
+from support import assert_refused, need, needed, run_engine, run_json, table_in
 
 EPOCH, STEP = 1_800_000_000_123_456_789, 33_333_333  # nanoseconds
 COLOR, ALIGNED, RAW = "/cam/color/image_raw", "/cam/aligned_depth_to_color/image_raw", "/cam/depth/image_rect_raw"
@@ -61,7 +62,7 @@ class Graph:
 
 @pytest.fixture
 def graph(monkeypatch, truth):
-    needed("rclpy", "dev")
+    need(find_spec("rclpy"), "needs ROS 2; docs/development.md says how to get one")
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     monkeypatch.setenv("ROS_DOMAIN_ID", str(30 + os.getpid() % 60))
     monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
