@@ -83,10 +83,10 @@ class Conveyor:
 
     def _catch_up(self) -> None:
         """Wait until people have been sought in the newest frame."""
-        seeking, self._seeking = self._seeking, None
-        if seeking:
-            try:
-                seeking()
-            except Exception as error:
-                self.held.pop()
-                self.failure = error
+        try:
+            if self._seeking:
+                self._seeking()
+        except Exception as error:
+            self.held.pop()
+            self.failure = error
+        self._seeking = None  # not after Ctrl-C, so that `drop` still waits for it

@@ -10,6 +10,7 @@ import pytest
 
 from engine import Config, Engine, Frame, InputError, PointCloud, SyntheticScene
 from engine.core import lookahead as holding
+from engine.core.workers import Workers
 from engine.people.stage import PeopleStage
 from engine.skin.segmenter import Segmenter
 from engine.sources.source import OwnFrames
@@ -153,6 +154,24 @@ def test_ctrl_c_in_the_middle_of_a_frame_loses_none_that_was_read(tmp_path):
     finally:
         assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
     assert (run_json(tmp_path)["ended"], run_json(tmp_path)["frames"]) == ("interrupted", 4)
+
+
+def test_ctrl_c_while_another_thread_seeks_people_leaves_the_engine_in_step(monkeypatch, scene):
+    def start(workers, job):
+        wait = real(workers, job)
+
+        def interrupted():
+            if getattr(job, "func", None) == engine._take.find_people and next(waits) == 0:
+                raise KeyboardInterrupt
+            return wait()
+
+        return interrupted
+
+    engine, real, waits = Engine(replace(TRACKS, threads=2)), Workers.start, count()
+    monkeypatch.setattr(Workers, "start", start)
+    with pytest.raises(KeyboardInterrupt):
+        list(engine.results(blanks([None] * 12)))
+    assert any(track.label == "face" for track in engine.process(scene[0]).tracks)
 
 
 def test_what_is_no_frame_comes_in_its_turn():

@@ -190,13 +190,10 @@ class PeopleStage:
         if not (search.people or search.hands) or moment.time - self._searched > SEARCHES:
             job, member, self._searched = partial(search.step, next(self._searches)), None, moment.time
         elif member:
-            is_due = (
-                self._has_mask or bool(moment.picture.thumbnail.cell_side) or moment.time - member.outlined > OUTLINES
-            )
-            job, member.outlined = (
-                partial(search.again, member.person, is_due),
-                moment.time if is_due else member.outlined,
-            )
+            needs_silhouette = self._has_mask or moment.picture.thumbnail.frame.depth is not None
+            if needs_silhouette or moment.time - member.outlined > OUTLINES:
+                member.outlined = moment.time
+            job = partial(search.again, member.person, member.outlined == moment.time)
         else:
             return
         self._keyframe = _Keyframe(moment, search, member, self._workers.start(job))

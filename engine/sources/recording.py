@@ -10,6 +10,7 @@ import numpy as np
 from engine.core.files import blaming
 from engine.core.frame import Frame
 from engine.core.kinect_calibration import KinectCalibration
+from engine.core.ownership import RECORDING, manifest_of
 from engine.core.registration import DEPTH_SCALE
 from engine.errors import InputError
 from engine.sources.clock import as_stamp
@@ -95,7 +96,7 @@ def _shots_at(path: Path, given: Overrides, warn: Callable[[str], None]) -> tupl
 
 def _with_stamps(shots: list[Shot], path: Path) -> list[Shot]:
     """Those that `engine record` saved, or else the times themselves if they are on a clock of their own."""
-    if (path / STAMP_LIST).is_file():
+    if (path / STAMP_LIST).is_file() and manifest_of(path, RECORDING).is_file():  # else it is somebody else's
         stamps = read_stamp_list(path / STAMP_LIST)
         return [shot._replace(stamp_ns=stamps.get(shot.color)) for shot in shots]
     return [shot._replace(stamp_ns=as_stamp(shot.time)) for shot in shots] if shots[0].time else shots

@@ -27,6 +27,7 @@ def test_a_bag_keeps_its_headers_stamps(tmp_path):
 def test_pictures_that_are_named_by_their_times_have_stamps_and_numbered_ones_none(tmp_path):
     write_recording(tmp_path / "a", 2, ("color/1305031102.17530{}.png", "depth/1305031102.17530{}.png"))
     write_recording(tmp_path / "b", 1)
+    (tmp_path / "b/stamps.txt").write_text("somebody else's")
     assert [stamp for stamp, _ in stamps_and_times(tmp_path / "a")] == [1305031102175300000, 1305031102175301000]
     assert stamps_and_times(tmp_path / "b") == [(None, None)]
 
