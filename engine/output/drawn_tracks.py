@@ -39,11 +39,7 @@ def draw_tracks(
     for track in tracks:
         color = COLORS[track.label]
         if track.body_px is not None:
-            joints = placed(visible_joints(track))
-            joints[WRISTS[1] + 1 : HIPS[0]] = np.nan  # its rough knuckles would clutter the hands
-            if track.landmarks_px is not None:
-                joints[HEAD] = np.nan  # they would hide the expression
-            _draw_skeleton(picture, joints, BODY_BONES, color, unit)
+            _draw_skeleton(picture, placed(_uncluttered(visible_joints(track), track)), BODY_BONES, color, unit)
         if track.landmarks_px is not None:
             lines: Any = np.rint(placed(track.landmarks_px) * 2**FRACTION_BITS).astype(np.int32)[FACE_CONTOURS]
             cv2.polylines(picture, lines, False, color, max(round(unit / 2), 1), cv2.LINE_AA, FRACTION_BITS)
@@ -68,13 +64,22 @@ def lines_in_space(tracks: Sequence[Track]) -> tuple[np.ndarray, np.ndarray]:
     for track in tracks:
         for points, bones in (
             (track.joints, HAND_BONES),
-            (track.body, BODY_BONES),
+            (None if track.body is None else _uncluttered(track.body, track), BODY_BONES),
             (track.landmarks, FACE_CONTOURS),
         ):
             if points is not None:
                 ends.append(points[bones][np.isfinite(points[bones]).all(axis=(1, 2))])
                 colors.append(np.tile(COLORS[track.label], (len(ends[-1]), 1)))
     return np.concatenate(ends), np.concatenate(colors)
+
+
+def _uncluttered(body: np.ndarray, track: Track) -> np.ndarray:
+    """Without the rough joints that would hide the fingers and the expression."""
+    body = body.copy()
+    body[WRISTS[1] + 1 : HIPS[0]] = np.nan
+    if track.landmarks_px is not None:
+        body[HEAD] = np.nan
+    return body
 
 
 def _fixed(places: np.ndarray) -> Any:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.people import landmarks as joint
+from engine.people.crops import length
 from engine.people.evidence import NOBODY, owner_of
 from engine.people.markov import IS_HAND, IS_LEFT, Odds, probability, stepped, together
 from engine.people.matching import matched
@@ -15,6 +16,7 @@ from engine.people.parts import LEFT, RIGHT, VISIBLE, Hand, Person, is_inside
 
 COASTING, BRIDGED = 0.075, 0.35  # seconds for which a missed hand stays, and the longest gap between two sightings
 GUESSED = 0.8  # the visibility from which a body's wrist stands in for a hand
+ON_A_FACE = 0.6  # face widths from its middle
 JUST_SEEN = 0.51  # the least confidence of a hand that is not missed
 
 
@@ -35,19 +37,11 @@ def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
     sureness = {places[taken[at]]: _on_side(candidates[at], places[taken[at]][1]) for at in taken}
     hands = []
     for at, each in enumerate(candidates):
-        leftness = each.beliefs[IS_LEFT]
         if at in taken:
             person, side = places[taken[at]]
             hands.append(_hand(each, person.number, side, sureness[person, side] + sureness.get((person, 1 - side), 0)))
-        elif not (
-            (moment.persons and each.step.is_missed) or owner_of(each.beliefs, moment) is not None
-        ):  # no third hand
-            is_sure = abs(leftness) > SURE_SIDE
-            hands.append(
-                _hand(
-                    each, None, (RIGHT, LEFT)[leftness > 0] if is_sure else None, abs(leftness) if is_sure else np.inf
-                )
-            )
+        elif _is_a_stranger_s(each, moment):
+            hands.append(_nobody_s(each))
     free = (place for at, place in enumerate(places) if at not in taken.values())
     guesses = (
         Hand.guessed(person, side)
@@ -93,6 +87,22 @@ def _cost(candidate: _Candidate, person: Person, side: int) -> float:
     rivals = np.logaddexp.reduce([0.0, *(belief for question, belief in beliefs.items() if isinstance(question, int))])
     by_person = rivals - theirs
     return by_person + np.logaddexp(0, [-on_side, -beliefs[IS_HAND]]).sum() + 3 * candidate.step.is_missed
+
+
+def _is_a_stranger_s(candidate: _Candidate, moment: Moment) -> bool:
+    """Nobody has a third hand. One that lies on a face, and that no arm leads to, is far more often the cheek."""
+    if owner_of(candidate.beliefs, moment) is not None or (moment.persons and candidate.step.is_missed):
+        return False
+    return not any(
+        one.body and length(candidate.palm - one.face.centre) < ON_A_FACE * one.face.width for one in moment.persons
+    )
+
+
+def _nobody_s(candidate: _Candidate) -> Hand:
+    leftness = candidate.beliefs[IS_LEFT]
+    if abs(leftness) > SURE_SIDE:
+        return _hand(candidate, None, LEFT if leftness > 0 else RIGHT, abs(leftness))
+    return _hand(candidate, None, None, np.inf)
 
 
 def _hand(candidate: _Candidate, person: int | None, side: int | None, sureness: float) -> Hand:

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from engine.people.markov import IS_HAND, IS_LEFT
 from engine.people.parts import LEFT, RIGHT
 from puppets import HandPuppet, Puppet, Stage, confirmed, moved
 
@@ -75,6 +77,23 @@ def test_a_person_s_two_hands_have_two_sides_though_both_look_left():
 @pytest.mark.parametrize("hand", [HandPuppet((150, 170), 70), HandPuppet((290, 200), 14)], ids=["large", "far"])
 def test_a_hand_that_cannot_be_theirs_is_nobody_s(hand):
     assert [each.person for each in Stage().show(Puppet((60, 40), 24), hand).hands] == [None]
+
+
+def believed(hand, leftness):
+    """The hands that are decided on, where the evidence has come to say that this one is a hand and nobody's."""
+    (stage := Stage()).push(Puppet((60, 40), 24), hand)
+    (step,) = stage.stage._moments[-1].steps.values()
+    step.beliefs = {IS_HAND: np.float64(3), IS_LEFT: np.float64(leftness), 0: np.float64(-4)}
+    return [(each.person, each.side) for each in confirmed(stage.stage.pop())]
+
+
+@pytest.mark.parametrize(("leftness", "side"), [(3, LEFT), (-3, RIGHT), (0.5, None)])
+def test_a_stranger_s_hand_beside_a_person_has_the_side_that_is_believed(leftness, side):
+    assert believed(HandPuppet((280, 190)), leftness) == [(None, side)]
+
+
+def test_a_hand_on_a_face_that_is_nobody_s_is_only_the_cheek():
+    assert believed(HandPuppet((64, 44), 14, is_painted=False), 3) == []
 
 
 def test_a_hand_is_that_of_the_person_whose_wrist_is_at_it_and_not_of_the_nearer():
