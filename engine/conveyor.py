@@ -1,7 +1,8 @@
 """A recording's frames on their way through the stages: held back for looking ahead, and worked on side by side.
 
-While one frame is meshed and measured, the next gets its mask, and people are sought in the newest. Which frames a
-decision knows of depends on the frames' times alone, so the results are the same on any number of threads.
+While one frame is meshed and measured, the next gets its mask, and people are sought in later ones. That search takes
+ten times as long in some frames as in others, so it has a queue that evens this out. Which frames a decision knows of
+depends on the frames' times alone, so the results are the same on any number of threads.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,82 +12,83 @@ from itertools import islice
 from engine.backends.protocol import Backend
 from engine.core.frame import Frame
 from engine.core.lookahead import Held, bytes_of
-from engine.core.workers import Workers
+from engine.core.workers import Lane, Workers
 from engine.result import Result
 from engine.take import Job, Take
 
-DEEP = 8  # held frames, from which a decision can spare the last two
+DEEP = 8  # held frames, from which a decision can do without the newest
+SLACK = 1 / 3  # seconds of the look-ahead, and the greatest share of it, that are left to the queue
 
 
 class Conveyor:
-    def __init__(self, take: Take, backend: Backend, workers: Workers, lookahead: float) -> None:
-        self.take, self._backend, self._workers, self._lookahead = take, backend, workers, lookahead
-        self.held = Held[Job]()
-        self.failure: Exception | None = None  # of a frame that is not held; those before it still count
-        self._seeking: Callable[[], object] | None = None
+    def __init__(self, take: Take, backend: Backend, workers: Workers) -> None:
+        self._take, self._backend, self._workers = take, backend, workers
+        self.held, self._lane = Held[Job](), Lane(workers)
+        self._decisions: dict[Job, Callable[[], object]] = {}  # each waits until its frame is decided
+        self._failure: Exception | None = None  # of the people stage, which then takes no more frames
 
-    def add(self, frame: Frame, place: Callable[[Frame], None]) -> Iterator[Result]:
-        """The results that are due before this frame, and with it. `place` chooses its backend."""
-        take, held, lookahead = self.take, self.held, self._lookahead
-        time, is_deep = take.clock.tick(frame.time), len(held) >= DEEP
-        try:
-            place(frame)
-            job = take.enter(frame, time, is_next=not held)
-        except Exception as error:
-            self.failure = error
-        self._catch_up()
-        if self.failure:
-            return
-        due = held.count_due(time, frame, lookahead, or_with_it=is_deep)
-        for earlier, _, _ in islice(held, due + bool(due and is_deep)):
-            take.decide(earlier)
-        held.append((job, time, bytes_of(frame)))
-        self._seeking = self._beside(partial(take.find_people, job), is_deep)
+    def add(self, job: Job, lookahead: float) -> Iterator[Result]:
+        """The results that are due before this frame, and with it."""
+        held, frame, is_deep = self.held, job.thumbnail.frame, len(self.held) >= DEEP
+        due = decided = held.count_due(job.time, frame, lookahead, or_with_it=is_deep)
+        if is_deep:
+            sooner = lookahead - SLACK * min(lookahead, 1)
+            decided = max(held.count_due(job.time, frame, sooner, or_with_it=True), due + bool(due))
+        self._decide(decided)
+        held.append((job, job.time, bytes_of(frame)))
+        self._in_lane(partial(self._find_people, job))
         for _ in range(due):
             yield self._finish_oldest()
-        if not is_deep:
-            self._catch_up()
-            while held.is_due(lookahead) if job.has_people else len(held) > bool(lookahead):
-                yield self._finish_oldest()
+        while not is_deep and (held.is_due(lookahead) if job.needs_people else len(held) > bool(lookahead)):
+            self._decide(1 if job.needs_people else 2)
+            yield self._finish_oldest()
 
     def flush(self) -> Iterator[Result]:
-        self._catch_up()
+        self._decide(len(self.held))
         while self.held:
-            for job, _, _ in islice(self.held, 2):
-                self.take.decide(job)
             yield self._finish_oldest()
 
     def drop(self) -> None:
-        self._catch_up()
+        self._lane.wait()
         while self.held:
-            self.take.drop(self.held.popleft()[0])
+            self._take.drop(self.held.popleft()[0])
+
+    def _decide(self, count: int) -> None:
+        for job, _, _ in islice(self.held, count):
+            if job not in self._decisions:
+                self._decisions[job] = self._in_lane(partial(self._attempt, self._take.decide, job))
+
+    def _find_people(self, job: Job) -> None:
+        job.failure = self._failure
+        self._attempt(self._take.find_people, job)
+
+    def _attempt(self, step: Callable[[Job], object], job: Job) -> None:
+        """A failure waits for its frame's turn."""
+        try:
+            if not job.failure:
+                step(job)
+        except Exception as error:
+            job.failure = self._failure = error
+
+    def _in_lane(self, work: Callable[[], object]) -> Callable[[], object]:
+        """CuPy's device and stream belong to the caller's thread."""
+        return self._lane.add(work, is_beside=len(self.held) >= DEEP and self._backend.name != "cuda")
 
     def _finish_oldest(self) -> Result:
-        take, job = self.take, self.held.popleft()[0]
+        take, job = self._take, self.held[0][0]
+        self._decisions.pop(job)()
+        self.held.popleft()
         coming = self.held[0][0] if self.held else None
         if self._backend.name == "cuda":  # the card then works on the next frame while the host has this one
             for each in filter(None, (job, coming)):
                 take.upload(each)
             return take.finish(job)
         take.segment(job)
-        if not (coming and take.is_decided(coming)):
+        if coming not in self._decisions:
             return take.finish(job)
+        self._decisions[coming]()
         masked = self._workers.start(partial(take.segment_early, coming))
         try:
             return take.finish(job)
         finally:
             masked()
-
-    def _beside(self, work: Callable[[], object], is_wanted: bool) -> Callable[[], object]:
-        """CuPy's device and stream belong to the caller's thread."""
-        return self._workers.start(work) if is_wanted and self._backend.name != "cuda" else work
-
-    def _catch_up(self) -> None:
-        """Wait until people have been sought in the newest frame."""
-        try:
-            if self._seeking:
-                self._seeking()
-        except Exception as error:
-            self.held.pop()
-            self.failure = error
-        self._seeking = None  # not after Ctrl-C, so that `drop` still waits for it

@@ -27,7 +27,7 @@ from engine.people.networks import Networks
 from engine.people.weights import hashes
 from engine.result import CloudResult, Result
 from engine.skin.model import SkinModel
-from engine.take import Take
+from engine.take import Job, Take
 from engine.verdicts import Workload, may_have_gpu, verdict_on
 from engine.warmup import GROUPS, compile_registration, groups_for, rehearse, tiny_frames
 
@@ -44,6 +44,7 @@ class Engine:
         self._backend, self._workers = select_backend(config.backend, config.threads), Workers(config.threads)
         self._networks = cache(partial(Networks, config.weights))
         self._take, self._turns = self._new_take(), Turns()
+        self._conveyor: Conveyor | None = None  # the last that has held frames
 
     def process(self, frame: Frame | PointCloud) -> Result:
         self._turns.check_idle()
@@ -60,10 +61,12 @@ class Engine:
     def _start(self, frame: Frame | PointCloud) -> Callable[[], Result]:
         if isinstance(frame, PointCloud):
             return partial(self._process_cloud, deepcopy(frame))
-        self._place(frame)
-        take = self._take
-        job = take.enter(frame, take.clock.tick(frame.time), is_next=True)
+        take, job = self._take, self._enter(frame, is_next=True)
         return lambda: take.finish(take.find_people(job))
+
+    def _enter(self, frame: Frame, is_next: bool) -> Job:
+        self._place(frame)
+        return self._take.enter(frame, is_next)
 
     def results(
         self, frames: Iterable[Frame | PointCloud], lookahead: float = LOOKAHEAD
@@ -77,39 +80,44 @@ class Engine:
         return self._results(frames, 0 if getattr(frames, "is_live", False) else lookahead)
 
     def _results(self, frames: Iterable[Frame | PointCloud], lookahead: float) -> Generator[Result, None, None]:
-        conveyor, failure = Conveyor(self._take, self._backend, self._workers, lookahead), None
+        conveyor, failure = Conveyor(self._take, self._backend, self._workers), None
         try:
             for item in until_failure(frames):
+                self._check_not_reset(conveyor)
                 if isinstance(item, BaseException):
                     failure = item
                 elif isinstance(item, Frame):
                     self._turns.check_idle()
                     if not conveyor.held:
                         self._check_nothing_held()
-                        conveyor.take, self._take.held = self._take, conveyor.held
-                    yield from self._unless_reset(conveyor, conveyor.add(item, self._place))
+                        conveyor = self._conveyor = Conveyor(self._take, self._backend, self._workers)
+                    try:
+                        job = self._enter(item, is_next=not conveyor.held)
+                    except Exception as error:  # the frames before it still count
+                        failure = error
+                        break
+                    yield from self._unless_reset(conveyor, conveyor.add(job, lookahead))
                 else:
                     yield from self._unless_reset(conveyor, conveyor.flush())
-                    if not conveyor.failure:
-                        yield self.process(item)
-                if conveyor.failure:
-                    break
+                    yield self.process(item)
             yield from self._unless_reset(conveyor, conveyor.flush())
         finally:
             conveyor.drop()
-        if failure := conveyor.failure or failure:
+        if failure:
             raise failure
 
     def _unless_reset(self, conveyor: Conveyor, results: Iterator[Result]) -> Iterator[Result]:
-        while True:
-            if conveyor.held and conveyor.take is not self._take:
-                raise InputError("reset() dropped the frames that results() held. Call results() again.")
-            if (result := next(results, None)) is None:
-                return
+        self._check_not_reset(conveyor)
+        for result in results:
             yield result
+            self._check_not_reset(conveyor)
+
+    def _check_not_reset(self, conveyor: Conveyor) -> None:
+        if conveyor.held and conveyor is not self._conveyor:
+            raise InputError("reset() dropped the frames that results() held. Call results() again.")
 
     def _check_nothing_held(self) -> None:
-        if self._take.held:
+        if self._conveyor and self._conveyor.held:
             raise InputError(
                 "results() still holds frames. Read it to its end, close it, or call reset() to drop them."
             )
@@ -140,7 +148,7 @@ class Engine:
     def reset(self) -> None:
         """Start a new take: from here on, results are those of a new engine. Unfinished frames are dropped."""
         self._turns.drop()
-        self._take = self._new_take()
+        self._take, self._conveyor = self._new_take(), None
 
     def _new_take(self) -> Take:
         return Take(self.config, self.model, self._backend, self._workers, self._networks)

@@ -9,7 +9,7 @@ import numpy as np
 from engine.backends.protocol import Backend, Pixels
 from engine.config import Config
 from engine.core.frame import Frame
-from engine.core.lookahead import Clock, Held
+from engine.core.lookahead import Clock
 from engine.core.mesh import Mesh
 from engine.core.stage_timer import timing
 from engine.core.thumbnail import Thumbnail
@@ -36,8 +36,9 @@ class Job:
     thumbnail: Thumbnail  # of the engine's own copy
     time: float  # by the take's clock
     timings: dict[str, float]
+    needs_people: bool
     pixels: Pixels | None = None  # once it is in the backend
-    has_people: bool = False  # the people stage has had it
+    is_pushed: bool = False  # the people stage has had it
     is_decided: bool = False  # and has given its answer
     people: People | None = None
     skin: Skin | None = None
@@ -58,14 +59,15 @@ class Take:
         self.segmenter = Segmenter(backend, workers, model, config.threshold, config.depth_range)
         self._model, self._mesher = model, Mesher(config.nodes, config.seed)
         self._tracker = Tracker(config.mirrored, config.joints, config.mask)
-        self.data_check, self.clock, self.held = DataCheck(config.depth_range), Clock(), Held[Job]()
+        self.data_check, self._clock = DataCheck(config.depth_range), Clock()
         self._people: PeopleStage | None = None  # made at its first need, since it loads the landmark models
         self._last: Result | None = None  # a copy of the engine's own, for frames that repeat its picture
         self.is_placed = False  # whether it has been decided where its frames from the host go
         self.verdict: Verdict | None = None
 
-    def enter(self, frame: Frame, time: float, is_next: bool) -> Job:
+    def enter(self, frame: Frame, is_next: bool) -> Job:
         """The caller may then reuse its arrays. The backend takes at once a frame that `is_next` to be finished."""
+        time = self._clock.tick(frame.time)
         timings, pixels = dict.fromkeys(("people", "mask", "mesh", "tracks"), 0.0), None
         with timing(timings, "mask"):
             frame.follow_writers()
@@ -81,7 +83,7 @@ class Take:
                 self.segmenter.start(frame, pixels, by_color=not self.adapts)
             else:
                 frame = frame.snapshot()
-        return Job(Thumbnail(frame), time, timings, pixels)
+        return Job(Thumbnail(frame), time, timings, self._config.tracks or self._adapts_to(frame), pixels)
 
     def upload(self, job: Job) -> Pixels | None:
         """A GPU then works on it beside the host. None if the frame needs no mask."""
@@ -92,17 +94,14 @@ class Take:
         return job.pixels
 
     def find_people(self, job: Job) -> Job:
-        if self._has_people(job.thumbnail.frame):
+        if job.needs_people:
             with timing(job.timings, "people"):
                 if self._people is None:
                     inference = partial(Inference, self._networks())
                     self._people = PeopleStage(inference, self._workers, self._config.joints, self._config.mask)
                 self._people.push(job.thumbnail, job.time)
-            job.has_people = True
+            job.is_pushed = True
         return job
-
-    def is_decided(self, job: Job) -> bool:
-        return job.is_decided or not self._has_people(job.thumbnail.frame)
 
     def decide(self, job: Job) -> None:
         """Who is in the frame, by all that the people stage has seen so far. Jobs come in order."""
@@ -110,17 +109,17 @@ class Take:
             return
         thumbnail, job.is_decided = job.thumbnail, True
         with timing(job.timings, "people"):
-            job.people = people = self._people.pop() if job.has_people and self._people else None
+            job.people = people = self._people.pop() if job.is_pushed and self._people else None
             if thumbnail.frame.mask is None and not (people and people.is_repeat):
                 self.data_check.look(thumbnail, people, None if self.adapts else self.segmenter.is_skin_colored)
                 job.people = people and within_range(people, thumbnail, self._config.depth_range)
 
     def segment(self, job: Job) -> None:
         """Its mask, and the points to mesh."""
-        self.decide(job)
         if job.failure:
             self._last = None
             raise job.failure
+        self.decide(job)
         if not (job.skin or (job.is_repeat and self._last)) and (pixels := self.upload(job)) is not None:
             with timing(job.timings, "mask"):
                 pixels.expect(self._mesher.forecast)
@@ -133,8 +132,7 @@ class Take:
     def segment_early(self, job: Job) -> None:
         """Beside the frame before it. A failure waits for this one's turn."""
         try:
-            self.decide(job)
-            if not job.is_repeat:
+            if not (job.is_repeat or job.failure):
                 self.segment(job)
         except Exception as error:
             job.failure = error
@@ -162,12 +160,9 @@ class Take:
         return result
 
     def drop(self, job: Job) -> None:
-        if job.has_people and not job.is_decided and self._people:
+        if job.is_pushed and not job.is_decided and self._people:
             self._people.pop()
         self._last = None
-
-    def _has_people(self, frame: Frame) -> bool:
-        return self._config.tracks or self._adapts_to(frame)
 
     def _needs_skin(self, frame: Frame) -> bool:
         """Only the mask tells which readings are a hand's."""

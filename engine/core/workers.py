@@ -11,13 +11,13 @@ from engine.core.concurrency import thread_count
 
 class Workers:
     def __init__(self, threads: int | None = None) -> None:
-        self._threads = thread_count(threads)
+        self.threads = thread_count(threads)
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
     def run(self, kernel: Callable[..., Any], count: int, grain: int, *arguments: Any) -> list[Any]:
         """Cover range(count) with calls of kernel(*arguments, start, stop), of at least `grain` each."""
-        chunks = min(self._threads, count // grain)
+        chunks = min(self.threads, count // grain)
         if chunks <= 1:
             return [kernel(*arguments, 0, count)]
         cuts = [count * chunk // chunks for chunk in range(chunks + 1)]
@@ -28,13 +28,34 @@ class Workers:
 
     def start[Value](self, job: Callable[[], Value]) -> Callable[[], Value]:
         """Start a job on another thread if there is one. What this returns waits for its value, or else runs it."""
-        if self._threads == 1:
+        if self.threads == 1:
             return job
         future, process = self._submit(job), os.getpid()
         return lambda: job() if process != os.getpid() or future.cancel() else future.result()
 
     def _submit[Value](self, job: Callable[[], Value]) -> Future[Value]:
         if self._pool is None or self._process != os.getpid():  # threads do not survive a fork
-            self._pool = ThreadPoolExecutor(self._threads, "engine")  # the caller often only waits
+            self._pool = ThreadPoolExecutor(self.threads, "engine")  # the caller often only waits
             self._process = os.getpid()
         return self._pool.submit(job)
+
+
+class Lane:
+    """Jobs that run one after another, in the order in which they were added."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._thread = ThreadPoolExecutor(1, "engine-lane") if workers.threads > 1 else None
+        self._last: Future | None = None
+
+    def add(self, job: Callable[[], object], is_beside: bool) -> Callable[[], object]:
+        """What this returns waits for the job. Unless it `is_beside` the caller, it is done at once."""
+        if self._thread and is_beside:
+            self._last = self._thread.submit(job)
+            return self._last.result
+        self.wait()
+        job()
+        return lambda: None
+
+    def wait(self) -> None:
+        if self._last:
+            self._last.result()
