@@ -16,6 +16,7 @@ from suite import commands, frames, library, plots
 
 COLUMNS = {
     "median_ms": "median ms",
+    "results_ms": "results, ms",
     "p99_ms": "99% ms",
     "first_ms": "first ms",
     "peak_mb": "peak MB",
@@ -35,7 +36,8 @@ def run(function, *arguments):
 
 def goals(groups):
     for row in groups.get("main job", []):
-        yield f"{row['case']}: times the peer", row["ratio"], 10, row["ratio"] >= 10
+        ratio = row["peer_ms"] / row["results_ms"]
+        yield f"{row['case']}: results, times the peer", ratio, 10, ratio >= 10
         yield f"{row['case']}: 99th percentile, ms", row["p99_ms"], row["peer_ms"], row["p99_ms"] <= row["peer_ms"]
         yield f"{row['case']}: first frame, ms", row["first_ms"], 100, row["first_ms"] < 100
     for name in {"pixels", "nodes", "frames"} & groups.keys():

@@ -59,6 +59,9 @@ def streams(paths, peer):
     print(f"process: a clip's first frame takes {first:.0f} ms.")
     stages = sum((Counter(own) for clip in timings["results, one thread"] for own in clip), Counter())
     print("One thread, ms:", ", ".join(f"{name} {1000 * seconds / count:.1f}" for name, seconds in stages.items()))
+    chain = sum(own["people"] for clip in timings["process"] for own in clip)
+    print(f"People are one chain of {1000 * chain / count:.1f} ms, beside which further cores can do the rest.")
+    print(f"That would be {stages.total() / chain:.1f} times as fast as one thread.")
 
 
 def batch(paths, peer, rounds):

@@ -10,9 +10,8 @@ from functools import partial
 from itertools import islice
 
 from engine.backends.protocol import Backend
-from engine.core.frame import Frame
 from engine.core.lookahead import Held, bytes_of
-from engine.core.workers import Lane, Workers
+from engine.core.workers import Lane
 from engine.result import Result
 from engine.take import Job, Take
 
@@ -21,9 +20,9 @@ SLACK = 1 / 3  # seconds of the look-ahead, and the greatest share of it, that a
 
 
 class Conveyor:
-    def __init__(self, take: Take, backend: Backend, workers: Workers) -> None:
-        self._take, self._backend, self._workers = take, backend, workers
-        self.held, self._lane = Held[Job](), Lane(workers)
+    def __init__(self, take: Take, backend: Backend) -> None:
+        self._take, self._backend = take, backend
+        self.held, self._lane = Held[Job](), Lane(backend.workers)
         self._decisions: dict[Job, Callable[[], object]] = {}  # each waits until its frame is decided
         self._failure: Exception | None = None  # of the people stage, which then takes no more frames
 
@@ -87,7 +86,7 @@ class Conveyor:
         if coming not in self._decisions:
             return take.finish(job)
         self._decisions[coming]()
-        masked = self._workers.start(partial(take.segment_early, coming))
+        masked = self._backend.workers.start(partial(take.segment_early, coming))
         try:
             return take.finish(job)
         finally:

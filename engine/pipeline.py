@@ -20,7 +20,6 @@ from engine.core.frame import Frame, as_stack
 from engine.core.lookahead import LOOKAHEAD, check_lookahead, until_failure
 from engine.core.point_cloud import PointCloud
 from engine.core.turns import Turns
-from engine.core.workers import Workers
 from engine.errors import DeviceError, InputError
 from engine.people.matching import matched
 from engine.people.networks import Networks
@@ -41,7 +40,7 @@ class Engine:
         self.config = config = config or Config()
         model = SkinModel.default() if config.model is None else config.model
         self.model = model if isinstance(model, SkinModel) else SkinModel.load(model)
-        self._backend, self._workers = select_backend(config.backend, config.threads), Workers(config.threads)
+        self._backend = select_backend(config.backend, config.threads)
         self._networks = cache(partial(Networks, config.weights))
         self._take, self._turns = self._new_take(), Turns()
         self._conveyor: Conveyor | None = None  # the last that has held frames
@@ -80,7 +79,7 @@ class Engine:
         return self._results(frames, 0 if getattr(frames, "is_live", False) else lookahead)
 
     def _results(self, frames: Iterable[Frame | PointCloud], lookahead: float) -> Generator[Result, None, None]:
-        conveyor, failure = Conveyor(self._take, self._backend, self._workers), None
+        conveyor, failure = Conveyor(self._take, self._backend), None
         try:
             for item in until_failure(frames):
                 self._check_not_reset(conveyor)
@@ -90,7 +89,7 @@ class Engine:
                     self._turns.check_idle()
                     if not conveyor.held:
                         self._check_nothing_held()
-                        conveyor = self._conveyor = Conveyor(self._take, self._backend, self._workers)
+                        conveyor = self._conveyor = Conveyor(self._take, self._backend)
                     try:
                         job = self._enter(item, is_next=not conveyor.held)
                     except Exception as error:  # the frames before it still count
@@ -151,7 +150,7 @@ class Engine:
         self._take, self._conveyor = self._new_take(), None
 
     def _new_take(self) -> Take:
-        return Take(self.config, self.model, self._backend, self._workers, self._networks)
+        return Take(self.config, self.model, self._backend, self._networks)
 
     @property
     def backend(self) -> str:

@@ -13,7 +13,6 @@ from engine.core.lookahead import Clock
 from engine.core.mesh import Mesh
 from engine.core.stage_timer import timing
 from engine.core.thumbnail import Thumbnail
-from engine.core.workers import Workers
 from engine.errors import InputError
 from engine.meshing.mesher import Focus, Mesher, Points
 from engine.people.data_check import DataCheck
@@ -51,12 +50,10 @@ class Job:
 
 
 class Take:
-    def __init__(
-        self, config: Config, model: SkinModel, backend: Backend, workers: Workers, networks: Callable[[], Networks]
-    ) -> None:
-        self._config, self._backend, self._workers, self._networks = config, backend, workers, networks
+    def __init__(self, config: Config, model: SkinModel, backend: Backend, networks: Callable[[], Networks]) -> None:
+        self._config, self._backend, self._networks = config, backend, networks
         self.adapts = config.adapt and model.is_default()  # another may be for gloves
-        self.segmenter = Segmenter(backend, workers, model, config.threshold, config.depth_range)
+        self.segmenter = Segmenter(backend, model, config.threshold, config.depth_range)
         self._model, self._mesher = model, Mesher(config.nodes, config.seed)
         self._tracker = Tracker(config.mirrored, config.joints, config.mask)
         self.data_check, self._clock = DataCheck(config.depth_range), Clock()
@@ -97,8 +94,8 @@ class Take:
         if job.needs_people:
             with timing(job.timings, "people"):
                 if self._people is None:
-                    inference = partial(Inference, self._networks())
-                    self._people = PeopleStage(inference, self._workers, self._config.joints, self._config.mask)
+                    inference, config = partial(Inference, self._networks()), self._config
+                    self._people = PeopleStage(inference, self._backend.workers, config.joints, config.mask)
                 self._people.push(job.thumbnail, job.time)
             job.is_pushed = True
         return job

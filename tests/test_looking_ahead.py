@@ -2,15 +2,16 @@
 
 import json
 import signal
+from concurrent.futures import Future
 from dataclasses import replace
 from itertools import count, islice
+from threading import Event, current_thread, main_thread
 
 import numpy as np
 import pytest
 
 from engine import Config, Engine, Frame, InputError, PointCloud, SyntheticScene
 from engine.core import lookahead as holding
-from engine.core.workers import Workers
 from engine.people.stage import PeopleStage
 from engine.skin.segmenter import Segmenter
 from engine.sources.source import OwnFrames
@@ -157,21 +158,33 @@ def test_ctrl_c_in_the_middle_of_a_frame_loses_none_that_was_read(tmp_path):
 
 
 def test_ctrl_c_while_another_thread_seeks_people_leaves_the_engine_in_step(monkeypatch, scene):
-    def start(workers, job):
-        wait = real(workers, job)
+    def frames():
+        yield from blanks([None] * 12)
+        monkeypatch.setattr(Future, "result", interrupted_once)
 
-        def interrupted():
-            if getattr(job, "func", None) == engine._take.find_people and next(waits) == 0:
-                raise KeyboardInterrupt
-            return wait()
+    def interrupted_once(future):
+        if current_thread() is main_thread() and next(waits) == 0:
+            raise KeyboardInterrupt
+        return real(future)
 
-        return interrupted
-
-    engine, real, waits = Engine(replace(TRACKS, threads=2)), Workers.start, count()
-    monkeypatch.setattr(Workers, "start", start)
+    engine, real, waits = Engine(replace(TRACKS, threads=2)), Future.result, count()
     with pytest.raises(KeyboardInterrupt):
-        list(engine.results(blanks([None] * 12)))
+        list(engine.results(frames()))
     assert any(track.label == "face" for track in engine.process(scene[0]).tracks)
+
+
+def test_a_slow_search_for_people_does_not_hold_up_the_frames_before_it(monkeypatch):
+    def push(*arguments):
+        if next(calls) == 28:
+            assert given.wait(60)
+        real(*arguments)
+
+    real, calls, given = PeopleStage.push, count(), Event()
+    monkeypatch.setattr(PeopleStage, "push", push)
+    results = Engine(replace(TRACKS, threads=2)).results(blanks([None] * 40))
+    early = list(islice(results, 5))
+    given.set()
+    assert len(early + list(results)) == 40
 
 
 def test_what_is_no_frame_comes_in_its_turn():

@@ -1,4 +1,4 @@
-"""Engine.process by colour alone, beside OpenCV and Open3D, which know no people either."""
+"""`process` and `results` by colour alone, beside OpenCV and Open3D, which know no people either."""
 
 from functools import partial
 
@@ -37,6 +37,8 @@ def process(case, make_frames, nodes, count=None, rounds=1, amount=None, least_p
                 busy.append(at)
                 last = result
     row = figures(case, times, first_ms=float(np.median(firsts)), amount=amount, note=NOTE)
+    streams = (Engine(config).results(frames) for _ in range(rounds))
+    row["results_ms"] = float(np.median([np.take([timed(next, own)[1] for _ in frames], busy) for own in streams]))
 
     import peers
     from measures import surface_error

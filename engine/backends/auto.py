@@ -22,6 +22,7 @@ class AutoBackend:
 
     def __init__(self, threads: int | None = None) -> None:
         self._threads, self._cpu = threads, CpuBackend(threads)
+        self.workers = self._cpu.workers
         self._for_host_frames: Backend = self._cpu
         self._on_gpu: dict[int | None, Backend] = {}
         self.name = self._cpu.name  # of the backend that took the last frame, stack or points

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from engine.core.depth import Continuity
     from engine.core.frame import Frame
     from engine.core.lab import LabRecipe
+    from engine.core.workers import Workers
 
 # Columns of Signals.compete. OFFSETS is the first of D.
 WEIGHT, ERROR, UTILITY, RIVAL, OFFSETS = range(5)
@@ -220,6 +221,10 @@ class Pixels(Masking, Protocol):
 class Backend(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def workers(self) -> Workers:
+        """The host's threads, which the rest of an engine shares."""
 
     def upload(self, frame: Frame) -> Pixels:
         """Take a frame, with its own mask if it has one."""

@@ -201,7 +201,7 @@ class GrowingNeuralGas(Quantiser):
     def _signals_of(self, X: np.ndarray) -> tuple[Signals, np.ndarray]:
         """With the row of each. Sorting all the coordinates afterwards would take longer than entering them."""
         order = near_order(self._coordinates.enter(X, dims=3))
-        return self._backend.signals(self._coordinates.enter(X, order, threads=self.threads)), order
+        return self._backend.signals(self._coordinates.enter(X, order, workers=self._backend.workers)), order
 
     def _publish(self, signals: Signals) -> None:
         network = self._batch

@@ -72,7 +72,11 @@ class SearchCoordinates:
         return max(len(self.axes), 3)
 
     def enter(
-        self, matrix: np.ndarray, order: np.ndarray | None = None, dims: int | None = None, threads: int | None = 1
+        self,
+        matrix: np.ndarray,
+        order: np.ndarray | None = None,
+        dims: int | None = None,
+        workers: Workers | None = None,
     ) -> np.ndarray:
         """(dims, P) float32 coordinates of (P, D) rows, in this order. `dims` takes only the first so many."""
         inner, order = (
@@ -80,7 +84,7 @@ class SearchCoordinates:
             np.arange(len(matrix)) if order is None else order,
         )
         given = plain(matrix, matrix.dtype), order, self.axes[:dims], self.centre, 1 / self.scale, inner
-        Workers(threads).run(_enter, len(matrix), GRAIN // len(inner) + 1, *given)
+        (workers or Workers(1)).run(_enter, len(matrix), GRAIN // len(inner) + 1, *given)
         return inner
 
     def leave(self, nodes: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What the networks see in one picture. It has no state, and is all that the stage knows of them."""
+"""What the networks see in one picture. It is all that the stage knows of them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -18,6 +18,7 @@ class Inference:
 
     def __init__(self, networks: Networks, picture: np.ndarray) -> None:
         self._networks, self.picture = networks, picture
+        self._figures: np.ndarray | None = None
 
     def hand(self, crop: Crop, without: Sequence[HandPose] = ()) -> HandPose:
         pose = joint.hand_pose(self._networks, self.picture, crop, retouch=partial(retouch, without))
@@ -35,7 +36,9 @@ class Inference:
         return joint.face_pose(self._networks, self.picture, crop, partial(retouch, ()))
 
     def figures(self) -> np.ndarray:
-        return joint.figures_in(self._networks, self.picture)
+        if self._figures is None:
+            self._figures = joint.figures_in(self._networks, self.picture)
+        return self._figures
 
     def detect(self, detector: Detector, view: Crop, without: Sequence[BodyPose] = ()) -> list[Detection]:
         return detector.detect(self._networks, self.picture, view, partial(retouch, without))

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+import cv2
 import numpy as np
 
 from engine.core.workers import Workers
@@ -27,6 +28,7 @@ MOST_TRIES = 6  # proposals of one detector's that are examined
 EDGE_VIEWS = 4  # along each edge
 AT_THE_WRIST = 0.4  # face widths within which a known hand is the one that a body shows
 OWN_HEAD, NEW_HEAD = 0.6, 0.3  # face widths within which a body's head is that face: if it was before, and if not
+RIM, UNEXPLAINED = 15, 0.003  # cells by which a silhouette is widened, and the share of the picture that may be left
 MARGIN = 2.0  # times the picture's side, in which what fills the picture has a usual size
 
 
@@ -51,25 +53,44 @@ class Search:
 
         What is found depends on the order of the steps, so other threads only run their detectors ahead.
         """
-        views = self._usual_views()
-        self._start_detecting(workers, BODIES, views[:1])
-        for view in views:
-            self._start_detecting(workers, PALMS, [view] if view != views[0] else [])
-            self._start_detecting(workers, FACES, [view])
-        self._started[EDGES] = workers.start(self._palms_at_edges)
-        for step in self.usual_steps():
-            step()
+        whole, *halves = self._usual_views()
+        self._start_detecting(workers, BODIES, [whole])
+        self._start_detecting(workers, FACES, [whole, *halves])
+        figures = workers.start(self._inference.figures)
+        for find in (self.palms, self.bodies, self.faces):
+            find(whole)
+        self._start_detecting(workers, BODIES, halves)
+        self._at_wrists(tried := [*self.people])
+        lacks_hands = not self._explains(figures())  # small people may be missing from the figures, so they are sought
+        if lacks_hands:
+            self._start_detecting(workers, PALMS, halves)
+            self._started[EDGES] = workers.start(self._palms_at_edges)
+        for view, find in product(halves, [self.palms] * lacks_hands + [self.bodies, self.faces]):
+            find(view)
+        if lacks_hands:
+            self.edges()
         for step in self.unusual_steps():
             if not (self.people or self.hands):
                 step()
         for zoom, fewest in CROWDS:
             for view in _crowd_views(self.picture, zoom) if len(self.people) >= fewest or self._is_small(zoom) else ():
                 self.faces(view)
-        self._at_wrists(self.people)
+        self._at_wrists([person for person in self.people if person not in tried])
+
+    def _explains(self, figures: np.ndarray) -> bool:
+        """Whether the known bodies cover these figures, and have a hand on each arm in view."""
+        size, covered = figures.shape[::-1], np.zeros(figures.shape, np.uint8)
+        from_pixels = np.eye(2, 3) * np.divide(size, self.picture.shape[1::-1])[:, None]
+        for person in self.people:
+            if person.body:
+                covered |= person.body.silhouette_in(from_pixels, size) > 0
+        rest = (figures > 0.5) & (cv2.dilate(covered, np.ones((RIM, RIM), np.uint8)) == 0)
+        free_arms = (is_arm_free(*arm, self.hands, self.picture) for arm in product(self.people, (LEFT, RIGHT)))
+        return bool(covered.any() and rest.mean() < UNEXPLAINED and not any(free_arms))
 
     def step(self, number: int) -> None:
-        """One part of that. With nobody there, every other one is a plain look for a hand or a body."""
-        steps = list(self.usual_steps())
+        """One step of the search for newcomers. While nobody is known, every other one takes the whole picture."""
+        steps = list(self._usual_steps())
         if not (self.people or self.hands):
             steps = steps[:2] if number % 2 else [*steps[2:], *self.unusual_steps()]
             number //= 2
@@ -98,16 +119,20 @@ class Search:
 
     def _start_detecting(self, workers: Workers, detector: Detector, views: list[Crop]) -> None:
         for view in views:
-            self._started[detector, view] = workers.start(self._detection(detector, view))
+            key, job = self._detection(detector, view)
+            self._started[key] = workers.start(job)
 
-    def _detection(self, detector: Detector, view: Crop) -> Callable[[], list[Detection]]:
-        known = [person.body for person in self.people if person.body and detector is BODIES]
-        return partial(self._inference.detect, detector, view, known)
+    def _detection(self, detector: Detector, view: Crop) -> tuple[Hashable, Callable[[], list[Detection]]]:
+        """With a key that changes when another body would be painted out."""
+        known = [person for person in self.people if person.body and detector is BODIES]
+        bodies = [person.body for person in known if person.body]
+        return (detector, view, *known), partial(self._inference.detect, detector, view, bodies)
 
     def _detect(self, detector: Detector, view: Crop) -> list[Detection]:
-        return (self._started.pop((detector, view), None) or self._detection(detector, view))()
+        key, job = self._detection(detector, view)
+        return self._started.pop(key, job)()
 
-    def usual_steps(self) -> Iterator[Callable[[], None]]:
+    def _usual_steps(self) -> Iterator[Callable[[], None]]:
         for view in self._usual_views():
             yield from (partial(find, view) for find in (self.palms, self.bodies, self.faces))
         yield self.edges

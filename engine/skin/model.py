@@ -29,7 +29,6 @@ from engine.skin.table import bake, bake_smooth
 
 FORMAT, VERSION = "gng-engine skin model", 1
 LAB_RECIPES = {"lab": STANDARD, "lab-paper": PAPER}
-_WORKERS = Workers()
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,7 @@ class SkinModel:
 
     def classify(self, rgb: np.ndarray, threshold: float = THRESHOLD) -> np.ndarray:
         """(H, W) bool `probability(rgb) > threshold`, from the baked table, with no clean-up."""
-        return color_table.look_up(_WORKERS, self.table(threshold), on_host(as_color(rgb))).view(bool)
+        return color_table.look_up(Workers(1), self.table(threshold), on_host(as_color(rgb))).view(bool)
 
     def table(self, threshold: float) -> np.ndarray:
         """One bit for each 24-bit colour. The latest is kept."""

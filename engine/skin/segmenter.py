@@ -7,7 +7,6 @@ import numpy as np
 from engine.backends.protocol import Backend, Pixels
 from engine.core.frame import Frame
 from engine.core.thumbnail import Thumbnail
-from engine.core.workers import Workers
 from engine.people.parts import People
 from engine.skin.adaptation import SkinAdapter
 from engine.skin.cleanup import clean_mask
@@ -24,11 +23,9 @@ class Skin(NamedTuple):
 class Segmenter:
     """Of one stream. `depth_range` is in metres."""
 
-    def __init__(
-        self, backend: Backend, workers: Workers, model: SkinModel, threshold: float, depth_range: tuple[float, float]
-    ) -> None:
+    def __init__(self, backend: Backend, model: SkinModel, threshold: float, depth_range: tuple[float, float]) -> None:
         self._backend, self._model, self._threshold, self._range = backend, model, threshold, depth_range
-        self._adapter = SkinAdapter(threshold, workers)
+        self._adapter = SkinAdapter(threshold, backend.workers)
 
     def start(self, frame: Frame, pixels: Pixels, by_color: bool) -> None:
         """All that needs no people. A frame's own mask is taken as it is."""

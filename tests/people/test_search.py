@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from engine.core.workers import Workers
+from engine.people.detectors import PALMS
 from engine.people.search import Search
 from puppets import HandPuppet, Puppet, Sight, gap, moved
 
@@ -43,6 +44,13 @@ def test_a_hand_that_two_arms_point_at_is_one_hand(found):
 
 def test_a_person_too_small_for_the_whole_view_is_found(found):
     assert counts(found(Puppet((60, 50), 20, views=(0, 250)))) == (1, 0)
+
+
+@pytest.mark.parametrize(("others", "is_sought"), [((), False), ((HandPuppet((290, 200)),), True)])
+def test_palms_are_sought_from_close_by_only_while_a_figure_is_unexplained(others, is_sought):
+    sight = Sight([replace(PERSON, palms=(None, (76, 126))), HAND, *others], np.empty((240, 320, 3), np.uint8))
+    Search(sight, [], []).everywhere(Workers(1))
+    assert (sight.asked.count(PALMS) > 1) == is_sought
 
 
 def test_the_small_faces_of_a_crowd_are_found(found):

@@ -24,17 +24,17 @@ class CpuBackend:
     name = "cpu"
 
     def __init__(self, threads: int | None = None) -> None:
-        self._workers = Workers(threads)
+        self.workers = Workers(threads)
 
     def upload(self, frame: Frame) -> CpuPixels:
-        return CpuPixels(self._workers, *map(on_host, (frame.color, frame.depth, frame.mask)))
+        return CpuPixels(self.workers, *map(on_host, (frame.color, frame.depth, frame.mask)))
 
     def upload_copy(self, frame: Frame) -> tuple[Frame, CpuPixels]:
         snapshot = frame.snapshot()
         return snapshot, self.upload(snapshot)
 
     def upload_stack(self, pictures: np.ndarray) -> CpuStack:
-        return CpuStack([CpuPixels(self._workers, picture) for picture in on_host(pictures)])
+        return CpuStack([CpuPixels(self.workers, picture) for picture in on_host(pictures)])
 
     def probability(self, model: ColorModel, pictures: np.ndarray) -> np.ndarray:
         return model.probability_of(on_host(pictures).reshape(-1, 3)).reshape(pictures.shape[:-1])
@@ -47,7 +47,7 @@ class CpuBackend:
         return skin, background
 
     def signals(self, points: np.ndarray) -> CpuSignals:
-        return CpuSignals(points, np.ones(points.shape[1], np.uint8), extent_of(points), self._workers)
+        return CpuSignals(points, np.ones(points.shape[1], np.uint8), extent_of(points), self.workers)
 
 
 class CpuPixels:

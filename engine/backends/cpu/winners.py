@@ -85,8 +85,13 @@ def search(
         for lane in range(size, BLOCK):
             x[lane], y[lane], z[lane] = x[0], y[0], z[0]
         for axis in range(3, dims):
-            for lane in range(BLOCK):
-                further[(axis - 3) * BLOCK + lane] = points[axis, start + (lane if lane < size else 0)]
+            given, lanes = points[axis, start:], further[(axis - 3) * BLOCK :]
+            if size == BLOCK:  # a loop of a known length becomes a few vector copies
+                for lane in range(BLOCK):
+                    lanes[lane] = given[lane]
+            else:
+                for lane in range(BLOCK):
+                    lanes[lane] = given[lane if lane < size else 0]
         for lane in range(BLOCK):
             best[lane] = runner[lane] = NOBODY
 

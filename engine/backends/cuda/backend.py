@@ -31,7 +31,7 @@ class CudaBackend:
     name = "cuda"
 
     def __init__(self, gpu: int | None = None, threads: int | None = None) -> None:
-        self._workers = Workers(threads)
+        self.workers = Workers(threads)
         self.device = Device(DEFINES, DeviceError, gpu)
         self.models = SentModels(self.device)
         self._workspace = Workspace(self.device)
@@ -52,7 +52,7 @@ class CudaBackend:
         if gpu_of(frame.color, frame.depth, frame.mask) is not None:
             snapshot = frame.snapshot()
             return snapshot, self.upload(snapshot)
-        copying = self._workers.start(frame.snapshot)  # host arrays are staged at once, so the two can overlap
+        copying = self.workers.start(frame.snapshot)  # host arrays are staged at once, so the two can overlap
         pixels = self.upload(frame)
         return copying(), pixels
 
