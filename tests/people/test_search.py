@@ -48,7 +48,7 @@ def test_a_person_too_small_for_the_whole_view_is_found(found):
 
 @pytest.mark.parametrize(("others", "is_sought"), [((), False), ((HandPuppet((290, 200)),), True)])
 def test_palms_are_sought_from_close_by_only_while_a_figure_is_unexplained(others, is_sought):
-    sight = Sight([replace(PERSON, palms=(None, (76, 126))), HAND, *others], np.empty((240, 320, 3), np.uint8))
+    sight = Sight([PERSON, *others], np.empty((240, 320, 3), np.uint8))
     Search(sight, [], []).everywhere(Workers(1))
     assert (sight.asked.count(PALMS) > 1) == is_sought
 
