@@ -6,27 +6,66 @@ from typing import IO, Any
 
 import numpy as np
 
-REMARKS = b"comment", b"obj_info"  # which may be in any language, where plyfile takes only ASCII
+PLY_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
+PLY_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+
+type Property = tuple[str, list[np.dtype]]  # its name and type; a list has the type of its length first
 
 
 def read_ply(file: IO[bytes]) -> np.ndarray:
-    """(P,) rows with named fields."""
-    from plyfile import PlyData, PlyListProperty
+    """(P,) rows with named fields. NumPy reads them: mesh libraries drop double precision, or unusual colour fields."""
+    encoding, elements = _ply_header(file)
+    for name, count, properties in elements:
+        plain = [(field, types[0]) for field, types in properties if len(types) == 1]
+        row = np.dtype([(f"_{at}" if field == "_" else field, kind) for at, (field, kind) in enumerate(plain)])
+        table = file if len(plain) == len(properties) else _without_lists(file, properties, count, encoding == "ascii")
+        if name == "vertex":
+            return _table(table, row, count, encoding == "ascii")
+        if count and table is file:
+            _table(file, row, count, encoding == "ascii")
+    raise ValueError("it has no vertex element")
 
-    lines = [line for line in _header_lines(file, b"end_header") if not line.startswith(REMARKS)]
-    text = b"".join(line.replace(b" _\n", b" _%d\n" % at) for at, line in enumerate(lines))  # PCL names all padding _
-    header, start = PlyData._parse_header(BytesIO(text)), file.tell()
-    vertex = header["vertex"]
-    # plyfile goes through text and faces value by value in Python, so a plain table is left to NumPy.
-    for element in header.elements:
-        if any(isinstance(column, PlyListProperty) for column in element.properties) and element.count:
-            file.seek(start)
-            return np.array(PlyData.read(BytesIO(text + file.read()))["vertex"].data)
-        if element is vertex or element.count:
-            rows = _table(file, element.dtype(header.byte_order), element.count, header.text)
-        if element is vertex:
-            break
-    return rows
+
+def _ply_header(file: IO[bytes]) -> tuple[str, list[tuple[str, int, list[Property]]]]:
+    """Its encoding, and the name, length and properties of each element."""
+    elements: list[tuple[str, int, list[Property]]] = []
+    lines = [line.decode(errors="replace").split() for line in _header_lines(file, b"end_header")]
+    match [words for words in lines if words[0] not in ("comment", "obj_info")]:
+        case [["ply"], ["format", encoding, _], *declarations, _] if encoding in PLY_BYTE_ORDERS:
+            order = PLY_BYTE_ORDERS[encoding]
+        case _:
+            raise ValueError("its header does not start as a PLY file's does")
+    for words in declarations:
+        match words:
+            case ["element", name, count] if count.isdecimal():
+                elements.append((name, int(count), []))
+            case ["property", "list", *types, name] | ["property", *types, name] if elements and 0 < len(types) < 3:
+                elements[-1][2].append((name, [np.dtype(PLY_TYPES.get(own, own)).newbyteorder(order) for own in types]))
+            case _:
+                raise ValueError(f"its header has the line {' '.join(words)!r}")
+    return encoding, elements
+
+
+def _without_lists(file: IO[bytes], properties: list[Property], count: int, is_text: bool) -> BytesIO:
+    """So many rows, less their lists, such as a face's corners or PCL's padding."""
+    words, kept = (word for line in file for word in line.split()), BytesIO()
+
+    def take(kind: np.dtype, number: int = 1) -> bytes:
+        values = list(islice(words, number)) if is_text else file.read(number * kind.itemsize)
+        if len(values) != number * (1 if is_text else kind.itemsize):
+            raise EOFError
+        return values if isinstance(values, bytes) else b" ".join([*values, b""])
+
+    for _ in range(count):
+        for _, (first, *items) in properties:
+            value = take(first)
+            if items:
+                take(items[0], int(value if is_text else np.frombuffer(value, first)[0]))
+            else:
+                kept.write(value)
+        kept.write(b"\n" * is_text)
+    kept.seek(0)
+    return kept
 
 
 def read_pcd(file: IO[bytes]) -> np.ndarray:

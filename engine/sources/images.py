@@ -9,11 +9,11 @@ from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from tokenize import TokenError
+from typing import IO
 
 import cv2
 import numpy as np
-import pillow_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageFile, ImageOps
 
 from engine.core.checks import check_image_size
 from engine.core.files import read_bytes, reading
@@ -22,7 +22,6 @@ from engine.errors import InputError
 from engine.sources import exr
 
 log = logging.getLogger(__name__)
-pillow_heif.register_heif_opener()
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm", ".pbm", ".gif"}
 SUFFIXES |= {".apng", ".heic", ".heif", ".hif", ".avif"}
@@ -33,6 +32,16 @@ SERIES_FORMATS = "GIF", "PNG", "WEBP", "AVIF", "TIFF"  # the further pictures of
 DEPTH_MODES = "I", "F"  # how Pillow's modes of more than 8 bits begin
 UNDECODABLE = OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, struct.error, cv2.error
 SMALLEST_DEPTH = 24  # rows and columns; a smaller array is a pose or some landmarks
+HEIF_BRANDS = b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs", b"mif1", b"msf1"
+
+
+def _open_heif(file: IO[bytes], name: str | bytes) -> ImageFile.ImageFile:
+    from pillow_heif import HeifImageFile  # only for such a file, since its wheel holds GPL code
+
+    return HeifImageFile(file, name)
+
+
+Image.register_open("HEIF", _open_heif, lambda start: start[4:8] == b"ftyp" and start[8:12] in HEIF_BRANDS)
 
 
 def read_color(path: Path) -> np.ndarray:
