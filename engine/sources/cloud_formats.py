@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 PLY_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
-PLY_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+PLY_BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 
 type Property = tuple[str, list[np.dtype]]  # its name and type; a list has the type of its length first
 
