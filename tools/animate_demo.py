@@ -40,6 +40,11 @@ def draw_hand(panel: np.ndarray, joints: np.ndarray, color: tuple) -> None:
             cv2.circle(panel, joint, int(fixed(np.array(radius))), shade, cv2.FILLED, shift=FRACTION_BITS)
 
 
+def draw_face(panel: np.ndarray, landmarks: np.ndarray, color: tuple) -> None:
+    for point in fixed(landmarks[np.isfinite(landmarks).all(axis=1)]).tolist():
+        cv2.circle(panel, point, int(fixed(np.array(0.55))), color, cv2.FILLED, shift=FRACTION_BITS)
+
+
 def draw_mesh(panel: np.ndarray, mesh: Mesh, pixels: np.ndarray, depths: np.ndarray) -> None:
     faces = mesh.faces[np.argsort(-depths[mesh.faces].sum(axis=1))]
     colors = lit(mesh.colors, mesh.normals)[faces].mean(axis=1)
@@ -52,12 +57,14 @@ def picture_panel(result: Result) -> np.ndarray:
     scale = HEIGHT / len(result.mask)
     panel = cv2.resize(result.frame.color, (ZOOM * PICTURE_WIDTH, ZOOM * HEIGHT), interpolation=cv2.INTER_CUBIC)
     for track in result.tracks:
+        if track.landmarks_px is not None:
+            draw_face(panel, scale * track.landmarks_px, COLORS[track.label])
         if track.joints_px is not None:
             draw_hand(panel, scale * track.joints_px, COLORS[track.label])
         if track.pixel and track.label != "other":
             place = scale * np.array(track.pixel) + (0, 62)
             write(panel, track.label, place, COLORS[track.label], "mm")
-    write(panel, "synthetic camera", (14, 20), (235, 235, 235), "lm")
+    write(panel, "landmarks, in a synthetic scene", (14, 20), (235, 235, 235), "lm")
     return panel
 
 
@@ -74,14 +81,15 @@ def mesh_panel(result: Result, degrees: float) -> np.ndarray:
         if track.joints is not None:
             draw_hand(panel, seen(track.joints)[0], COLORS[track.label])
         if track.position and track.label != "other":
-            place = seen(np.array([track.position]))[0][0] + (0, 88 if track.label == "face" else 72)
-            write(panel, f"{track.label}, z = {track.position[2]:.2f} m", place, COLORS[track.label], "mm")
-    write(panel, "mesh and joints in 3D", (14, 20), (235, 235, 235), "lm")
+            place = seen(np.array([track.position]))[0][0] + (0, -92 if track.label == "face" else 72)
+            turned = f", yaw {np.degrees(track.head.yaw):+.0f}°" if track.head else ""
+            write(panel, f"{track.label}, z = {track.position[2]:.2f} m{turned}", place, COLORS[track.label], "mm")
+    write(panel, "mesh and joints, in metres", (14, 20), (235, 235, 235), "lm")
     return panel
 
 
 def main(out: Path, quality: int = 66) -> None:
-    results = list(map(Engine(Config(joints=True)).process, SyntheticScene(FRAMES)))[::STEP]
+    results = list(Engine(Config(joints=True)).results(SyntheticScene(FRAMES)))[::STEP]
     turns = -TURN * np.cos(np.linspace(0, np.pi, len(results)))
     pictures = [
         Image.fromarray(np.hstack([picture_panel(result), mesh_panel(result, degrees)])).reduce(ZOOM)
