@@ -1,4 +1,4 @@
-"""Which of a picture's sightings continues which tracklet."""
+"""Data association: matching a frame's hand sightings to tracklets."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -12,23 +12,23 @@ from engine.people.matching import matched
 from engine.people.moments import Moment, Sighting, Step, is_other_hand
 from engine.people.parts import is_same_hand
 
-GATE = 7.0  # nats from which a sighting is rather a new hand
+GATE = 7.0  # cost in nats above which a sighting starts a new tracklet
 LEAST_IN_VIEW = 0.15  # share of a hand's joints
-LEAST_SPREAD = 0.3  # hand sizes; errors of motion have long tails
+LEAST_SPREAD = 0.3  # hand sizes; a floor, since motion errors have long tails
 BY_SHAPE, BY_SIZE, BY_SIDE = (
     2.0,
     3.0,
     2.0,
-)  # nats for joints that are a size apart, e times the size, and the other side
-ANYWHERE = 3.0  # the cost for a hand that is not followed
-DECISIVE = 5.0  # times a difference in cost, for its log-odds: the long tails understate it
-LEAP, TOWARD = 0.1, 0.5  # metres that a hand's depth can change at once, at a depth of 1 m, and in a second
+)  # nats for a joint error of one hand size, a size ratio of e, and opposite handedness
+ANYWHERE = 3.0  # association cost of an untracked hand
+DECISIVE = 5.0  # scales a cost difference to log-odds, which the long tails understate
+LEAP, TOWARD = 0.1, 0.5  # largest change in depth: metres at once (at 1 m), and metres a second while missed
 
 
 def associate(
     moment: Moment, poses: Sequence[HandPose], tried: Collection[int | None], ids: Iterator[int]
 ) -> list[int]:
-    """Give the poses to the tracklets that are not yet seen, or to new ones. Returns those that had been missing."""
+    """Match poses to tracklets not yet seen in this frame, or start new ones. Returns the new and recovered ids."""
     known, sightings = [step.last.pose for step in moment.steps.values() if step.is_seen], []
     for pose in sorted(poses, key=lambda pose: -pose.presence):
         seen = moment.sighting(pose)
@@ -52,7 +52,7 @@ def associate(
 
 
 def switching(moment: Moment, step: Step, seen: Sighting) -> float:
-    """The probability that the sighting is the other hand's."""
+    """The probability that the sighting belongs to the other hand, not to this tracklet."""
     others = [other for other in moment.steps.values() if is_other_hand(step, other)]
     rival = min((cost(other, seen) for other in others), default=ANYWHERE)
     return min(probability(DECISIVE * (cost(step, seen) - rival)), 0.5)

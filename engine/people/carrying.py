@@ -1,4 +1,4 @@
-"""Carrying people and hands from one picture into a later one, by optical flow."""
+"""Propagating people and hands to a later frame by optical flow."""
 
 import math
 from dataclasses import replace
@@ -13,15 +13,15 @@ from engine.people.moments import Moment, Step
 from engine.people.parts import Person
 
 FOLLOWED = [0, 1, 2, 5, 6, 9, 10, 13, 14, 17, 18]  # the joints of a hand that flow carries
-# Flow's standard deviation, in sizes: at rest; for each size that it moves, and that it departs from the last step's
-# course, as when it catches on the background; and if all the part's pixels change.
+# Flow's standard deviation, in part sizes: at rest; per size moved; per size off the predicted course, as when flow
+# catches on the background; and when all the part's pixels change.
 AT_REST, BY_TRAVEL, BY_JOLT, BY_CHANGE = 0.004, 0.1, 0.5, 0.2
-OVERLAP, FAST = 1.2, 12.0  # hand sizes within which two hands overlap, and a second at which they pass each other
+OVERLAP, FAST = 1.2, 12.0  # overlap distance, in both hands' sizes summed; passing speed, in sizes a second
 BEHIND = 0.05  # metres
 
 
 def carry_hands(earlier: Moment, moment: Moment, changes: np.ndarray) -> dict[int, Step]:
-    """Flow is blind to plain skin and to fingers, so it counts for less where much has changed."""
+    """Advance each tracklet. Flow misses plain skin and fingers, so it counts for less where many pixels changed."""
     seconds, picture = moment.time - earlier.time, moment.picture
     # Flow would sweep a hand along with one that it passes, and follows nothing that the network has lost.
     carried = {key: step for key, step in earlier.steps.items() if not (step.is_missed or is_passing(step, earlier))}
@@ -54,7 +54,7 @@ def shift_of(shift: np.ndarray | None, doubt: float, size: float) -> Reading | N
 
 
 def neighbours(step: Step, moment: Moment) -> list[Step]:
-    """The other hands that it overlaps."""
+    """The other tracklets that overlap this one."""
     return [
         other
         for other in moment.steps.values()
@@ -64,7 +64,7 @@ def neighbours(step: Step, moment: Moment) -> list[Step]:
 
 
 def is_passing(step: Step, moment: Moment) -> bool:
-    """Behind another hand, or without depth, by one at speed."""
+    """Whether the hand is behind another or, without depth, crosses one at speed."""
     return any(
         other.last.depth < step.last.depth - BEHIND
         if other.last.depth and step.last.depth
@@ -75,7 +75,7 @@ def is_passing(step: Step, moment: Moment) -> bool:
 
 
 def carry_person(person: Person, then: FlowFrame, now: FlowFrame, hands: list[Step]) -> tuple[Person, Reading | None]:
-    """With their face's shift, if it was found. A hand before a face must not take it along."""
+    """The person moved by flow, and the face's shift or None. Flow under a hand must not drag the face along."""
     face, body = person.face, person.body
     points = face.probes() if body is None else np.vstack([face.probes(), body.joints[joint.ARMS]])
     shifts = now.shifts_since(then, points, np.zeros(2))

@@ -1,4 +1,4 @@
-"""The people of one scene: carried by flow, and set right on keyframes."""
+"""The people of one scene: propagated by flow and corrected on keyframes."""
 
 from dataclasses import dataclass, replace
 
@@ -11,9 +11,9 @@ from engine.people.kalman import Estimate, Reading, as_place
 from engine.people.moments import JITTER, Moment
 from engine.people.parts import Face, Person
 
-OUTLASTED = 0.5  # seconds of failed keyframes
-SWAY = 0.3  # of a hand's speed, at which a face moves
-NEW_LOOKS = 0.1  # the share of one keyframe, since hands pass before people
+OUTLASTED = 0.5  # seconds of failed keyframes before a person is dropped
+SWAY = 0.3  # a face's usual speed, as a share of a hand's
+NEW_LOOKS = 0.1  # one keyframe's weight in the appearance; low, since hands occlude people
 
 
 @dataclass(eq=False)
@@ -21,9 +21,9 @@ class Member:
     person: Person
     motion: Estimate  # of their face
     looks: np.ndarray
-    seen: float  # the times of their last keyframe that found them, and of their last
+    seen: float  # time of the last keyframe that found them; `tried` also counts failures
     tried: float
-    outlined: float  # and of the last that gave their silhouette
+    outlined: float  # time of the last keyframe that computed their silhouette
 
 
 class Cast:
@@ -36,7 +36,7 @@ class Cast:
         return [member.person for member in self.members]
 
     def carry(self, earlier: Moment, moment: Moment) -> bool:
-        """False if flow found no face again."""
+        """Move every person by flow. Returns whether flow followed any face."""
         found = False
         for member in self.members:
             person, shift = carry_person(member.person, earlier.picture, moment.picture, earlier.present)
@@ -51,7 +51,7 @@ class Cast:
             self._register.cut()
 
     def admit(self, persons: list[Person], then: Moment, now: Moment) -> list[Person]:
-        """Those who were found in an earlier picture, or in this one. Returns them with their numbers."""
+        """Start tracking the people detected in frame `then`. Returns them with their numbers."""
         looks = [looks_of(person, then.picture.color) for person in persons]
         numbers = self._register.numbers_of([person.face for person in persons], looks, now.time)
         persons = [replace(person, number=number) for person, number in zip(persons, numbers, strict=True)]
@@ -62,7 +62,7 @@ class Cast:
         return persons
 
     def correct(self, member: Member, seen: Person | None, then: Moment, now: Moment) -> Person | None:
-        """With a keyframe of theirs. Returns it with their number, if it is accepted."""
+        """Update a member from a keyframe's detection. Returns the detection, numbered, or None if it is rejected."""
         face, is_stale, member.tried = member.person.face, member.tried > then.time, max(member.tried, then.time)
         others = [other.person.face for other in self.members if other is not member]
         if seen and not _is_on(seen.face, others):
@@ -74,7 +74,7 @@ class Cast:
             member.looks = member.looks + NEW_LOOKS * (looks_of(seen, then.picture.color) - member.looks)
             return seen
         if not seen and any(length(hand.motion.point - face.centre) < face.width for hand in now.present):
-            member.seen = then.time  # no network knows them behind a hand
+            member.seen = then.time  # the networks miss a face behind a hand
         elif (now.time - member.seen > OUTLASTED and member.person.is_missed) or (seen and _is_on(face, others)):
             self._leave(member)
         else:

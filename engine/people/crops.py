@@ -1,4 +1,4 @@
-"""The turned squares of a picture that the networks look at."""
+"""The rotated square crops that the networks take as input."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ type Retouch = Callable[[np.ndarray, Crop], None] | None  # changes a crop's pix
 
 
 class Crop(NamedTuple):
-    """In the picture's pixels, whose centres are at whole numbers."""
+    """A rotated square, in image pixels. Pixel centres are at whole numbers."""
 
     x: float
     y: float
@@ -25,13 +25,13 @@ class Crop(NamedTuple):
 
     @classmethod
     def upright(cls, centre: np.ndarray, side: float, upward: np.ndarray, lift: float = 0.0) -> Self:
-        """With its top toward `upward`, and moved that way by `lift` pixels."""
+        """A crop whose top points along `upward`, moved that way by `lift` pixels."""
         angle = math.atan2(upward[0], -upward[1])
         x, y = centre[0] + lift * math.sin(angle), centre[1] - lift * math.cos(angle)
         return cls(float(x), float(y), max(float(side), 1.0), angle)
 
     def matrix(self, size: int) -> np.ndarray:
-        """(2, 3) from the pixels of the crop, cut at this size, to the picture's."""
+        """The (2, 3) affine map from the crop, cut at `size` pixels, to the image."""
         scale, middle = self.side / size, size / 2
         cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
@@ -46,12 +46,12 @@ class Crop(NamedTuple):
         return pixels
 
     def place(self, points: np.ndarray, size: int) -> np.ndarray:
-        """(..., 2) places in the picture of points that a network gives."""
+        """Map (..., 2) points from crop pixels to image pixels."""
         matrix = self.matrix(size)
         return points @ matrix[:, :2].T + matrix[:, 2]
 
     def turned(self, vectors: np.ndarray) -> np.ndarray:
-        """(..., 3) from the crop's axes to the camera's."""
+        """Rotate (..., 3) vectors from the crop's axes to the camera's."""
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         return vectors @ np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, 1)])
 

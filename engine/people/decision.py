@@ -1,4 +1,4 @@
-"""The answer for one picture, from all that is known by then."""
+"""The hands reported for a frame: tracklets smoothed over later frames, and assigned to a person and side."""
 
 from collections.abc import Sequence
 from itertools import product, takewhile
@@ -26,7 +26,7 @@ class _Candidate(NamedTuple):
     joints: np.ndarray
     palm: np.ndarray
     beliefs: Odds
-    ahead: Sighting | None  # in the next picture
+    ahead: Sighting | None  # its sighting in the next frame
 
 
 def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
@@ -52,7 +52,7 @@ def hands_in(moment: Moment, later: Sequence[Moment]) -> list[Hand]:
 
 
 def _in_hindsight(key: int, moments: Sequence[Moment]) -> _Candidate | None:
-    """None if the hand is taken to be gone from the first of these pictures."""
+    """A tracklet in the first of `moments`, smoothed backward over the rest. None if its hand counts as gone."""
     own = list(takewhile(lambda moment: key in moment.steps, moments))
     now, step = own[0].time, own[0].steps[key]
     again = next((moment.steps[key].last for moment in own if moment.steps[key].is_seen), None)
@@ -79,7 +79,7 @@ def _on_side(candidate: _Candidate, side: int) -> float:
 
 
 def _cost(candidate: _Candidate, person: Person, side: int) -> float:
-    """A hand that is seen comes before one that is missed."""
+    """The cost of assigning a hand to this person and side. Missed hands pay extra, so that seen ones win."""
     beliefs = candidate.beliefs
     theirs, on_side = beliefs.get(person.number, 0.0), _on_side(candidate, side)
     if theirs < NOBODY:
@@ -90,7 +90,7 @@ def _cost(candidate: _Candidate, person: Person, side: int) -> float:
 
 
 def _is_a_stranger_s(candidate: _Candidate, moment: Moment) -> bool:
-    """Nobody has a third hand. One that lies on a face, and that no arm leads to, is far more often the cheek."""
+    """Whether an unassigned hand is kept. Nobody has a third hand, and one on a face is usually the cheek."""
     if owner_of(candidate.beliefs, moment) is not None or (moment.persons and candidate.step.is_missed):
         return False
     return not any(
@@ -106,7 +106,7 @@ def _nobody_s(candidate: _Candidate) -> Hand:
 
 
 def _hand(candidate: _Candidate, person: int | None, side: int | None, sureness: float) -> Hand:
-    """`sureness` is the log-odds of its label."""
+    """`sureness` is the log-odds that `person` and `side` are right."""
     step, last = candidate.step, candidate.step.last
     return Hand(
         candidate.key,

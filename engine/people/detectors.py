@@ -12,7 +12,7 @@ from engine.people import weights
 from engine.people.crops import Crop, Retouch
 from engine.people.networks import Networks
 
-SAME_THING = 0.3  # overlap of two boxes, over their union
+SAME_THING = 0.3  # intersection over union above which two boxes merge
 
 
 class Detection(NamedTuple):
@@ -26,7 +26,7 @@ class Detection(NamedTuple):
 class Detector:
     name: str
     size: int
-    layers: tuple[tuple[int, int], ...]  # the stride of each, and its anchors in a cell
+    layers: tuple[tuple[int, int], ...]  # each layer's stride, and its anchors per cell
     least_score: float
 
     @cached_property
@@ -38,7 +38,7 @@ class Detector:
         return np.concatenate(list(cells))
 
     def detect(self, networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None) -> list[Detection]:
-        """Best first. Boxes that overlap are averaged by their scores."""
+        """The detections in a crop, best first. Overlapping boxes are averaged, weighted by score."""
         pixels = crop.cut(picture, self.size, cv2.BORDER_CONSTANT, retouch)
         offsets, logits = networks.run(self.name, pixels)
         likely = np.flatnonzero(logits[:, 0] > np.log(self.least_score / (1 - self.least_score)))

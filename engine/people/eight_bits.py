@@ -17,7 +17,7 @@ SEAL = hashlib.sha256().digest_size
 
 @cache
 def in_eight_bits(content: bytes) -> bytes:
-    """A kept copy is named by all that went into it, and ends with its own hash. A damaged one is made again."""
+    """The quantised network. Its cache file is named by its inputs' hash and ends in a checksum, to detect damage."""
     recipe = hashlib.sha256(content + CHANNELS.read_bytes() + METHOD.read_bytes()).hexdigest()
     file = next(cache_folders("derived")) / f"hand_{recipe[:16]}.int8"
     with suppress(OSError):

@@ -1,4 +1,4 @@
-"""What one picture says of each hand: whether it is a hand at all, whose it is, and on which side.
+"""One frame's evidence on each hand: whether it is a hand at all, whose it is, and on which side.
 
 Evidence is a log-likelihood ratio. A network repeats its errors while the picture hardly changes, so a reading counts
 in full only if the last was `FRESH` seconds before it.
@@ -15,15 +15,15 @@ from engine.people.moments import Moment, Step
 from engine.people.parts import LEFT, RIGHT, Person, gap_to_arm
 
 FRESH = 0.2
-NOBODY = -3.0  # log-odds of being a person's, under which a hand is not
-STRONGEST = 3.0  # nats of one reading
-USUAL_PRESENCE = 0.8  # at which hands and other things are equally common
-CLEAR = 6  # the power of its presence that a hand's handedness counts by, since blur misleads it
-BESIDE_ARMS, ALONE = 0.5, 1.5  # the weight of handedness
+NOBODY = -3.0  # log-odds under which a hand is not a given person's
+STRONGEST = 3.0  # most nats that one reading can give
+USUAL_PRESENCE = 0.8  # presence score at which true and false hands are equally common
+CLEAR = 6  # handedness is weighted by presence to this power, since blur misleads it
+BESIDE_ARMS, ALONE = 0.5, 1.5  # weight of the network's handedness: on a known person, and otherwise
 AT_THE_WRIST, STRAY = 0.35, 0.03  # face widths by which a body's wrist is usually off, and how often it is elsewhere
 UNCROSSED = 2.0  # nats at most for arms that are read as uncrossed, since crossed ones often are
 REOPENED = 0.1  # the probability of switching when a hand's body is first found
-SUPPOSED = 0.1  # the weight of a wrist that is not visible
+SUPPOSED = 0.1  # weight of a wrist that the body network marks as not visible
 OFF_ARMS = -1.0  # nats at most against a hand on no known arm, since it may be a stranger's
 USUAL_REACH, ARM = 3.5, 8.0  # face widths from a face to its hand: the standard deviation, and the most
 LARGEST_HAND = 2.5  # face widths of a palm that is held toward the camera
@@ -32,12 +32,12 @@ BY_PLACE, STILL_BY_PLACE = 1.5, 0.3  # nats for each face width to one side: for
 
 class _Fit(NamedTuple):
     is_theirs: float
-    is_left: float  # by their arms
-    leftward: float  # face widths
+    is_left: float  # log-likelihood ratio, from the arms
+    leftward: float  # face widths toward the person's left
 
 
 def update(moment: Moment, earlier: Moment | None) -> None:
-    """Run each tracklet's filters into this picture. It can be done again when more is known."""
+    """Advance each tracklet's motion and belief filters to this frame. Safe to repeat when more is known."""
     seconds, before = (moment.time - earlier.time, earlier.steps) if earlier else (0.0, {})
     for key, step in moment.steps.items():
         if prior := before.get(key):
@@ -65,7 +65,7 @@ def _weigh_shape(step: Step, prior: Step | None, moment: Moment) -> None:
 
 
 def _weigh_arms(step: Step, prior: Step | None, moment: Moment) -> None:
-    """A body that flow has carried only repeats its keyframe, so it counts for a hand that was not there for that."""
+    """Add the arms' evidence. A body moved by flow only repeats its keyframe, so it counts only for new pairings."""
     is_new, inferred = prior is None or prior.is_missed, {person.number: person for person in moment.keyframes}
     unasked = {one.number for one in moment.persons if is_new or not prior or one.number not in prior.beliefs}
     if not (inferred or unasked):
@@ -77,10 +77,10 @@ def _weigh_arms(step: Step, prior: Step | None, moment: Moment) -> None:
     number = max(fits, key=fits.__getitem__, default=None)
     if number in shares:
         fit, share, step.weighed = fits[number], shares[number], moment.time
-        if prior and number not in prior.beliefs and fit.is_theirs > 0:  # its shape alone may have misled for long
+        if prior and number not in prior.beliefs and fit.is_theirs > 0:  # handedness may have misled until now
             step.switching = max(step.switching, REOPENED)
         step.evidence[IS_HAND] += share * max(fit.is_theirs, OFF_ARMS)
-        if fit.is_theirs < NOBODY and not (prior or moment.is_new_scene):  # more often a mistake than a stranger's
+        if fit.is_theirs < NOBODY and not (prior or moment.is_new_scene):  # likelier false than a stranger's
             step.evidence[IS_HAND] -= STRONGEST / 2
         step.evidence[IS_LEFT] += share * fit.is_left + fit.leftward * (STILL_BY_PLACE * share if prior else BY_PLACE)
 
@@ -97,7 +97,7 @@ def _fit(step: Step, person: Person, moment: Moment) -> _Fit:
         return _Fit(STRONGEST / 2 + by_reach, 0.0, leftward)
     own = _on_arms(step, person)
     free = own.copy()
-    for rival in neighbours(step, moment):  # an arm ends at one hand, so a clearer one beside this takes its arm
+    for rival in neighbours(step, moment):  # an arm ends at one hand, so a more confident neighbour takes it
         if not rival.is_missed and rival.last.pose.presence > step.last.pose.presence:
             claims = _on_arms(rival, person)
             free[claims.index(max(claims))] *= 1 - min(2 * max(claims), 1)
@@ -107,7 +107,7 @@ def _fit(step: Step, person: Person, moment: Moment) -> _Fit:
 
 
 def _on_arms(step: Step, person: Person) -> list[float]:
-    """From 0 to 1 for each, by Student's t. A wrist that the body network only supposes may be much farther off."""
+    """The hand's fit to each arm, 0 to 1, by Student's t. A wrist that is not visible gets a wider spread."""
     assert person.body is not None
     offs = ((gap_to_arm(step.joints, person, side) / AT_THE_WRIST) ** 2 for side in (LEFT, RIGHT))
     return [

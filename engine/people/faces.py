@@ -1,4 +1,4 @@
-"""Following each person's 468 landmarks. The face network's last answer gives its next crop."""
+"""Tracking each person's 468 face landmarks. Each frame's landmarks give the next frame's crop."""
 
 from collections.abc import Sequence
 
@@ -9,19 +9,19 @@ from engine.people.landmarks import PRESENT, FacePose, crop_of_face
 from engine.people.moments import Moment
 from engine.people.parts import Face, Person
 
-ASTRAY, RESIZED = 0.5, 1.7  # face widths and a factor, beyond which landmarks are not on this person's face
-USUAL_SIDE = 1.7  # face widths of a crop
+ASTRAY, RESIZED = 0.5, 1.7  # offset in face widths, and size ratio, beyond which landmarks are rejected
+USUAL_SIDE = 1.7  # a crop's side, in face widths
 
 
 def faces_of(persons: Sequence[Person], moment: Moment, earlier: Moment | None) -> dict[int, FacePose | None]:
-    """By person. None where the network has lost the face."""
+    """Face landmarks by person number; None where the network has lost the face."""
     last, places = (earlier.faces, {one.number: one.face.centre for one in earlier.persons}) if earlier else ({}, {})
     faces = {}
     for person in persons:
         face, pose = person.face, last.get(person.number)
         if pose:
             pose = _seen(moment, face, crop_of_face(pose.points).moved(face.centre - places[person.number]))
-        if not pose:  # it must hold up in the crop that its own points ask for
+        if not pose:  # start afresh, and confirm in the crop that the rough landmarks give
             rough = _seen(moment, face, Crop.upright(face.centre, USUAL_SIDE * face.width, face.upward))
             pose = rough and _seen(moment, face, crop_of_face(rough.points))
         faces[person.number] = pose

@@ -1,4 +1,4 @@
-"""Following a hand back through the pictures that are still held, from the one in which it was found."""
+"""Tracking a newly found hand backward through the frames that are still buffered."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from engine.people.requests import HandAt
 
 
 def follow_back(key: int, moments: Sequence[Moment]) -> int:
-    """The hand is seen in the last of these. Returns the index of the earliest in which it is now seen as well."""
+    """Extend a tracklet backward from the last of `moments`. Returns the index of its earliest sighting."""
     earliest = len(moments) - 1
     seen = moments[-1].steps[key].last
     step = Step(seen, Estimate.first(seen.reading, seen.size))

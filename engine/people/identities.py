@@ -1,4 +1,4 @@
-"""Numbering people, and knowing one who comes back by how they look."""
+"""Numbering people, and re-identifying by appearance those who come back."""
 
 from itertools import count
 from typing import NamedTuple
@@ -14,8 +14,8 @@ from engine.people.parts import Face, Person
 REMEMBERED = 8  # people who have gone, beside those of the last scene
 SIDE = 48  # pixels of a crop that is four faces wide
 ZONES = np.s_[:5, 16:32], np.s_[8:15, 20:28], np.s_[16:20, 21:27], np.s_[26:, 8:40]  # hair, face, chin and clothes
-OTHER_LOOKS = 9.0  # mean distance in Lab
-OTHER_LIGHT = 1.5  # times as much within a scene, where a stranger is less likely
+OTHER_LOOKS = 9.0  # mean Lab distance from which two appearances are different people
+OTHER_LIGHT = 1.5  # widens that limit within a scene, where a stranger is less likely
 MOMENT = 2.0  # seconds within which nobody in one scene changes places
 
 
@@ -32,7 +32,7 @@ class Register:
         self._absent: list[Absent] = []
 
     def numbers_of(self, faces: list[Face], looks: list[np.ndarray], time: float) -> list[int]:
-        """Of those who have just been found."""
+        """A number for each newly detected person: that of a matching absent person, or else a new one."""
         costs = [[_unlikeness(*new, time, old) for old in self._absent] for new in zip(faces, looks, strict=True)]
         known = matched(costs, 1)
         numbers = [self._absent[known[at]].number if at in known else next(self._numbers) for at in range(len(faces))]
@@ -47,7 +47,7 @@ class Register:
 
 
 def looks_of(person: Person, picture: np.ndarray) -> np.ndarray:
-    """The quartiles of L*, a* and b* in each of the zones, as far as the person fills it."""
+    """The appearance descriptor: quartiles of L*, a* and b* in each of `ZONES`, within the silhouette."""
     face = person.face
     bust = Crop.upright(face.centre, 4 * face.width, face.upward, -face.width)
     lab, is_own = rgb_to_lab(bust.cut(picture, SIDE)), np.ones((SIDE, SIDE), bool)
@@ -58,7 +58,7 @@ def looks_of(person: Person, picture: np.ndarray) -> np.ndarray:
 
 
 def _unlikeness(face: Face, looks: np.ndarray, time: float, old: Absent) -> float:
-    """Under 1 if they may be one person."""
+    """The cost of matching a detection to an absent person; under 1 if they may be the same."""
     by_looks = np.linalg.norm(looks - old.looks, axis=2).mean() / OTHER_LOOKS
     if old.face is None:
         return float(by_looks)

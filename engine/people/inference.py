@@ -1,4 +1,4 @@
-"""What the networks see in one picture. It is all that the stage knows of them."""
+"""Inference on one frame: the people stage's only access to the networks."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,7 +14,7 @@ from engine.people.retouching import is_dyed, retouch
 
 
 class Inference:
-    """A network attends to the plainest thing in its crop, so it can be asked `without` those that are known."""
+    """A network finds the most salient thing in its crop, so known hands or bodies (`without`) can be painted out."""
 
     def __init__(self, networks: Networks, picture: np.ndarray) -> None:
         self._networks, self.picture = networks, picture

@@ -1,7 +1,7 @@
 """Motion: a Kalman filter in seconds, and its Rauch-Tung-Striebel smoother.
 
-A part's velocity wanders, and fades unless something shows it again. Optical flow measures the velocity over the last
-step, and a network measures the place. Both axes have the same variances, so a place is one complex number.
+Velocity is a random walk that decays toward zero. Optical flow measures the velocity over the last step, and a network
+measures the place. Both axes have the same variances, so a place is one complex number.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-SPEED, PERSISTENCE = 9.0, 0.15  # sizes a second at which a part usually moves, and seconds for which it keeps on
+SPEED, PERSISTENCE = 9.0, 0.15  # a part's usual speed in sizes a second, and its velocity's time constant in seconds
 SURPRISE = 3.0  # standard deviations beyond which a network shows that flow has slipped
 
 
@@ -55,7 +55,7 @@ class Estimate(NamedTuple):
         return self._corrected(seen.value - self.place, self.place_variance, self.covariance, variance)
 
     def _corrected(self, error: complex, with_place: float, with_velocity: float, variance: float) -> "Estimate":
-        """The two are the reading's covariances with this estimate."""
+        """The Kalman update. `with_place` and `with_velocity` are the measurement's covariances with the state."""
         place, velocity, xx, xv, vv = self
         to_place, to_velocity = with_place / variance, with_velocity / variance
         return Estimate(
@@ -67,7 +67,7 @@ class Estimate(NamedTuple):
         )
 
     def advanced(self, seconds: float, size: float, shift: Reading | None, seen: Reading | None = None) -> "Estimate":
-        """To the next frame, with what was measured there."""
+        """Predict the next frame, then update with its flow `shift` and the network's measurement `seen`."""
         estimate = blind = self.predicted(seconds, size)
         if shift:
             estimate = blind.given_shift(shift, seconds)
@@ -79,7 +79,7 @@ class Estimate(NamedTuple):
         return estimate.given_place(seen)
 
     def smoothed(self, later: "Estimate", seconds: float, size: float) -> "Estimate":
-        """With the next frame's smoothed estimate. The variances stay as they were."""
+        """One backward smoothing step, from the next frame's smoothed estimate. Variances are not smoothed."""
         ahead, kept = self.predicted(seconds, size), math.exp(-seconds / PERSISTENCE)
         place, velocity, xx, xv, vv = self
         off, faster = later.place - ahead.place, later.velocity - ahead.velocity

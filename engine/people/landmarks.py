@@ -1,4 +1,4 @@
-"""The networks that place the points of one body, face or hand, and their crops, as in MediaPipe's graphs."""
+"""The landmark networks for one body, face or hand, and their crops, as in MediaPipe's graphs."""
 
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ from engine.people.detectors import Detection
 from engine.people.networks import BODY_JOINTS, Networks
 
 BODY_SIZE, FACE_SIZE, HAND_SIZE, HAND_CROP_SIZE, FIGURES_SIZE = 256, 192, 224, 256, 256
-PRESENT = 0.5  # what a network must say of something that was expected there
-NOBODY = -20.0  # log-odds
+PRESENT = 0.5  # presence score that confirms something already expected in a crop
+NOBODY = -20.0  # silhouette log-odds outside the crop
 HEAT_REACH = np.arange(-3, 4)  # cells of the heatmap around a joint that refine it
 
 # A body's joints. Where there are two, the person's left comes first.
@@ -21,12 +21,12 @@ HEAD = list(range(11))
 NOSE, EYES, EARS, MOUTH = 0, [2, 5], [7, 8], [9, 10]
 SHOULDERS, ELBOWS, WRISTS, LITTLE_KNUCKLES, INDEX_KNUCKLES = [11, 12], [13, 14], [15, 16], [17, 18], [19, 20]
 ARMS = [*SHOULDERS, *ELBOWS, *WRISTS]
-ON_A_HAND = 0, 2, 4, 6  # from a wrist to itself, its two knuckles and its thumb
+ON_A_HAND = 0, 2, 4, 6  # index offsets from a wrist to itself, its two knuckles and its thumb
 HIPS, KNEES, ANKLES, TOES = [23, 24], [25, 26], [27, 28], [31, 32]
 LEGS = np.transpose([HIPS, KNEES, ANKLES, TOES])
 MIDDLE, RIM = 33, 34  # of the circle that holds the body
 
-EYE_CORNERS = [33, 263]  # a face's outer ones, from the picture's left
+EYE_CORNERS = [33, 263]  # the outer corners among a face's landmarks, image left first
 
 # A hand's joints: the wrist, and then four on each finger from the thumb on.
 WRIST, KNUCKLES = 0, [5, 9, 13, 17]
@@ -43,7 +43,7 @@ class BodyPose(NamedTuple):
     world: np.ndarray  # (35, 3) metres from the hips along the camera's axes, as if the body were of a usual size
 
     def silhouette_in(self, from_pixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-        """On a grid of this width and height, to which the (2, 3) matrix leads from the picture."""
+        """The silhouette warped to a grid of `size` (width, height). `from_pixels` (2, 3) maps the image to it."""
         matrix = from_pixels @ np.vstack([self.crop.matrix(BODY_SIZE), (0, 0, 1)])
         return cv2.warpAffine(self.silhouette, matrix, size, borderValue=NOBODY)
 
@@ -69,7 +69,7 @@ class HandPose(NamedTuple):
 def body_pose(
     networks: Networks, picture: np.ndarray, crop: Crop, retouch: Retouch = None, outlined: BodyPose | None = None
 ) -> BodyPose:
-    """Given an earlier pose that is `outlined`, its silhouette is kept, which saves time."""
+    """Given an earlier pose as `outlined`, its silhouette is reused, which saves time."""
     name = BODY_JOINTS if outlined else weights.BODY
     rows, presence, *silhouette, heat, world = networks.run(name, crop.cut(picture, BODY_SIZE, retouch=retouch))
     outline = (outlined.silhouette, outlined.crop) if outlined else (silhouette[0][..., 0], crop)
@@ -80,7 +80,7 @@ def body_pose(
 
 
 def _refined(joints: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """Each joint moves to the centre of its heat, where there is any."""
+    """Move each joint to the centroid of its heatmap nearby, if that has a peak."""
     side = len(heat)
     cells = (joints * side / BODY_SIZE).astype(int)
     columns, rows = cells[:, 0, None, None] + HEAT_REACH, cells[:, 1, None, None] + HEAT_REACH[:, None]
@@ -106,7 +106,7 @@ def hand_pose(
     retouch: Retouch = None,
     name: str = weights.HAND,
 ) -> HandPose:
-    """With `mirrored` the network sees the crop's mirror image, and its answer is turned back."""
+    """With `mirrored`, the network sees the flipped crop, and its output is flipped back."""
     pixels = crop.cut(picture, HAND_SIZE, retouch=retouch)
     rows, presence, side, shape = networks.run(name, cv2.flip(pixels, 1) if mirrored else pixels)
     rows, shape, leftness = rows.reshape(-1, 3), shape.reshape(-1, 3), 1 - float(side[0])
@@ -126,7 +126,7 @@ def body_crop(middle: np.ndarray, rim: np.ndarray) -> Crop:
 
 
 def crop_of_face(points: np.ndarray) -> Crop:
-    """With the eyes level."""
+    """The crop around a face's landmarks, rotated so that the eyes are level."""
     (left, top), (right, bottom) = (ends(np.ascontiguousarray(points.T), axis=1) for ends in (np.min, np.max))
     across = points[EYE_CORNERS[1]] - points[EYE_CORNERS[0]]
     middle = np.array([left + right, top + bottom]) / 2
@@ -138,7 +138,7 @@ def crop_of_palm(palm: Detection) -> Crop:
 
 
 def crop_of_hand(joints: np.ndarray) -> Crop:
-    """Around the palm and the lower joints of the fingers."""
+    """The crop around the palm and lower finger joints, with the fingers pointing up."""
     upward = (joints[5] + joints[13]) / 4 + joints[9] / 2 - joints[WRIST]
     up = upward / (length(upward) or 1)
     axes = np.array([[-up[1], up[0]], up])
@@ -148,13 +148,13 @@ def crop_of_hand(joints: np.ndarray) -> Crop:
 
 
 def crop_at_wrist(wrist: np.ndarray, knuckles: np.ndarray) -> Crop:
-    """A rough one, from a body's joints."""
+    """A rough hand crop from a body's wrist and knuckles."""
     reach = 2 * length(knuckles - wrist)
     return Crop.upright(knuckles, 2.7 * reach, knuckles - wrist, 0.1 * reach)
 
 
 def recropped(networks: Networks, picture: np.ndarray, rough: Crop, retouch: Retouch = None) -> Crop:
-    """Centred on the hand that a rough crop holds, and upright."""
+    """Refine a rough hand crop with the re-crop network, so that the hand is centred and upright."""
     (points,) = networks.run(weights.HAND_CROP, rough.cut(picture, HAND_CROP_SIZE, retouch=retouch))
     centre, base = rough.place(points.reshape(2, 2), HAND_CROP_SIZE)
     side = 2 * length(base - centre)

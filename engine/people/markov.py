@@ -6,15 +6,16 @@ for what later ones do.
 
 import math
 
-type Odds = dict[str | int, float]  # by question; one that is missing is even
+type Odds = dict[str | int, float]  # log-odds by question; a missing key means 0
 
 IS_HAND, IS_LEFT = "hand", "left"  # two questions; a person's number asks whether it is theirs
-# A tracklet can slide off a hand unnoticed, but hardly onto the other one. And crossed arms are misread for seconds.
+# Caps on log-odds. The side's is higher: a tracklet can slide off a hand unnoticed, but hardly onto the other one, and
+# crossed arms are misread for seconds.
 SUREST, SUREST_SIDE = 7.0, 60.0
 
 
 def stepped(odds: Odds, switching: float, evidence: Odds) -> Odds:
-    """After a step in which every answer may have changed with this probability, which is at most a half."""
+    """One filter step: each state flips with probability `switching` (at most 0.5), then `evidence` is added."""
     after = dict(evidence)
     for question, belief in odds.items():
         ratio = math.exp(bounded(belief, SUREST_SIDE if question == IS_LEFT else SUREST))

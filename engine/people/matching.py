@@ -1,10 +1,10 @@
-"""Matching: the one way in which things are paired off."""
+"""Gated linear assignment."""
 
 import numpy as np
 
 
 def matched(costs: list[list[float]], gate: float) -> dict[int, int]:
-    """The column of each row, for the least total cost. A row stays out at the cost of `gate`."""
+    """Map rows to columns at the least total cost. Leaving a row unmatched costs `gate`."""
     if not costs or not costs[0]:
         return {}
     gains = (gate - np.array(costs)).clip(0)

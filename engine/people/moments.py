@@ -1,4 +1,4 @@
-"""What the stage keeps of each picture, while it may still change its mind."""
+"""The people stage's state for each frame, kept while later frames can still revise it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from engine.people.outlines import surface_depth
 from engine.people.parts import Person, palm_of, size_of
 
 SURE_SIDE = 1.4  # log-odds from which a side is known
-JITTER, UNSURE = 0.04, 0.2  # of a part's size: how far off a network usually is, and more so as its presence falls
+JITTER, UNSURE = 0.04, 0.2  # a network's error in part sizes: as a rule, and added as presence falls to 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +49,9 @@ class Sighting:
 class Step:
     """One tracklet in one picture. A tracklet is taken to follow one hand, but may slip onto another."""
 
-    last: Sighting  # this picture's, if there is one
+    last: Sighting  # the latest sighting up to this frame
     motion: Estimate
-    shift: Reading | None = None  # by flow
+    shift: Reading | None = None  # since the last frame, by optical flow
     is_seen: bool = False
     is_missed: bool = False  # the network has failed on it since it was last seen
     evidence: Odds = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Step:
 
 
 def is_other_hand(step: Step, other: Step) -> bool:
-    """Whether it is a hand of the other side, or one with a side that is followed beside this one."""
+    """Whether `other` is a second hand: its side is known, and it is opposite to `step`'s or not missed."""
     own, theirs = step.beliefs.get(IS_LEFT, 0.0), other.beliefs.get(IS_LEFT, 0.0)
     return other is not step and abs(theirs) > SURE_SIDE and (own * theirs < 0 or not other.is_missed)
 
@@ -76,8 +76,8 @@ class Moment:
     inference: Inference
     time: float  # seconds, on a clock that always runs forward
     persons: list[Person] = field(default_factory=list)
-    keyframes: list[Person] = field(default_factory=list)  # as the networks saw them in this very picture
-    faces: dict[int, FacePose | None] = field(default_factory=dict)  # by person; only with joints
+    keyframes: list[Person] = field(default_factory=list)  # the people whom the networks inferred in this frame
+    faces: dict[int, FacePose | None] = field(default_factory=dict)  # by person number; only with `has_joints`
     steps: dict[int, Step] = field(default_factory=dict)  # by tracklet
     is_new_scene: bool = False
     is_cut: bool = False

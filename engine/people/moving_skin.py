@@ -1,4 +1,4 @@
-"""Noticing a hand as it enters: something of a known skin's colour moves where nobody's face or hand is."""
+"""Noticing a hand as it enters: skin-coloured motion away from every known face and hand."""
 
 from collections.abc import Sequence
 
@@ -12,14 +12,14 @@ from engine.people.parts import Person, palm_of, size_of
 
 STEP = 2  # pixels of the small picture to a cell
 CHROMA, LIGHT = 9, 1.8  # levels of Cr and Cb, and times the luma, within which a colour is the same skin
-SMALLEST = 0.04  # of a square face width
-VIEW = 3.6  # face widths of the crop
+SMALLEST = 0.04  # least moving area, in square face widths
+VIEW = 3.6  # the crop's side, in face widths
 
 
 def crop_of_moving_skin(
     picture: FlowFrame, changes: np.ndarray, persons: Sequence[Person], hands: Sequence[np.ndarray]
 ) -> Crop | None:
-    """Around the largest such piece, with its top away from where an arm would come from."""
+    """A crop around the densest patch of moving skin, with its top away from the nearest elbow."""
     colors, scale = cv2.cvtColor(picture.small[::STEP, ::STEP], cv2.COLOR_RGB2YCrCb), picture.scale[0] / STEP
     samples = [(person.face.centre, person.face.width) for person in persons] or [
         (palm_of(hand), 1.6 * size_of(hand)) for hand in hands

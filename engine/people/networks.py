@@ -16,7 +16,7 @@ from engine.errors import WeightsError
 from engine.people.eight_bits import in_eight_bits
 from engine.people.weights import BODY, BODY_DETECTOR, FACE_DETECTOR, HAND, HAND_CROP, LITE_HAND, load_weights
 
-SIGNED = BODY_DETECTOR, FACE_DETECTOR  # these take -1 to 1, and the rest 0 to 1
+SIGNED = BODY_DETECTOR, FACE_DETECTOR  # these take input from -1 to 1, and the rest from 0 to 1
 # The body network without its silhouette, which is a third of its work. LiteRT skips what leads to no output, so it is
 # enough to strike that tensor from the list of outputs. The file's hash vouches for where the list is.
 BODY_JOINTS = "pose_landmark_joints"
@@ -40,7 +40,7 @@ class Networks:
                 _idle[HAND_CROP].append(interpreter)
 
     def prepare(self) -> None:
-        """Start now, rather than in a frame, each network that finds people."""
+        """Start the interpreters now, so that no frame waits for them."""
         for name in {*self._contents, BODY_JOINTS} - {LITE_HAND}:
             if not _idle[name]:
                 _idle[name].append(self._start(name))

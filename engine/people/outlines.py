@@ -1,4 +1,4 @@
-"""The shapes of faces and hands, drawn into a thumbnail's cells."""
+"""The outlines of faces and hands on a thumbnail's grid, and the depth under them."""
 
 import numpy as np
 
@@ -12,13 +12,13 @@ FINGERS = np.arange(1, 21).reshape(5, 4)
 
 
 def draw_face(thumbnail: Thumbnail, cells: np.ndarray, face: Face, scale: float, value: int, lift: float = 0) -> None:
-    """Its oval, `scale` times as large, and moved up by `lift` face widths."""
+    """Fill the face's oval, `scale` times as large and moved up by `lift` face widths."""
     axes = face.width * np.array([face.leftward, face.upward])
     thumbnail.draw_hull(cells, face.centre + (scale * _OVAL + (0, lift)) @ axes, value)
 
 
 def draw_hand(thumbnail: Thumbnail, cells: np.ndarray, hand: Hand, width: float, value: int) -> None:
-    """Its palm and its fingers, with lines of this many hand sizes."""
+    """Fill the palm, and draw the fingers as lines `width` hand sizes thick."""
     thumbnail.draw_hull(cells, hand.joints[PALM_OUTLINE], value)
     thumbnail.draw_line(cells, hand.joints[FINGERS], width * hand.size, value)
     if width > 0.2:
@@ -26,7 +26,7 @@ def draw_hand(thumbnail: Thumbnail, cells: np.ndarray, hand: Hand, width: float,
 
 
 def surface_depth(thumbnail: Thumbnail, centre: np.ndarray, radius: float, within: np.ndarray | None = None) -> float:
-    """Of the surface that fills most of this circle, or 0. It changes smoothly as the circle moves."""
+    """The depth in metres of the surface that fills most of a circle, or 0. It varies smoothly with the centre."""
     if thumbnail.frame.depth is None:
         return 0.0
     radius = max(radius, 1.5 * thumbnail.step)
@@ -42,7 +42,7 @@ def surface_depth(thumbnail: Thumbnail, centre: np.ndarray, radius: float, withi
 
 
 def within_range(people: People, thumbnail: Thumbnail, depth_range: tuple[float, float]) -> People:
-    """Without those whose skin is measured outside it."""
+    """Drop the people and hands whose measured depth is outside `depth_range`."""
 
     def is_in(centre: np.ndarray, size: float) -> bool:
         depth = surface_depth(thumbnail, centre, 0.3 * size)

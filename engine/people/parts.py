@@ -30,7 +30,7 @@ class Face(NamedTuple):
 
     @classmethod
     def of_body(cls, joints: np.ndarray) -> Face:
-        """Its width is the same from any side."""
+        """The face from a body's head joints, with a width that does not shrink in profile."""
         eyes, mouth, ears = (joints[pair].sum(axis=0) / 2 for pair in (joint.EYES, joint.MOUTH, joint.EARS))
         across, forward = np.subtract(*joints[joint.EARS]), joints[joint.NOSE] - ears
         width = max(np.hypot(length(across), 1.4 * length(forward)), 2 * length(eyes - mouth), 1.0)
@@ -38,7 +38,7 @@ class Face(NamedTuple):
 
     @classmethod
     def of_detection(cls, found: Detection) -> Face:
-        """In profile its box is about the nose, so the ears draw it back."""
+        """The face from a detection. In profile the box centres on the nose, so the ears pull the centre back."""
         return cls(
             0.75 * found.centre + 0.25 * found.points[4:].mean(axis=0),
             0.9 * found.size,
@@ -51,7 +51,7 @@ class Face(NamedTuple):
         return np.array([-self.upward[1], self.upward[0]])
 
     def probes(self) -> np.ndarray:
-        """(9, 2) points spread over it."""
+        """(9, 2) points on a grid over the face, for optical flow."""
         return self.centre + 0.3 * self.width * _NINE_POINTS
 
     def body_crop(self) -> Crop:
@@ -64,12 +64,12 @@ class Person:
     face: Face
     confidence: float
     body: BodyPose | None
-    number: int = -1  # theirs for the whole take
+    number: int = -1  # their identity for the whole take
     is_faceless: bool = False  # only the body network saw them
-    is_missed: bool = False  # the networks did not find them when they last tried
-    # Only with joints, in the stage's answer.
+    is_missed: bool = False  # their last keyframe did not find them
+    # Set only in the stage's output, with `has_joints`.
     landmarks: FacePose | None = None
-    posture: BodyPose | None = None  # truer than `body`, which flow has carried, but with a keyframe's silhouette
+    posture: BodyPose | None = None  # more exact joints than `body`, which flow moves; a keyframe's silhouette
 
     def shows(self, *joints: int) -> bool:
         return self.body is not None and all(self.body.visibility[at] > VISIBLE for at in joints)
@@ -92,17 +92,17 @@ class Hand:
     person: int | None = None
     side: int | None = None
     looks_left: bool = False  # the likelier side, also where `side` is not known
-    shape: np.ndarray | None = None  # see HandPose; only if the network saw it in this very picture
-    relief: np.ndarray | None = None  # the same
-    last_shape: np.ndarray | None = None  # when it was last seen
+    shape: np.ndarray | None = None  # see HandPose; only if the network saw the hand in this frame
+    relief: np.ndarray | None = None  # see HandPose; set along with `shape`
+    last_shape: np.ndarray | None = None  # `shape` at the last sighting
     ahead: tuple[float, HandPose] | None = None  # the time and pose of its next sighting, when looking ahead
     depth: float = 0.0  # metres, when it was last seen; 0 if unknown
-    doubt: float = 0.0  # how far it may be off, in its own sizes
-    is_missed: bool = False  # the network did not find it when it last tried
+    doubt: float = 0.0  # standard deviation of its position, in hand sizes
+    is_missed: bool = False  # the last inference did not find it
 
     @classmethod
     def guessed(cls, person: Person, side: int) -> Hand:
-        """Only the body network has placed it."""
+        """A typical hand at the end of an arm, for when only the body network has placed it."""
         assert person.body is not None
         wrist, knuckles = person.arm_end(side)
         along = knuckles - wrist
@@ -124,10 +124,10 @@ class People(NamedTuple):
 
     persons: list[Person]
     hands: list[Hand]
-    figures: np.ndarray | None  # see `figures_in`; only while a face or hand has no body to give its silhouette
+    figures: np.ndarray | None  # see `figures_in`; only while some face or hand has no body silhouette
     is_new_scene: bool
     is_cut: bool = False  # the scene is new because the picture changed all at once
-    is_repeat: bool = False  # the frame shows the last picture again, so nobody was looked for
+    is_repeat: bool = False  # the frame duplicates the last one, so no inference ran
     time: float = 0.0  # seconds, on a clock that always runs forward
 
 
@@ -149,14 +149,14 @@ def size_of(joints: np.ndarray) -> float:
 
 
 def gap_to_arm(joints: np.ndarray, person: Person, side: int) -> float:
-    """From a hand to where the body has its wrist and palm, in face widths."""
+    """The mean distance of a hand's wrist and palm from those of the body's arm, in face widths."""
     wrist, knuckles = person.arm_end(side)
     gap = length(joints[joint.WRIST] - wrist) + length(palm_of(joints) - (0.3 * wrist + 0.7 * knuckles))
     return gap / 2 / person.face.width
 
 
 def is_same_hand(one: np.ndarray, other: np.ndarray) -> bool:
-    """Of two sets of joints."""
+    """Whether two (21, 2) sets of joints have their palms in about the same place."""
     gaps = np.hypot(*(one - other).T)
     return bool(gaps[joint.PALM].mean() < 0.45 * max(size_of(one), size_of(other)))
 

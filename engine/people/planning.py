@@ -1,4 +1,4 @@
-"""Which hands the networks are asked about in a picture. It goes by the frames' times and content alone."""
+"""Scheduling hand inference. The plan depends only on the frames' timestamps and content."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -15,9 +15,9 @@ from engine.people.requests import HandAt, HandOnArm
 from engine.people.search import hands_in_the_way, is_arm_free
 
 LONGEST_UNSEEN = 0.25  # seconds for which flow alone may carry a hand
-RETRIED = 0.11  # seconds after its last sighting for which a missed hand is asked about
+RETRIED = 0.11  # seconds after its last sighting for which a missed hand is retried
 DOUBTFUL, ASTRAY = 0.11, 0.4  # hand sizes of uncertainty that call for the network, and for a wider crop
-BESIDE_ANOTHER = 0.6  # times as much, where flow may take the wrong hand
+BESIDE_ANOTHER = 0.6  # scales DOUBTFUL beside another hand, which flow may follow instead
 
 
 def known_hands(moment: Moment) -> list[HandPose]:
@@ -25,7 +25,7 @@ def known_hands(moment: Moment) -> list[HandPose]:
 
 
 def at_tracklets(moment: Moment, has_joints: bool) -> list[HandAt]:
-    """Without joints, only where flow may have strayed."""
+    """Requests for the tracklets that are due. Without `has_joints`, only those where flow may have drifted."""
 
     def is_due(step: Step) -> bool:
         unseen = moment.time - step.last.time
@@ -44,7 +44,7 @@ def at_tracklets(moment: Moment, has_joints: bool) -> list[HandAt]:
 
 
 def behind_others(moment: Moment, tried: Sequence[HandAt]) -> list[HandAt]:
-    """Again at those that were missed beside a hand that was seen, with that one painted out."""
+    """Retries for the hands that were missed beside a visible hand, with the visible one painted out."""
     missed = [each for each in tried if each.tracklet is not None and moment.steps[each.tracklet].is_missed]
     known = known_hands(moment) if missed else []
     again = (each._replace(is_rough=False, without=hands_in_the_way(each.crop, known)) for each in missed)
@@ -57,7 +57,7 @@ def at_wrists(moment: Moment, persons: Sequence[Person]) -> list[HandOnArm]:
 
 
 def in_doubt(moment: Moment, earlier: Moment) -> list[Person]:
-    """Those near whom a hand has just been lost or found. Their arms say best where it went, or whose it is."""
+    """The people near whom a hand was just lost or found. Their arms best show where it went, or whose it is."""
     doubted = []
     for key, step in moment.steps.items():
         prior = earlier.steps.get(key)

@@ -38,14 +38,14 @@ class _Keyframe(NamedTuple):
 
 
 class Postures:
-    """`lag` is the number of pictures after which a keyframe's result may still arrive."""
+    """Interpolates body poses. A keyframe's result may arrive up to `lag` frames late."""
 
     def __init__(self, lag: int) -> None:
         self._recent: deque[tuple[Moment, dict[int, Marks]]] = deque(maxlen=lag + 1)
         self._last: dict[int, _Keyframe] = {}
 
     def persons_in(self, moment: Moment, hands: Sequence[Hand], later: Sequence[Moment]) -> list[Person]:
-        """With their landmarks and postures. Call it for every picture, in order."""
+        """The frame's people, with face landmarks and posture filled in. Call it for every frame, in order."""
         if moment.is_new_scene:
             self._recent.clear()
         marks = {person.number: _marks(person, hands) for person in moment.persons if person.body}
@@ -100,14 +100,14 @@ def _marks(person: Person, hands: Sequence[Hand]) -> Marks:
 
 
 def _has_moved(then: Marks, now: Marks, reach: float) -> bool:
-    """A hand that comes or goes has moved too."""
+    """Whether any mark moved more than `reach` pixels, or a hand appeared or vanished."""
     both = then.keys() & now.keys()
     has_other_hands = any(isinstance(key, str) for key in then.keys() ^ now.keys())
     return has_other_hands or any(length(now[key] - then[key]) > reach for key in both)
 
 
 def _between(one: _Keyframe, other: _Keyframe, share: float, head: np.ndarray | None) -> BodyPose:
-    """The head's joints go with the face's landmarks, which every picture has."""
+    """Interpolate two keyframes. The head's joints follow the face landmarks, which every frame has."""
 
     def mixed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return first + share * (second - first)

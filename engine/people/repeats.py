@@ -16,22 +16,22 @@ from engine.people.flow import FlowFrame
 PATCH = 16, 16  # pixels of the small picture; a change is the mean difference in the patch that differs most
 MOST_NOISE = 10.0  # grey levels of change that compression can cause
 COLOR_NOISE = 1.5  # times as much in a single channel
-ABRUPT = 0.2  # share of the change that brought a picture
-CLEAR = 0.4  # share of the change that replaces it; repeats that differ by more may have been a slow movement
+ABRUPT = 0.2  # a repeat's largest change, as a share of the change that brought its picture
+CLEAR = 0.4  # share of the next picture's change above which repeats may have been slow movement
 LONGEST_SHOWN = 0.205  # seconds; so down to five pictures a second
 
 
 class Repeats:
     def __init__(self) -> None:
         self._picture: FlowFrame | None = None
-        self._arrival = math.inf  # the change that brought it
+        self._arrival = math.inf  # the change with which the current picture arrived
         self._time: float | None = None  # of the last frame
-        self._age = self._noise = 0.0  # seconds for which it has been repeated, and the last repeat's change
+        self._age = self._noise = 0.0  # seconds the picture has been repeated, and its last repeat's change
         self._beat = 0.0  # the age of the last picture that was clearly replaced
-        self._has_repeated = False  # such a picture had repeats
+        self._has_repeated = False  # whether any clearly replaced picture had repeats
 
     def is_repeat(self, picture: FlowFrame) -> bool:
-        """Call it for every frame, in order. Frames without a clock may be stills, until they have shown a beat."""
+        """Call it for every frame, in order. Untimed frames may be stills, so none counts until a beat has shown."""
         then, self._time = self._time, picture.thumbnail.frame.time
         step = UNTIMED_STEP if then is None or self._time is None else self._time - then
         earlier, age = self._picture, self._age + step
@@ -41,7 +41,7 @@ class Repeats:
             if age + step < LONGEST_SHOWN:
                 self._age, self._noise = age, change
                 return self._time is not None or self._has_repeated
-            self._beat = 0.0  # the scene stands still, and every frame is worth a look again
+            self._beat = 0.0  # a still scene, not repeats: process every frame again
         elif change > MOST_NOISE and self._noise <= CLEAR * change:
             self._beat, self._has_repeated = self._age, self._has_repeated or self._age > 0
         self._picture, self._arrival, self._age, self._noise = picture, change, 0.0, 0.0
@@ -49,7 +49,7 @@ class Repeats:
 
 
 def _change(earlier: FlowFrame, picture: FlowFrame) -> float:
-    """Colours are compared only where the greys leave a doubt, which is quicker."""
+    """The largest mean difference in any patch. For speed, colour is compared only if grey is inconclusive."""
     if earlier.color.shape != picture.color.shape:
         return math.inf
     in_grey = _difference(earlier.grey, picture.grey)
@@ -61,7 +61,7 @@ def _difference(one: np.ndarray, other: np.ndarray) -> float:
 
 
 def _has_same_rest(earlier: FlowFrame, picture: FlowFrame) -> bool:
-    """Depth and masks are stored without loss."""
+    """Whether camera, depth and mask are equal. They are stored without loss, so a repeat matches exactly."""
     one, other = earlier.thumbnail, picture.thumbnail
     return (
         one.frame.camera == other.frame.camera

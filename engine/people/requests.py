@@ -1,4 +1,4 @@
-"""What the stage asks of the networks about hands. A request may take a second round, and runs on any thread."""
+"""Requests for hand inference. Each may run several networks, on any thread."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class HandAt(NamedTuple):
 
     crop: Crop
     tracklet: int | None = None
-    is_rough: bool = False  # it may be off the crop's middle, or turned
+    is_rough: bool = False  # the hand may be off centre, or rotated
     without: Sequence[HandPose] = ()
 
     def infer(self, inference: Inference) -> list[HandPose]:

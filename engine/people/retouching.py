@@ -10,13 +10,13 @@ from engine.people.landmarks import BodyPose, HandPose
 from engine.people.parts import size_of
 
 BRIGHTEST, MOST_GAIN = 128, 8  # the level that a dim crop is raised to
-PAINT, RIM = (128, 128, 128), 0.15  # and the hand sizes by which it reaches beyond the joints
+PAINT, RIM = (128, 128, 128), 0.15  # the grey that hides known parts, and its outline's width in hand sizes
 SKIN = np.array([205, 150, 125])
 DYED = 1.3  # times as much green or blue as red
 
 
 def retouch(known: Sequence[HandPose | BodyPose], pixels: np.ndarray, crop: Crop, as_skin: bool = False) -> None:
-    """With `as_skin`, the middle of the crop takes the colour of skin, and the rest its shades."""
+    """Brighten a dim crop and paint out the `known` parts, in place. `as_skin` recolours a glove as skin."""
     if as_skin:
         middle = _middle(pixels)
         cv2.transform(pixels, np.outer(SKIN, middle) / (middle @ middle + 1), pixels)
@@ -34,7 +34,7 @@ def retouch(known: Sequence[HandPose | BodyPose], pixels: np.ndarray, crop: Crop
 
 
 def is_dyed(picture: np.ndarray, crop: Crop) -> bool:
-    """Whether its middle has a strong colour that no skin has, as a glove may."""
+    """Whether the crop's centre has a strong colour that no skin has, as a glove may."""
     red, *others = _middle(crop.cut(picture, 24))
     return bool(max(others) > DYED * (red + 10))
 

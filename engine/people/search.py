@@ -18,22 +18,22 @@ from engine.people.inference import Inference
 from engine.people.landmarks import PRESENT, BodyPose, HandPose
 from engine.people.parts import LEFT, RIGHT, Face, Person, gap_to_arm, is_inside, is_same_hand, palm_of, size_of
 
-CONVINCING = 0.85  # what a network must say of something that nothing else speaks for
-SURE = 0.7  # a detector's score
+CONVINCING = 0.85  # presence score needed without supporting evidence
+SURE = 0.7  # detector score that counts as supporting evidence
 MOST_PEOPLE, MOST_HANDS = 24, 48
-CROWDS = (0.45, 3), (0.26, 5)  # the side of closer views, as a share, and how many people call for them
-SMALL = 0.1  # of such a view's side
+CROWDS = (0.45, 3), (0.26, 5)  # closer views: side as a share of the image's, and people needed to try them
+SMALL = 0.1  # share of a closer view's side under which a face is small
 EDGES = "edges"
-MOST_TRIES = 6  # proposals of one detector's that are examined
+MOST_TRIES = 6  # most detections examined from one run of a detector
 EDGE_VIEWS = 4  # along each edge
 AT_THE_WRIST = 0.4  # face widths within which a known hand is the one that a body shows
-OWN_HEAD, NEW_HEAD = 0.6, 0.3  # face widths within which a body's head is that face: if it was before, and if not
-RIM, UNEXPLAINED = 15, 0.003  # cells by which a silhouette is widened, and the share of the picture that may be left
-MARGIN = 2.0  # times the picture's side, in which what fills the picture has a usual size
+OWN_HEAD, NEW_HEAD = 0.6, 0.3  # face widths from a face to its body's head: for a tracked body, and a new one
+RIM, UNEXPLAINED = 15, 0.003  # silhouettes' dilation kernel in cells; share of the image that may stay uncovered
+MARGIN = 2.0  # zoom-out that brings a close-up to a usual size
 
 
 class Search:
-    """Of one picture, in which these people and hands are known."""
+    """A search of one frame for more than the `people` and `hands` that are already known."""
 
     def __init__(self, inference: Inference, people: Sequence[Person], hands: Sequence[HandPose]) -> None:
         self._inference, self.picture, self.people, self.hands = inference, inference.picture, [*people], [*hands]
@@ -49,9 +49,9 @@ class Search:
         return self.hands[self._known[1] :]
 
     def everywhere(self, workers: Workers) -> None:
-        """All that a new scene needs. Unusual views are tried only while nobody is found.
+        """The full search, for a new scene. Unusual views are tried only while nobody is found.
 
-        What is found depends on the order of the steps, so other threads only run their detectors ahead.
+        The result depends on the order of the steps, so other threads only run the detectors in advance.
         """
         whole, *halves = self._usual_views()
         self._start_detecting(workers, BODIES, [whole])
@@ -61,7 +61,7 @@ class Search:
             find(whole)
         self._start_detecting(workers, BODIES, halves)
         self._at_wrists(tried := [*self.people])
-        lacks_hands = not self._explains(figures())  # small people may be missing from the figures, so they are sought
+        lacks_hands = not self._explains(figures())  # the mask can miss small people, so still seek bodies
         if lacks_hands:
             self._start_detecting(workers, PALMS, halves)
             self._started[EDGES] = workers.start(self._palms_at_edges)
@@ -78,7 +78,7 @@ class Search:
         self._at_wrists([person for person in self.people if person not in tried])
 
     def _explains(self, figures: np.ndarray) -> bool:
-        """Whether the known bodies cover these figures, and have a hand on each arm in view."""
+        """Whether the known bodies cover the person mask `figures`, and every visible arm has a hand."""
         size, covered = figures.shape[::-1], np.zeros(figures.shape, np.uint8)
         from_pixels = np.eye(2, 3) * np.divide(size, self.picture.shape[1::-1])[:, None]
         for person in self.people:
@@ -97,7 +97,7 @@ class Search:
         steps[number % len(steps)]()
 
     def again(self, person: Person, with_silhouette: bool = True) -> Person | None:
-        """The face detector places a face best. The body network also knows backs, and faces behind a hand."""
+        """Re-detect a person. The face detector is more exact; the body network also finds backs and hidden faces."""
         body = self._inference.body(_body_crop(person), None if with_silhouette else person.body)
         head = Face.of_body(body.joints) if body.presence > PRESENT else None
         others = [other for other in self.people if other.number != person.number]
@@ -123,7 +123,7 @@ class Search:
             self._started[key] = workers.start(job)
 
     def _detection(self, detector: Detector, view: Crop) -> tuple[Hashable, Callable[[], list[Detection]]]:
-        """With a key that changes when another body would be painted out."""
+        """A detection job and its cache key, which changes with the bodies that are painted out."""
         known = [person for person in self.people if person.body and detector is BODIES]
         bodies = [person.body for person in known if person.body]
         return (detector, view, *known), partial(self._inference.detect, detector, view, bodies)
@@ -138,7 +138,7 @@ class Search:
         yield self.edges
 
     def unusual_steps(self) -> Iterator[Callable[[], None]]:
-        """Small faces, close-ups, and a camera on its side or upside down."""
+        """Search steps for small faces, close-ups, and a camera on its side or upside down."""
         yield from (partial(self.faces, view) for view in _crowd_views(self.picture, CROWDS[0][0]))
         wide = Crop.whole(self.picture, margin=MARGIN)
         yield from (partial(find, wide) for find in (self.faces, self.palms))
@@ -152,7 +152,7 @@ class Search:
             self._examine(palms, sure=1)
 
     def _palms_at_edges(self) -> list[list[Detection]]:
-        """A hand that the picture's edge cuts is seen only from close by, so look where figures reach the edge."""
+        """Detect palms in close views where the person mask meets the border: wider views miss a cut-off hand."""
         figures, size = self._inference.figures() > 0.5, np.array(self.picture.shape[1::-1])
         along = (np.arange(EDGE_VIEWS) + 0.5) / EDGE_VIEWS
         places = [(edge, at) for edge in (0, 1) for at in along] + [(at, edge) for edge in (0, 1) for at in along]
@@ -176,14 +176,14 @@ class Search:
                 self.hand_on_arm(person, side)
 
     def hand_on_arm(self, person: Person, side: int) -> None:
-        """Where it touches a known hand, that one is painted out for a second try."""
+        """Search at the end of an arm. If that fails beside a known hand, retry with the known hand painted out."""
         count, rough = len(self.hands), joint.crop_at_wrist(*person.arm_end(side))
         self.hand_in(self._inference.recropped(rough), PRESENT)
         if len(self.hands) == count and (known := hands_in_the_way(rough, self.hands)):
             self.hand_in(self._inference.recropped(rough, known), PRESENT, known)
 
     def hand_in(self, crop: Crop, needed: float, without: Sequence[HandPose] = ()) -> None:
-        """A hand must hold up in the crop that its own joints ask for."""
+        """Add the hand in this crop, if a second inference on a crop from its own joints scores above `needed`."""
         pose = self._inference.hand(crop, without)
         if pose.presence > PRESENT and self._is_new(pose):
             pose = self._inference.hand(joint.crop_of_hand(pose.joints), without)
@@ -194,7 +194,7 @@ class Search:
         return len(self.hands) < MOST_HANDS and not any(is_same_hand(pose.joints, hand.joints) for hand in self.hands)
 
     def bodies(self, view: Crop) -> None:
-        """The detector attends to the plainest person, so those who are known are painted out until none is left."""
+        """The detector finds the most salient person, so repeat with known bodies painted out until none is new."""
         while True:
             count = len(self.people)
             for found in self._detect(BODIES, view)[:MOST_TRIES]:
@@ -239,7 +239,7 @@ class Search:
         self.people[self._known[0] :] = [one for one in self.new_people if not _is_a_double(one, self.people)]
 
     def _is_small(self, zoom: float) -> bool:
-        """Whether what has been found is so small that more of its kind would show only in such closer views."""
+        """Whether everything found is so small that others like it would show only in views of this `zoom`."""
         sizes = [person.face.width for person in self.people] + [1.6 * size_of(hand.joints) for hand in self.hands]
         return bool(sizes) and max(sizes) < SMALL * zoom * max(self.picture.shape)
 
@@ -257,7 +257,7 @@ class Search:
 
 
 def body_again(inference: Inference, person: Person) -> Person | None:
-    """With new joints, which must still be under their face."""
+    """The person with newly inferred body joints; None unless the body's head is at their face."""
     body = inference.body(_body_crop(person), person.body)
     return replace(person, body=body) if body.presence > PRESENT and _is_under(body, person.face, OWN_HEAD) else None
 
@@ -280,7 +280,7 @@ def _is_a_double(person: Person, people: Sequence[Person]) -> bool:
 
 
 def _covers(person: Person, other: Person) -> bool:
-    """Whether the other's head or neck is on this one's silhouette."""
+    """Whether the head or neck of `other` lies on the silhouette of `person`."""
     face = other.face
     points = face.centre - np.outer([0, 1], face.width * face.upward)
     return person.body is not None and any(
@@ -289,7 +289,7 @@ def _covers(person: Person, other: Person) -> bool:
 
 
 def is_arm_free(person: Person, side: int, hands: Sequence[HandPose], picture: np.ndarray) -> bool:
-    """Whether it ends in the picture, and at no hand. Of two arms that end at one hand, the farther is free."""
+    """Whether the arm ends in the image with no hand on it. If two arms end at one hand, the farther is free."""
     if not person.shows(joint.WRISTS[side]) or not is_inside(person.arm_end(side)[1], picture):
         return False
     own, other = ([gap_to_arm(hand.joints, person, arm) for hand in hands] for arm in (side, 1 - side))

@@ -1,6 +1,6 @@
 """The people stage of one stream: plan which networks to run, infer, and associate what they saw.
 
-Pictures go in with `push`, and answers come out in the same order with `pop`. An answer uses every picture that has
+Frames go in with `push`, and results come out in the same order with `pop`. A result uses every frame that has
 gone in by then, so looking ahead is only a matter of popping later.
 """
 
@@ -34,12 +34,12 @@ from engine.people.requests import HandAt, PalmsIn, Request
 from engine.people.search import Search, body_again
 
 KEYFRAMES, SEARCHES = 0.19, 0.65  # seconds between a person's keyframes, and between steps of the search for newcomers
-OUTLINES = 0.7  # seconds between silhouettes that no mask needs, but only the search and the looks of people
+OUTLINES = 0.7  # seconds between silhouettes when only search and re-identification need them
 SOONEST = 0.075  # seconds between keyframes while a hand is in doubt
-LAG = 2  # pictures beside which one of those runs, so that runs repeat
+LAG = 2  # frames until a keyframe's result is used; fixed, so that runs are reproducible
 REMEMBERED = 0.5  # seconds for which a tracklet outlasts its hand
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
-PATIENCE = 0.25  # share of the time for which moving skin has been no hand, before it is looked into again
+PATIENCE = 0.25  # wait before retrying moving skin, as a share of the time it has yielded no hand
 
 
 class _Keyframe(NamedTuple):
@@ -55,7 +55,7 @@ class PeopleStage:
     ) -> None:
         self._has_mask = has_mask
         self._inference, self._workers, self._has_joints = inference, workers, has_joints
-        self._moments: list[Moment] = []  # those that are not handed on, and the few before them
+        self._moments: list[Moment] = []  # frames not yet popped, and a few before them
         self._waiting: deque[Moment | None] = deque()  # None is a repeat
         self._cast, self._ids, self._repeats, self._searches = Cast(), count(), Repeats(), count()
         self._keyframe: _Keyframe | None = None
@@ -64,7 +64,7 @@ class PeopleStage:
         self._searched = self._alarmed = self._next_alarm = 0.0
 
     def push(self, thumbnail: Thumbnail, time: float) -> None:
-        """The frame is kept, and must not change. `time` is later than the last."""
+        """The frame is kept, so it must not change. `time` must increase from call to call."""
         picture = FlowFrame(thumbnail)
         if self._repeats.is_repeat(picture):  # flow would take it that everybody had stopped
             self._waiting.append(None)
@@ -98,7 +98,7 @@ class PeopleStage:
         return self._answer
 
     def _carry(self, earlier: Moment, moment: Moment) -> np.ndarray | None:
-        """Move everything with the flow, and say which pixels have changed. None if this is another scene."""
+        """Propagate people and hands by flow. Returns the mask of changed pixels, or None at a new scene."""
         if earlier.picture.color.shape != moment.picture.color.shape:
             moment.is_cut = True
             return None
@@ -128,7 +128,7 @@ class PeopleStage:
         return len(self._moments) - 1
 
     def _follow(self, moment: Moment, changes: np.ndarray) -> int:
-        """Returns the index of the earliest picture of which more is now known."""
+        """Track within a scene. Returns the index of the earliest frame whose filters must be run again."""
         moment.persons, keyframe = self._cast.persons, self._keyframe
         if keyframe is None:
             self._begin_a_keyframe(moment)
@@ -148,7 +148,7 @@ class PeopleStage:
         return min([revised, *starts])
 
     def _infer(self, moment: Moment, requests: Sequence[Request]) -> list[int]:
-        """Returns the tracklets that are new, or found again."""
+        """Run the requests and associate their hands. Returns the new and recovered tracklets."""
         if not requests:
             return []
         answers = self._workers.each([partial(request.infer, moment.inference) for request in requests])
@@ -157,7 +157,7 @@ class PeopleStage:
         return associate(moment, poses, tried, self._ids)
 
     def _look_into_motion(self, moment: Moment, changes: np.ndarray) -> list[int]:
-        """Only while a hand is missing, and less often the longer it finds none."""
+        """Detect palms on moving skin while a hand is missing, backing off as long as none is found."""
         known = known_hands(moment)
         if len(known) >= 2 * max(len(moment.persons), 1) or moment.time < self._next_alarm:
             return []
@@ -169,7 +169,7 @@ class PeopleStage:
         return found
 
     def _settle_doubts(self, moment: Moment) -> list[Request]:
-        """With keyframes that do not wait for their turn."""
+        """Infer bodies out of turn where a hand was just lost or found. Returns requests for their free wrists."""
         doubted = in_doubt(moment, self._moments[-2])
         due = [one for one in self._cast.members if one.person in doubted and moment.time - one.tried > SOONEST]
         bodies = self._workers.each([partial(body_again, moment.inference, one.person) for one in due])
@@ -199,7 +199,7 @@ class PeopleStage:
         self._keyframe = _Keyframe(moment, search, member, self._workers.start(job))
 
     def _take_up(self, keyframe: _Keyframe, moment: Moment) -> list[Request]:
-        """What it has found of hands is sought again in this picture."""
+        """Apply a finished keyframe. Returns requests for its new hands and free wrists in the current frame."""
         self._keyframe, seen, then = None, keyframe.wait(), keyframe.moment
         if keyframe.member:
             seen = self._cast.correct(keyframe.member, seen, then, moment)

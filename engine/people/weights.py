@@ -74,13 +74,13 @@ def hashes() -> dict[str, str]:
 
 
 def named_folder(folder: StrPath | None) -> Path | None:
-    """The user's own, which is used as it is."""
+    """The weights folder that the user named, by argument or environment variable, if any."""
     folder = folder or os.environ.get(FOLDER_VARIABLE)
     return Path(folder).expanduser().absolute() if folder else None
 
 
 def find_weights(folder: StrPath | None = None) -> Weights | None:
-    """Without fetching. A named folder that lacks them is an error."""
+    """The weights already on disk, or None. Raises if a folder that the user named lacks any."""
     if named := named_folder(folder):
         contents = _sound_files(named)
         if missing := [name for name in RELEASES if name not in contents]:
@@ -92,7 +92,7 @@ def find_weights(folder: StrPath | None = None) -> Weights | None:
 
 
 def load_weights(folder: StrPath | None = None) -> Weights:
-    """From the named folder, or else from the cache, which the first need fills."""
+    """The weights from the named folder, or else from the cache, which is filled on first use."""
     return _load(named_folder(folder), tuple(cache_folders("weights")))
 
 
@@ -102,7 +102,7 @@ def _load(named: Path | None, _caches: tuple[Path, ...]) -> Weights:
 
 
 def fetch_weights(folder: Path | None = None, route: str | None = None) -> Weights:
-    """Into that folder, or the first cache that can be written. Of many workers, one fetches and the rest wait."""
+    """Download missing weights into `folder`, or the first writable cache. One worker fetches; the rest wait."""
     failure = None
     for place in [folder] if folder else cache_folders("weights"):
         try:
@@ -122,7 +122,7 @@ def fetch_weights(folder: Path | None = None, route: str | None = None) -> Weigh
 
 
 def _set_aside(file: Path) -> None:
-    """In a folder of the user's, a file with another hash may be their own work."""
+    """Rename a file instead of overwriting it: one with another hash may be the user's own model."""
     if file.is_file():
         with writing(file):
             file.replace(f"{file}.{hash_of(file)[:8]}.old")

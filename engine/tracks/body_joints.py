@@ -12,12 +12,12 @@ FACE = -1
 
 
 class _Link(NamedTuple):
-    """In metres."""
+    """Limits on a joint's position relative to its parent, `before`, in metres."""
 
     before: int
     radius: float  # from the joint to the skin
-    reach: float  # from the joint before it, at most
-    ahead: float  # of that joint, beyond which a surface is something that hides it
+    reach: float  # greatest distance from the parent
+    ahead: float  # a surface farther in front of the parent is an occluder
 
 
 _LEFT = {
@@ -46,7 +46,7 @@ def measure_joint(
     radius: float,
     is_arm: np.ndarray | None = None,
 ) -> np.ndarray:
-    """NaN if there is no such surface within `radius` pixels. Cells that are `is_arm` are not a leg's."""
+    """The joint in metres, or NaN if no surface within `radius` pixels fits its bone. Legs ignore `is_arm` cells."""
     link, ahead = LINKS[at], before[2] - thumbnail.depth
     within = (ahead < link.ahead) & (ahead > -link.reach)
     if is_arm is not None and at >= joint.HIPS[0]:
@@ -59,7 +59,7 @@ def measure_joint(
 
 
 def at_nearest(thumbnail: Thumbnail, pixels: np.ndarray, known_px: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """(P, 3) for pixels on a face or hand, each as far away as the nearest of that part's own points."""
+    """Unproject (P, 2) pixels on a face or hand to (P, 3), each at the depth of the nearest known landmark."""
     assert thumbnail.frame.camera is not None
     nearest = abs((pixels @ (1, 1j))[:, None] - known_px @ (1, 1j)).argmin(axis=1)
     return thumbnail.frame.camera.unproject(pixels[:, 0], pixels[:, 1], known[nearest, 2])

@@ -1,4 +1,4 @@
-"""Which faces and hands touch. In the picture that is to adjoin, and with depth to be within 2 cm."""
+"""Which faces and hands touch: they adjoin in the image or, with depth, come within 2 cm."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -19,14 +19,14 @@ UNDER_THE_PALM = 0.012  # metres from its skin to its bones
 
 
 class Solid(NamedTuple):
-    """Balls, in metres."""
+    """A union of balls, in metres."""
 
     centres: np.ndarray
     radii: np.ndarray
-    doubt: float = 0.0  # by which they may be off
+    doubt: float = 0.0  # how far outside the balls the true skin may lie
 
     def gaps_to(self, points: np.ndarray) -> np.ndarray:
-        """(P,) from its surface."""
+        """(P,) signed distances from the points to the solid's surface."""
         squares = (
             np.square(points).sum(axis=1)[:, None] - 2 * points @ self.centres.T + np.square(self.centres).sum(axis=1)
         )
@@ -45,7 +45,7 @@ def adjoining(thumbnail: Thumbnail, owners: np.ndarray, cores: np.ndarray) -> se
 
 
 def solid_hand(thumbnail: Thumbnail, hand: Hand, depth: float, joints: np.ndarray | None) -> Solid:
-    """Without fitted joints, the network's last shape is set at the palm's depth."""
+    """The hand as balls. Without fitted joints, the network's last shape is set at the palm's depth."""
     doubt = UNFITTED if joints is None else FITTED
     if joints is None:
         assert thumbnail.frame.camera is not None
@@ -55,7 +55,7 @@ def solid_hand(thumbnail: Thumbnail, hand: Hand, depth: float, joints: np.ndarra
 
 
 def solid_face(thumbnail: Thumbnail, face: Face, depth: float, hands: Sequence[Hand]) -> Solid:
-    """Its readings, beside the hands that are before it."""
+    """The face as its depth readings in 3-D, leaving out those under a hand."""
     assert thumbnail.frame.camera is not None
     cells = np.zeros(thumbnail.shape, np.uint8)
     draw_face(thumbnail, cells, face, 1.1, 1)

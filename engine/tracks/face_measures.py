@@ -40,7 +40,7 @@ def axes_of(points: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def seen_along(ray: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """The network takes its line of sight for z. These are the same axes for the camera that has this ray."""
+    """Rotate axes from the network's frame, whose z is the line of sight `ray`, into the camera's."""
     x, y, z = ray / np.linalg.norm(ray)
     turn = np.array([(0, 0, x), (0, 0, y), (-x, -y, 0)])
     return (np.eye(3) + turn + turn @ turn / (1 + z)) @ axes
@@ -52,6 +52,6 @@ def head_of(axes: np.ndarray) -> Head:
 
 
 def expression_of(points: np.ndarray, axes: np.ndarray, eye_span: float) -> Expression:
-    """Lids and lips that the network crosses are shut."""
+    """Brow, eye and mouth measures, in eye spans. Lids or lips that cross count as shut."""
     spans = (_ENDS @ points @ axes)[range(len(_AXES)), _AXES] / eye_span
     return Expression(*spans.clip(0).tolist())

@@ -13,7 +13,7 @@ from engine.people.landmarks import FacePose
 AGREES, AGREES_AFAR = 0.015, 0.004  # metres; the second for each square metre of distance, since a sensor's noise grows
 FEWEST = 0.15  # share of the landmarks that make a surface
 WIDTHS = 0.05, 0.16  # metres between the eyes' outer corners, beyond which it is no face at that distance
-STIFFNESS = 0.05  # against tilting the relief, for each landmark
+STIFFNESS = 0.05  # ridge penalty on the relief's tilt, for each landmark without a reading
 
 
 def on_surface(
@@ -41,7 +41,7 @@ def on_surface(
 
 
 def _farthest_surface(distances: np.ndarray, fewest: float) -> float:
-    """Of sorted distances, or 0. Whatever hides a part of a face is nearer than the rest."""
+    """The farthest cluster of at least `fewest` sorted distances, or 0. Occluders are nearer than the face."""
     if not len(distances):
         return 0.0
     reach = _tolerance(distances[-1])

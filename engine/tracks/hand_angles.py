@@ -38,7 +38,7 @@ def _angles(joints: np.ndarray, is_left: bool, angles: np.ndarray, axes: np.ndar
 
 @subroutine
 def within_limits(joints: np.ndarray, is_left: bool, angles: np.ndarray, excess: np.ndarray) -> None:
-    """Fills the nearest allowed angles, and for each bone's end the vector to where they would put it."""
+    """Fill `angles` with the nearest allowed angles, and `excess` with the correction to each bone's end."""
     forward, thumbward, outward = _palm(joints, is_left)
     excess[:] = 0
     for finger in range(5):
@@ -76,6 +76,6 @@ def _palm(joints: np.ndarray, is_left: bool) -> tuple[Vector, Vector, Vector]:
 
 @subroutine
 def _turned(one: Vector, other: Vector, angle: float) -> tuple[Vector, Vector]:
-    """Two axes, turned from the first toward the second."""
+    """Rotate two axes in their plane, from the first toward the second."""
     cos, sin = math.cos(angle), math.sin(angle)
     return plus(scaled(one, cos), other, sin), plus(scaled(other, cos), one, -sin)

@@ -15,14 +15,14 @@ from engine.tracks.hand_objective import ACROSS_RAY, Evidence, linearise
 SIZE_SPREAD, PROPORTION_SPREAD = 0.05, 0.06  # between people: of the whole hand, and of one bone beside the rest
 REMEMBERED = 60  # well measured frames over which the bones' lengths are learnt
 RECENT = 0.2  # seconds for which the last fit has a say
-ANEW = 0.25  # hand sizes by which its joints move among themselves, from which it has none
+ANEW = 0.25  # change of shape, in hand sizes, from which the last fit is ignored
 SHORTEST_STEP = 1 / 60  # seconds; a faster camera is no noisier, so its frames need not hold each other back more
 TOLERANCES = 0.04, 0.03, 0.02, 0.015, 0.015  # of `linearise`, step by step
 REACH = 0.2  # metres from the palm's depth beyond which a reading is not the hand's
 FEWEST = 3  # balls with a reading
 AGREEING = 0.025  # metres within which two readings put the hand at one distance
-BY_SIZE, BY_LAST = 0.3, 0.1  # shares by which its distance is off that of its size in the picture, and off its last
-LEAP = 0.15  # share by which its distance cannot change unless its size does
+BY_SIZE, BY_LAST = 0.3, 0.1  # relative error of the distance predicted from apparent size, and from the last fit
+LEAP = 0.15  # largest relative jump in distance without a matching change in size
 SWERVE = 0.3  # hand sizes off the line between two sightings, beyond which a joint has really moved
 TRUSTED = 0.25
 
@@ -43,12 +43,12 @@ class _Last(NamedTuple):
     time: float
     joints: np.ndarray
     relief: np.ndarray  # the network's depths
-    by_size: float  # its distance, as its size in the picture gave it
+    by_size: float  # distance estimated from apparent size
     hand: Hand
 
 
 class HandFit:
-    """Of one hand through a take. It learns the lengths of that hand's bones."""
+    """Fits one hand through a take, and learns its bone lengths."""
 
     def __init__(self) -> None:
         self._lengths, self._frames = LENGTHS, 0.0
@@ -57,14 +57,14 @@ class HandFit:
     def joints(
         self, hand: Hand, palm_depth: float, surface: Surface, time: float
     ) -> tuple[np.ndarray, np.ndarray] | None:
-        """(21, 3), and which of them rest on a reading. None if too few readings can be the hand's."""
+        """(21, 3) joints in metres, and which of them rest on a depth reading. None if too few readings fit."""
         last, is_left = self._last, bool(hand.looks_left)
         last = last if last and time - last.time < RECENT and _is_like(hand, last.hand) else None
         pixels, shape = _smoothed(hand, time, last)
         rays, pixel = surface.lens.unproject(pixels[:, 0], pixels[:, 1], np.ones(21)), palm_depth / surface.lens.fx
         wanted = _readings(BALLS @ pixels, 1 / pixel, palm_depth, surface) + BALL_RADII
         by_size = math.sqrt(_spread(shape) / _spread(rays))
-        relief = shape[:, 2] + (last.joints[:, 2] - last.relief if last else 0)  # with what depth added to it
+        relief = shape[:, 2] + (last.joints[:, 2] - last.relief if last else 0)  # keep the last fit's correction
         relief = relief - relief.mean()
         if not (distance := _distance(wanted - BALLS @ relief, by_size, last)):
             return None
@@ -88,7 +88,7 @@ class HandFit:
 
 
 def _is_like(hand: Hand, earlier: Hand) -> bool:
-    """Frames without a clock may be stills that are seconds apart."""
+    """Whether side and shape barely changed. Time cannot tell: untimed frames may be stills, seconds apart."""
     change = math.sqrt(_spread(hand.joints - earlier.joints) / len(hand.joints))
     return hand.looks_left == earlier.looks_left and change < ANEW * hand.size
 
@@ -106,12 +106,12 @@ def _smoothed(hand: Hand, time: float, last: _Last | None) -> tuple[np.ndarray, 
 
 
 def _spread(points: np.ndarray) -> float:
-    """Across the view."""
+    """The sum of squared distances from the centroid, in x and y only."""
     return float(np.square(points[:, :2] - points[:, :2].sum(axis=0) / len(points)).sum()) + 1e-12
 
 
 def _distance(votes: np.ndarray, by_size: float, last: _Last | None) -> float:
-    """Each ball's reading is a vote, or NaN. The hand's size and last place weigh the votes. 0 if none fits."""
+    """The hand's distance, by the balls' `votes` weighted by apparent size and the last fit. 0 if none fits."""
     if len(votes := votes[votes > 0]) < FEWEST:
         return 0.0
     agreeing, before = abs(votes[:, None] - votes) < AGREEING, float(last.joints[:, 2].mean()) if last else 0.0

@@ -31,14 +31,14 @@ AWAY = 0.0, 0.0, 1.0
 
 class Evidence(NamedTuple):
     rays: np.ndarray  # (21, 3) with z = 1
-    pixel: float  # metres at the hand
+    pixel: float  # a pixel's width at the hand, in metres
     shape: np.ndarray  # (21, 3) the network's
     wanted: np.ndarray  # the depth of each ball's middle by its reading, or NaN
     stiffness: np.ndarray  # the inverse covariance of the links' lengths
-    pull: np.ndarray  # that times their expected lengths
+    pull: np.ndarray  # `stiffness` times the expected lengths
     is_left: bool
-    last: np.ndarray  # (21, 3) joints
-    seconds: float  # since then; infinite if there were none
+    last: np.ndarray  # (21, 3) joints of the last fit
+    seconds: float  # since the last fit; infinite if there is none
 
 
 @kernel
@@ -67,7 +67,7 @@ def linearise(
 
 @subroutine
 def _ask(normal: np.ndarray, goal: np.ndarray, one: int, other: int, way: Vector, value: float, weight: float) -> None:
-    """That one ball lies so far along this way from the other, or from the camera if that is -1."""
+    """Add the residual `way · (one - other) - value` between two balls. `other` is -1 for the camera's origin."""
     for first in range(4 if other >= 0 else 2):
         at, share = _joint_of(one, other, first)
         for axis in range(3):
@@ -154,7 +154,7 @@ def _anatomy(joints: np.ndarray, balls: np.ndarray, is_left: bool, normal: np.nd
 
 @subroutine
 def _time(joints: np.ndarray, given: Evidence, normal: np.ndarray, goal: np.ndarray) -> None:
-    """The whole hand's shift is whatever fits best. Solving for it leaves a term for each pair of joints."""
+    """Penalise change of shape. The hand's translation is eliminated, which leaves a term for each pair of joints."""
     shift, weights, total = (0.0, 0.0, 0.0), np.empty(21), 0.0
     for at in range(21):
         shift = plus(shift, plus(row(joints, at), row(given.last, at), -1.0), 1 / 21)

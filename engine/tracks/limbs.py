@@ -1,4 +1,4 @@
-"""What tracks say of fingers, and of whole persons."""
+"""Adding finger, face and body joints to tracks."""
 
 import math
 from collections import defaultdict
@@ -36,7 +36,7 @@ class Limbs:
         mask: np.ndarray | None,
         time: float,
     ) -> list[Track]:
-        """Each track is that of the part in the same place."""
+        """The tracks with their joints added. `tracks[i]` belongs to `parts[i]`."""
         if not self._has_joints:
             return [
                 with_shoulders(track, part, thumbnail) if isinstance(part, Person) else track

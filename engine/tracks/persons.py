@@ -1,4 +1,4 @@
-"""What a face's track says of its whole person."""
+"""Adding a person's face landmarks and body joints to their face's track."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ def arm_cells(thumbnail: Thumbnail, parts: Sequence[Person | Hand]) -> np.ndarra
 
 
 def with_shoulders(track: Track, person: Person, thumbnail: Thumbnail) -> Track:
-    """All that is measured without joints."""
+    """The track with its shoulder width, the only body measure when joints are off."""
     pixels, points = np.full((2, 2), np.nan), np.full((2, 3), np.nan)
     for side, at in enumerate(joint.SHOULDERS):
         if person.body and person.shows(at) and is_inside(pixel := person.body.joints[at], thumbnail.frame.color):
@@ -109,7 +109,7 @@ def with_body(
 
 
 def visible_joints(track: Track) -> np.ndarray:
-    """(33, 2) pixels of its body, with NaN where the network only supposes a joint."""
+    """(33, 2) pixels of the body's joints, with NaN for those that are not visible."""
     assert track.body_px is not None and track.visibility is not None
     pixels = np.where(track.visibility[:, None] > VISIBLE, track.body_px, np.nan)
     if track.arms_px is not None:
@@ -118,7 +118,7 @@ def visible_joints(track: Track) -> np.ndarray:
 
 
 def as_mirror_image(track: Track) -> Track:
-    """Places stay where the picture has them, but each gets the name of the other side."""
+    """Swap left and right labels, for a mirrored image. Coordinates are unchanged."""
     changes: dict[str, Any] = {}
     for order, names in (
         (FACE_OPPOSITES, ("landmarks_px", "landmarks_z_px", "landmarks")),

@@ -19,7 +19,7 @@ LIMB_WIDTH, SLEEVE = 1.2, 0.5  # face widths, and the share of the upper arm or 
 
 
 class OtherPieces:
-    """Those on a known person's limb have that limb's id. Any other takes that of the piece that it overlaps most."""
+    """Tracks pieces: one on a known limb has the limb's id, any other that of the last piece it overlaps most."""
 
     def __init__(self, ids: Iterator[int]) -> None:
         self._ids = ids
@@ -29,7 +29,7 @@ class OtherPieces:
     def follow(
         self, thumbnail: Thumbnail, free: np.ndarray, persons: Sequence[Person], hands: Collection[tuple]
     ) -> list[tuple[Track, np.ndarray]]:
-        """The tracks of the `free` cells, with their own cells. `hands` are the persons and sides that have a track."""
+        """Each track among the `free` cells, with its cells. `hands` holds the (person, side) of tracked hands."""
         earlier, self._last = self._last, None
         numbers = {person.number for person in persons}
         self._of_limbs = {limb: own for limb, own in self._of_limbs.items() if limb[0] in numbers}
@@ -45,16 +45,16 @@ class OtherPieces:
                 heirs = [own for own in before[np.argsort(-votes, kind="stable")].tolist() if own not in found]
                 self._last[cells] = own = heirs[0] if heirs else next(self._ids)
                 found[own] = cells
-            elif place != TRUNK:  # where it is a shirt or hair
+            elif place != TRUNK:  # a piece on the trunk is a shirt or hair
                 at, kind = divmod(place - FIRST_LIMB, 4)
-                if (limb := (persons[at].number, kind)) not in hands:  # else it is only that hand's elbow
+                if (limb := (persons[at].number, kind)) not in hands:  # otherwise it is only a tracked hand's elbow
                     own = self._of_limbs[limb] = self._of_limbs[limb] if limb in self._of_limbs else next(self._ids)
                     found[own] = found.get(own, cells) | cells
         return [(_track(own, thumbnail, cells), cells) for own, cells in found.items()]
 
 
 def _pieces(thumbnail: Thumbnail, free: np.ndarray) -> list[np.ndarray]:
-    """The cells of each that is large enough, largest first."""
+    """A mask for each connected component that is large enough, largest first."""
     if np.count_nonzero(free) < SMALLEST:
         return []
     _, labels, facts, _ = cv2.connectedComponentsWithStats(free.view(np.uint8))

@@ -11,7 +11,7 @@ from engine.tracks.tracker import TrackMap
 
 NONE = -1
 GAP = 0.3  # of a part's radius; a patch that is farther from the rest is none of it
-FINGER, HALF_A_FACE = 0.03, 0.4  # the least shares of the largest patch that something before a part cuts off from it
+FINGER, HALF_A_FACE = 0.03, 0.4  # least size of a patch cut off by an occluder, as a share of the largest
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def own_mesh(mesh: Mesh, region: Region, pixels: np.ndarray, track_map: TrackMap
 
 
 def _owners(parts: np.ndarray, count: int, pixels: np.ndarray, track_map: TrackMap) -> np.ndarray:
-    """Each vertex's track. A part goes whole to the one that most of it lies on, unless that one runs into another."""
+    """Each vertex's track id. A connected component goes whole to its majority, unless that track joins another."""
     columns, rows = (
         np.clip((pixels + 0.5) // track_map.step, 0, np.array(track_map.owners.shape[::-1]) - 1).astype(int).T
     )

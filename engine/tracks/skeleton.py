@@ -11,7 +11,7 @@ HAND_JOINTS = (
     *(f"{finger}_{joint}" for finger in _FINGERS for joint in ("mcp", "pip", "dip", "tip")),
 )
 HAND_BONES = np.array([(0 if joint % 4 == 1 else joint - 1, joint) for joint in range(1, 21)])
-ANGLES = [  # a track's, row by row
+ANGLES = [  # names of a track's `angles`, row by row
     name
     for base in range(1, 21, 4)
     for name in (*(f"{joint}_flexion" for joint in HAND_JOINTS[base : base + 3]), f"{HAND_JOINTS[base]}_spread")

@@ -6,14 +6,14 @@ from engine.core.jit import kernel, subroutine
 
 WINDOW = 0.11  # seconds to each side
 FEWEST = 2  # samples to each side, however slow the camera
-ROUNDING = 2e-6  # seconds; of stored times, and of those that count from 1970
+ROUNDING = 2e-6  # seconds of rounding error in stored times and Unix timestamps
 NOMINAL_RATE = 30  # frames a second that windows and thresholds assume where there is no clock
 PAUSE, PAUSE_FACTOR = 0.3, 2.5  # seconds, and times the usual step, beyond which a recording has paused
-AROUND = 4  # steps to each side that say what is usual
+AROUND = 4  # steps to each side whose median is the usual step
 
 
 def pauses(steps: np.ndarray) -> np.ndarray:
-    """Which of the (N,) seconds between frames are no step of a slow camera, but a time without frames."""
+    """Which of the (N,) frame intervals, in seconds, are pauses in the recording rather than a slow frame rate."""
     found = np.zeros(len(steps), bool)
     for at in np.flatnonzero(steps > PAUSE):
         around = np.sort(steps[max(at - AROUND, 0) : at + AROUND + 1])

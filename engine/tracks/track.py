@@ -11,7 +11,7 @@ LABELS, STATES = (FACE, *HANDS, OTHER), (SEEN, TOUCHING, HIDDEN, OUT_OF_VIEW)
 
 
 class Head(NamedTuple):
-    """Radians. All are 0 for a level head that faces straight against the camera's z."""
+    """Head pose in radians. All are 0 for a level head that faces along the camera's -z."""
 
     yaw: float  # toward the person's left
     pitch: float  # upward
@@ -19,7 +19,7 @@ class Head(NamedTuple):
 
 
 class Expression(NamedTuple):
-    """In eye spans, the distance between the eyes' outer corners."""
+    """Facial measures in eye spans, the distance between the eyes' outer corners."""
 
     left_brow: float  # its height above the eye's corners
     right_brow: float
@@ -30,7 +30,7 @@ class Expression(NamedTuple):
 
 
 class Track(NamedTuple):
-    """The place is that of a palm's visible surface, or the middle of a face's. What was not seen is None."""
+    """A part in one frame, located at the middle of its palm's or face's visible surface. Unknowns are None."""
 
     id: int
     label: str
@@ -39,12 +39,12 @@ class Track(NamedTuple):
     position: tuple[float, float, float] | None  # metres; None without depth
     person: int | None = None  # the same for one person's face and hands; None where no body is known
     confidence: float = 0.0  # from 0 to 1, that the label's part is at this place
-    # Only of a face, for its person.
+    # Set only on a face's track; they describe its person.
     shoulder_width_px: float | None = None
     shoulder_width: float | None = None  # metres
     arms_px: np.ndarray | None = None  # (6, 2) left and right shoulder, elbow and wrist; NaN rows are not known
     arms: np.ndarray | None = None  # (6, 3) metres
-    # Only of a hand.
+    # Set only on a hand's track.
     joints_px: np.ndarray | None = None  # (21, 2)
     joints: np.ndarray | None = None  # (21, 3) metres
     relief_px: np.ndarray | None = None  # (21,) how far each joint is behind the wrist, on the picture's scale
@@ -53,7 +53,7 @@ class Track(NamedTuple):
     measured: np.ndarray | None = None  # (21,) bool: depth was read at that joint; else it is an estimate
     angles: np.ndarray | None = None  # (5, 4) radians from the thumb on: three flexions from the base, and the spread
     rotation: np.ndarray | None = None  # (3, 3) columns: toward the middle knuckle, across, and out of the palm
-    # Only of a face.
+    # Set only on a face's track.
     landmarks_px: np.ndarray | None = None  # (468, 2)
     landmarks_z_px: np.ndarray | None = None  # (468,) how far the network puts each behind the head's middle
     landmarks: np.ndarray | None = None  # (468, 3) metres
@@ -66,7 +66,7 @@ class Track(NamedTuple):
     visibility: np.ndarray | None = None  # (33,) from 0 to 1
 
     def __eq__(self, other: object) -> bool:
-        """Arrays are compared whole, and what both leave unknown is equal."""
+        """Arrays are compared whole, and NaN equals NaN."""
         if not isinstance(other, tuple):
             return NotImplemented
         return len(self) == len(other) and all(map(_is_same, self, other))

@@ -26,7 +26,7 @@ COVERED = 0.9  # share of a face
 BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
 FEWEST_CELLS = 4  # along a palm whose outline is worth measuring
 PALM_REACH, PALM_RADII = 0.5, (0.25, 0.75)  # hand sizes: from the joints' middle, and of a circle that is a palm
-PALM_RADIUS, TOWARD_WRIST = 0.5, 0.32  # hand sizes; the share of that way at which a cut palm would be widest
+PALM_RADIUS, TOWARD_WRIST = 0.5, 0.32  # hand sizes; and share of the way to the wrist at which a cut-off palm is widest
 BAND = 0.65  # places with this share of the greatest width are averaged
 
 
@@ -39,10 +39,10 @@ class TrackMap(NamedTuple):
     step: int  # pixels to a cell
     circles: dict[int, tuple[np.ndarray, float]]  # by id, the centre and radius in pixels that hold a face or hand
     solids: dict[int, Solid]  # by id, the hands that have a depth
-    joined: set[int]  # the ids of those whose skin runs into another's
+    joined: set[int]  # ids of the tracks whose skin adjoins another track's
 
     def pixels_of(self, track: int, shape: tuple[int, ...]) -> np.ndarray:
-        """(H, W) bool: its cells, and the free ones around them, into which thin fingers reach."""
+        """(H, W) bool: the track's cells, plus unowned neighbours, into which thin fingers reach."""
         own = self.owners == 1 + self.ids.index(track)
         own |= dilate(own, 2) & (self.owners == 0)
         pixels = own.repeat(self.step, axis=1).repeat(self.step, axis=0)
@@ -70,7 +70,7 @@ class Tracker:
         self._limbs = Limbs(mirrored, has_joints)
 
     def measure(self, thumbnail: Thumbnail, people: People, mask: np.ndarray | None) -> TrackMap:
-        """A frame without depth needs no mask. The parts' own outlines are then taken for the skin."""
+        """The frame's tracks. Without depth, `mask` may be None, and the parts' outlines stand in for the skin."""
         skin = _outlines(thumbnail, people) if mask is None else subsample(mask, thumbnail.step)
         picture = thumbnail.frame.color
         parts, cores, owners = self._divide(thumbnail, people, skin)
@@ -105,7 +105,7 @@ class Tracker:
         return TrackMap(tracks, owners, ids, thumbnail.step, circles, solids, joined)
 
     def _solids(self, thumbnail: Thumbnail, parts: list[_Part], tracks: list[Track]) -> dict[int, Solid]:
-        """By id. A face is there only if a hand is near it, and also if that hand hides it."""
+        """Solids for contact tests, by track id. A face gets one only if a hand is near it, even one that hides it."""
         hands = [
             (part.source, track) for part, track in zip(parts, tracks, strict=True) if isinstance(part.source, Hand)
         ]
@@ -124,7 +124,7 @@ class Tracker:
     def _divide(
         self, thumbnail: Thumbnail, people: People, skin: np.ndarray
     ) -> tuple[list[_Part], np.ndarray, np.ndarray]:
-        """The parts, numbered from 1; the cells of their own shapes; and those of all the skin that leads there."""
+        """The parts, and two maps of their 1-based numbers: their drawn shapes, and those flooded over the skin."""
         parts: list[_Part] = []
         cores = np.zeros(thumbnail.shape, np.uint8)
 
@@ -137,14 +137,14 @@ class Tracker:
         def is_bare(part: _Part, taken: np.ndarray) -> bool:
             return bool(np.count_nonzero(part.cells & skin & (taken == 0)) > BARE * np.count_nonzero(part.cells))
 
-        for person in people.persons:  # first, since hands are before them
+        for person in people.persons:  # first, since hands lie in front of faces
             take(_face_part(thumbnail, person, skin), cores)
         for hand in sorted(people.hands, key=lambda hand: hand.is_missed):
             if not hand.is_guess:
                 part = self._hand_part(thumbnail, hand, skin)
                 is_astray = (
                     part.depth and hand.depth and part.depth > hand.depth + 2 * THICKNESS
-                )  # on what is behind it
+                )  # the reading is of the background
                 if not is_astray and (not hand.is_missed or is_bare(part, cores)):
                     take(part, cores)
         thumbnail.flood(owners := cores.copy(), skin)
@@ -166,12 +166,12 @@ class Tracker:
         self._keys[hand.id] = key
         centre = _middle_of_palm(thumbnail, hand, skin)
         depth = surface_depth(thumbnail, centre, 0.25 * hand.size, skin)
-        if not (depth or is_inside(centre, thumbnail.frame.color)):  # its fingers stand in for the palm
+        if not (depth or is_inside(centre, thumbnail.frame.color)):  # palm out of view: use fingers
             depth = surface_depth(thumbnail, centre, hand.size, skin & cells.view(bool))
         return _Part(key, label, person, hand.confidence, centre, hand.size, depth, cells.view(bool), hand)
 
     def _is_covered(self, part: _Part, parts: list[_Part], cores: np.ndarray, number: int) -> bool:
-        """By another part whose depth it would take; a face also if next to none of it shows."""
+        """Whether another part occludes this one and gives it a false depth, or almost none of a face shows."""
         last = self._ids.recall(part.key)
         if last and 0 < part.depth < last.depth - IN_FRONT:
             before = (other for other in parts if other is not part and abs(other.depth - part.depth) < IN_FRONT)
@@ -182,7 +182,7 @@ class Tracker:
 
 
 def _outlines(thumbnail: Thumbnail, people: People) -> np.ndarray:
-    """A hand that only the body network supposes has none, since nothing bears it out."""
+    """A stand-in mask of face and hand shapes. Guessed hands are left out, since nothing confirms them."""
     cells = np.zeros(thumbnail.shape, np.uint8)
     for person in people.persons:
         draw_face(thumbnail, cells, person.face, 0.9, 1)
@@ -209,10 +209,10 @@ def _face_part(thumbnail: Thumbnail, person: Person, skin: np.ndarray) -> _Part:
 
 
 def _middle_of_palm(thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> np.ndarray:
-    """Depth sets a hand apart from what is behind it. The widest place in that outline is steadier than any joint."""
+    """The centre of the widest part of the hand's depth outline, which is steadier than any joint."""
     usual = hand.palm + TOWARD_WRIST * (hand.joints[WRIST] - hand.palm)
     if thumbnail.cell_side and not is_inside(usual, thumbnail.frame.color, -PALM_RADIUS * hand.size):
-        return usual  # a cut outline would hold it back
+        return usual  # an outline cut by the image's edge would bias the centre inward
     depth, size = surface_depth(thumbnail, hand.palm, 0.25 * hand.size, skin), hand.size / thumbnail.step
     if not depth or size < FEWEST_CELLS:
         return hand.palm
