@@ -1,7 +1,7 @@
-"""A recording's frames on their way through the stages: held back for looking ahead, and worked on side by side.
+"""Pipelining a recording's frames through the stages, with a buffer for look-ahead.
 
 While one frame is meshed and measured, the next gets its mask, and people are sought in later ones. That search takes
-ten times as long in some frames as in others, so it has a queue that evens this out. Which frames a decision knows of
+ten times as long in some frames as in others, so it has a queue that evens this out. Which later frames a result uses
 depends on the frames' times alone, so the results are the same on any number of threads.
 """
 
@@ -15,8 +15,8 @@ from engine.core.workers import Lane
 from engine.result import Result
 from engine.take import Job, Take
 
-DEEP = 8  # held frames, from which a decision can do without the newest
-SLACK = 1 / 3  # seconds of the look-ahead, and the greatest share of it, that are left to the queue
+DEEP = 8  # held frames from which the people stage gets its own thread, and decisions skip the newest frame
+SLACK = 1 / 3  # look-ahead given up to the queue: at most this many seconds, and this share
 
 
 class Conveyor:
@@ -27,7 +27,7 @@ class Conveyor:
         self._failure: Exception | None = None  # of the people stage, which then takes no more frames
 
     def add(self, job: Job, lookahead: float) -> Iterator[Result]:
-        """The results that are due before this frame, and with it."""
+        """Add a frame, and yield the results of those that have been held for `lookahead` seconds."""
         held, frame, is_deep = self.held, job.thumbnail.frame, len(self.held) >= DEEP
         due = decided = held.count_due(job.time, frame, lookahead, or_with_it=is_deep)
         if is_deep:
@@ -62,7 +62,7 @@ class Conveyor:
         self._attempt(self._take.find_people, job)
 
     def _attempt(self, step: Callable[[Job], object], job: Job) -> None:
-        """A failure waits for its frame's turn."""
+        """Run a step. A failure is stored, to be raised in frame order."""
         try:
             if not job.failure:
                 step(job)
@@ -70,7 +70,7 @@ class Conveyor:
             job.failure = self._failure = error
 
     def _in_lane(self, work: Callable[[], object]) -> Callable[[], object]:
-        """CuPy's device and stream belong to the caller's thread."""
+        """Queue work for the people stage's thread. Not on CUDA: CuPy's device and stream belong to the caller."""
         return self._lane.add(work, is_beside=len(self.held) >= DEEP and self._backend.name != "cuda")
 
     def _finish_oldest(self) -> Result:

@@ -43,14 +43,14 @@ class Engine:
         self._backend = select_backend(config.backend, config.threads)
         self._networks = cache(partial(Networks, config.weights))
         self._take, self._turns = self._new_take(), Turns()
-        self._conveyor: Conveyor | None = None  # the last that has held frames
+        self._conveyor: Conveyor | None = None  # the last conveyor that held frames
 
     def process(self, frame: Frame | PointCloud) -> Result:
         self._turns.check_idle()
         return self.start(frame)()
 
     def start(self, frame: Frame | PointCloud) -> Callable[[], Result]:
-        """Take a frame, and return the rest of `process`. A GPU works on it meanwhile.
+        """Start a frame, and return a function that finishes it and gives its result. A GPU works meanwhile.
 
         One more frame may be started before this one is finished. Finish each once, and in order.
         """
@@ -122,7 +122,7 @@ class Engine:
             )
 
     def _place(self, frame: Frame) -> None:
-        """With `auto`, a take's first frame from the host decides for them all."""
+        """With `auto`, the take's first frame in host memory chooses the backend for all the others."""
         if not isinstance(frame, Frame):
             raise InputError(f"process takes a Frame, not {type(frame).__name__}. Wrap a picture: Frame(color).")
         take, backend = self._take, self._backend
@@ -159,7 +159,7 @@ class Engine:
 
     @property
     def gpu_trial(self) -> dict[str, object] | None:
-        """The verdict that `auto` has followed in this take, if there was a GPU to try."""
+        """The GPU trial's verdict that `auto` follows in this take, or None if there was no GPU to try."""
         return self._take.verdict.fields() if self._take.verdict else None
 
     @property
@@ -169,7 +169,7 @@ class Engine:
 
     @property
     def warnings(self) -> list[str]:
-        """What most of this take so far shows to be wrong with its depth, intrinsics or range."""
+        """Problems with depth, intrinsics or range that most of this take so far shows."""
         return self._take.data_check.warnings
 
     def run(
@@ -227,12 +227,12 @@ class Engine:
         compile_registration()
 
     def load_networks(self) -> None:
-        """If these settings need them. The first time on a machine, they are fetched."""
+        """Load the networks, if these settings need them. The first use on a machine downloads them."""
         if self.config.tracks or (self._take.adapts and self.config.segmenter is None):
             self._networks().prepare()
 
     def compile(self) -> None:
-        """The kernels that `process` needs with these settings."""
+        """Compile the kernels that `process` needs with these settings."""
         for name in groups_for(self.config):
             GROUPS[name](self._backend)
         by_color = replace(

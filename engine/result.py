@@ -25,7 +25,7 @@ class Result:
     """Later frames, and later changes to the frame's arrays, leave a result as it is."""
 
     graph: Graph | None = None  # only of a point cloud
-    is_repeat = False  # the frame only shows the last picture again, and so has that one's mask, mesh and tracks
+    is_repeat = False  # the frame duplicates the last picture, whose mask, mesh and tracks it has
     is_cut = False  # the picture changes all at once, as between two shots
 
     def __init__(
@@ -49,7 +49,7 @@ class Result:
         self._backend = backend
 
     def repeated(self, frame: Frame, timings: dict[str, float]) -> Result:
-        """The same findings for a frame with the same picture. The two share no array that a caller can reach."""
+        """A copy of this result for a frame that repeats its picture. They share no array that a caller can reach."""
         mesh = Mesh(**{name: values.copy() for name, values in vars(self.mesh).items()})
         track_map = self._track_map and self._track_map._replace(tracks=[track.copy() for track in self.tracks])
         twin = Result(frame, self.mask.copy(), mesh, track_map, self._model, self._backend, timings)
@@ -86,7 +86,7 @@ class Result:
         return self.mesh.to_trimesh()
 
     def mask_of(self, track: int) -> np.ndarray:
-        """(H, W) bool: the part of the mask that is the track's with this id."""
+        """(H, W) bool: the part of the mask that belongs to the track with this id."""
         if self._track_map is None or track not in self._track_map.ids:
             return np.zeros_like(self.mask)
         return self.mask & self._track_map.pixels_of(track, self.mask.shape)
@@ -108,7 +108,7 @@ class Result:
 
 
 class CloudResult(Result):
-    """A cloud has no picture. `frame` and `mask` show it along z, and are drawn only if somebody looks."""
+    """A point cloud's result. `frame` and `mask` show the cloud along z, and are rendered on first access."""
 
     def __init__(
         self, cloud: PointCloud, mesh: Mesh, graph: Graph, model: SkinModel, timings: dict[str, float]

@@ -32,17 +32,17 @@ from engine.verdicts import Verdict
 class Job:
     """A frame on its way through the stages."""
 
-    thumbnail: Thumbnail  # of the engine's own copy
+    thumbnail: Thumbnail  # of the engine's own copy of the frame
     time: float  # by the take's clock
     timings: dict[str, float]
     needs_people: bool
     pixels: Pixels | None = None  # once it is in the backend
-    is_pushed: bool = False  # the people stage has had it
-    is_decided: bool = False  # and has given its answer
+    is_pushed: bool = False  # pushed to the people stage
+    is_decided: bool = False  # popped from the people stage
     people: People | None = None
     skin: Skin | None = None
     points: Points | None = None
-    failure: Exception | None = None  # of a stage that ran before its turn
+    failure: Exception | None = None  # from a stage that ran early; raised in frame order
 
     @property
     def is_repeat(self) -> bool:
@@ -52,18 +52,18 @@ class Job:
 class Take:
     def __init__(self, config: Config, model: SkinModel, backend: Backend, networks: Callable[[], Networks]) -> None:
         self._config, self._backend, self._networks = config, backend, networks
-        self.adapts = config.adapt and model.is_default()  # another may be for gloves
+        self.adapts = config.adapt and model.is_default()  # a custom model may be for gloves
         self.segmenter = Segmenter(backend, model, config.threshold, config.depth_range)
         self._model, self._mesher = model, Mesher(config.nodes, config.seed)
         self._tracker = Tracker(config.mirrored, config.joints, config.mask)
         self.data_check, self._clock = DataCheck(config.depth_range), Clock()
-        self._people: PeopleStage | None = None  # made at its first need, since it loads the landmark models
-        self._last: Result | None = None  # a copy of the engine's own, for frames that repeat its picture
-        self.is_placed = False  # whether it has been decided where its frames from the host go
+        self._people: PeopleStage | None = None  # made lazily, since it loads the landmark models
+        self._last: Result | None = None  # a private copy of the last result, for frames that repeat its picture
+        self.is_placed = False  # whether `auto` has chosen the backend for frames in host memory
         self.verdict: Verdict | None = None
 
     def enter(self, frame: Frame, is_next: bool) -> Job:
-        """The caller may then reuse its arrays. The backend takes at once a frame that `is_next` to be finished."""
+        """Copy the frame into a job, so the caller may reuse its arrays. With `is_next`, upload it at once."""
         time = self._clock.tick(frame.time)
         timings, pixels = dict.fromkeys(("people", "mask", "mesh", "tracks"), 0.0), None
         with timing(timings, "mask"):
@@ -83,7 +83,7 @@ class Take:
         return Job(Thumbnail(frame), time, timings, self._config.tracks or self._adapts_to(frame), pixels)
 
     def upload(self, job: Job) -> Pixels | None:
-        """A GPU then works on it beside the host. None if the frame needs no mask."""
+        """Upload the frame and start its mask, so that a GPU overlaps the host. None if it needs no mask."""
         if job.pixels is None and self._needs_skin(job.thumbnail.frame):
             with timing(job.timings, "mask"):
                 job.pixels = self._backend.upload(job.thumbnail.frame)
@@ -101,7 +101,7 @@ class Take:
         return job
 
     def decide(self, job: Job) -> None:
-        """Who is in the frame, by all that the people stage has seen so far. Jobs come in order."""
+        """Settle who is in the frame, from all that the people stage has seen so far. Call it in frame order."""
         if job.is_decided:
             return
         thumbnail, job.is_decided = job.thumbnail, True
@@ -112,7 +112,7 @@ class Take:
                 job.people = people and within_range(people, thumbnail, self._config.depth_range)
 
     def segment(self, job: Job) -> None:
-        """Its mask, and the points to mesh."""
+        """Compute the job's skin mask and the points to mesh."""
         if job.failure:
             self._last = None
             raise job.failure
@@ -127,7 +127,7 @@ class Take:
                     job.points = self._mesher.points_of(pixels, job.thumbnail.frame)
 
     def segment_early(self, job: Job) -> None:
-        """Beside the frame before it. A failure waits for this one's turn."""
+        """Segment while the previous frame is being finished. A failure is stored, to be raised in frame order."""
         try:
             if not (job.is_repeat or job.failure):
                 self.segment(job)
@@ -162,7 +162,7 @@ class Take:
         self._last = None
 
     def _needs_skin(self, frame: Frame) -> bool:
-        """Only the mask tells which readings are a hand's."""
+        """Depth needs a mask even with `mask=False`: only the mask tells which readings are a hand's."""
         return self._config.mask or frame.depth is not None
 
     def _adapts_to(self, frame: Frame) -> bool:

@@ -1,4 +1,4 @@
-"""Whether the GPU has proved itself for a kind of frame. A trial says so once, and the user's cache keeps that."""
+"""Whether the GPU beats the CPU on a kind of frame. A trial decides once, and the user's cache keeps the verdict."""
 
 import hashlib
 import json
@@ -26,7 +26,7 @@ from engine.skin.model import SkinModel
 
 log = logging.getLogger(__name__)
 
-CLEARLY_FASTER = 1.2  # times
+CLEARLY_FASTER = 1.2  # speed-up that the GPU needs to be chosen
 PATIENCE = 300  # seconds for a trial, which may first have to compile both backends' kernels
 FAILURE_KEPT = 24 * 3600  # seconds; a card that was full or busy may be free by then
 LIST_CARDS = "nvidia-smi", "--query-gpu=uuid,name,driver_version", "--format=csv,noheader"
@@ -81,12 +81,12 @@ class Verdict(NamedTuple):
 
 
 def may_have_gpu() -> bool:
-    """Without loading CuPy or the driver, which take a second and would keep this process from forking."""
+    """Checks without loading CuPy or the driver, which take a second and would keep this process from forking."""
     return _cupy_file() is not None and _cards() is not None
 
 
 def verdict_on(workload: Workload, afresh: bool = False) -> Verdict:
-    """Trials take turns, since two at once would spoil each other's times."""
+    """The cached verdict, or a new trial's. Trials hold a lock, since two at once would spoil each other's times."""
     name = f"{_digest(_cards(), os.environ.get('CUDA_VISIBLE_DEVICES'), _software(), workload.kind())}.json"
     if not afresh and (verdict := _kept(name)):
         log.info("%s", verdict)
@@ -106,7 +106,7 @@ def verdict_on(workload: Workload, afresh: bool = False) -> Verdict:
 
 
 def run_trial(workload: Workload) -> Verdict:
-    """In another process, since a driver can crash or hang."""
+    """Run the trial in another process, since a driver can crash or hang."""
     if getattr(sys, "frozen", False):
         return Verdict(failure="A frozen application has no Python for the trial.")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
@@ -151,7 +151,7 @@ def _locked_cache(held: ExitStack) -> Path | None:
 
 
 def _current_gpu() -> int:
-    """Only a program that has loaded CuPy can have chosen one in it."""
+    """CuPy's current device, or 0. A program that has not loaded CuPy cannot have chosen another."""
     with suppress(AttributeError, RuntimeError):
         return int(sys.modules.get("cupy").cuda.runtime.getDevice())  # type: ignore[union-attr]
     return 0
@@ -174,7 +174,7 @@ def _cards() -> str | None:
 
 @cache
 def _software() -> str:
-    """The engine's and CuPy's files, since a checkout changes without a new version number."""
+    """A digest of the engine's sources and CuPy's file, since a checkout changes without a new version number."""
     folders = Path(__file__).parent, Path(engine_cuda.__file__).parent
     files = sorted(file for folder in folders for kind in ("*.py", "*.cu*") for file in folder.rglob(kind))
     cupy = _cupy_file()

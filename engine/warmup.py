@@ -35,7 +35,7 @@ def tiny_frames() -> list[Frame]:
 
 
 def groups_for(config: Config) -> list[str]:
-    """Only those that these settings can reach. The slowest to compile come last."""
+    """The kernel groups that these settings need. The slowest to compile come last."""
     return [
         "masks",
         *["people"] * (config.adapt or config.tracks),
@@ -74,7 +74,7 @@ def _points(backend: Backend) -> None:
 
 
 def _triangles(_: Backend) -> None:
-    """With no points, so that it needs no kernel of another group."""
+    """Mesh an empty cloud, so that no kernel of another group is compiled."""
     nothing = np.zeros((2, STATISTICS_COLUMNS), np.int64), np.zeros((0, 3), np.int32), np.zeros((0, 2), np.int32)
     cloud: Any = SimpleNamespace(
         cell_statistics=lambda _: CellStatistics(*nothing), depth_at=lambda rows, _: np.zeros(rows.shape, np.float32)

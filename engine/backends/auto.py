@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class AutoBackend:
-    """Arrays on a GPU are worked on there, and stacks go to one. Frames on the host go where they are told to.
+    """Device arrays are processed on their GPU, stacks on a GPU, and host frames where `send_frames_to` says.
 
     What lasts between frames is on the host, so any frame may go to either side.
     """
@@ -66,7 +66,7 @@ class AutoBackend:
         return self._taking(self._for_host_frames if gpu is None else self._started(gpu))
 
     def _for_pictures(self, pictures: np.ndarray) -> Backend:
-        """A single picture is an earlier result's, and leaves the name as it is."""
+        """The backend for a stack or one picture. One picture comes from an earlier result, so `name` is kept."""
         gpu = gpu_of(pictures)
         if pictures.ndim == 4:
             return self._taking(self._started(gpu))

@@ -48,7 +48,7 @@ class ColorModel(Protocol):
 
     @property
     def lab_mixtures(self) -> LabMixtures | None:
-        """If that is what the model is."""
+        """The model's mixtures, or None if it is another kind of model."""
 
     def table(self, threshold: float) -> np.ndarray:
         """One bit for each 24-bit colour."""
@@ -80,7 +80,7 @@ class CellGrid(NamedTuple):
 
 
 class Guide(NamedTuple):
-    """What decides a frame whose people are known. Cell (0, 0) is centred on pixel (step // 2, step // 2)."""
+    """The skin classifier for a frame with known people. Cell (0, 0) is centred on pixel (step // 2, step // 2)."""
 
     odds: np.ndarray  # (ODDS_LEVELS^3,) int8 log-odds of each colour, by the top bits of red, green and blue
     prior: np.ndarray  # (h, w) int16 log-odds, interpolated between cells; a pixel is skin if the sum is over 0
@@ -178,7 +178,7 @@ class PointGrid(Protocol):
 
 
 class Masking(Protocol):
-    """Pictures of one size and their masks. Valid until the next upload after `mask`, or the second before it."""
+    """Pictures of one size and their masks. Valid until the second upload, or the first after `mask` is called."""
 
     def classify(self, model: ColorModel, threshold: float, depth_range: tuple[float, float]) -> None:
         """Mask the pixels whose posterior is over the threshold and whose depth is in range or unknown."""
@@ -209,7 +209,7 @@ class Pixels(Masking, Protocol):
         """
 
     def expect(self, forecast: Callable[[], Forecast | None]) -> None:
-        """A backend that must wait for the mask may do this work in the same wait. Results never depend on it."""
+        """Hint at the mesher's first request, so a GPU can run it while the mask is awaited. Results do not change."""
 
     def measured(self) -> int:
         """How many pixels of the mask have a depth; without a depth image, all. Ask for the mask first."""
@@ -230,19 +230,19 @@ class Backend(Protocol):
         """Take a frame, with its own mask if it has one."""
 
     def upload_copy(self, frame: Frame) -> tuple[Frame, Pixels]:
-        """Also give a snapshot of the frame. The caller may then reuse its arrays."""
+        """Upload a frame and also return a snapshot of it. The caller may then reuse its arrays."""
 
     def upload_stack(self, pictures: np.ndarray) -> Masking:
         """Take (B, H, W, 3) pictures. If they are in the backend's device memory, their masks stay there."""
 
     def probability(self, model: ColorModel, pictures: np.ndarray) -> np.ndarray:
-        """The float32 posterior of (..., W, 3) pictures, on the side where a stack's masks would be."""
+        """The float32 posterior of (..., W, 3) pictures, on the host or device as in `upload_stack`."""
 
     def lab(self, pictures: np.ndarray) -> np.ndarray:
-        """Their (..., W, 3) float32 standard Lab, on the same side."""
+        """The pictures' (..., W, 3) float32 standard Lab, on the host or device as in `upload_stack`."""
 
     def likelihoods(self, model: ColorModel, pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Their float32 log-likelihoods of skin and of background, on the same side."""
+        """The float32 log-likelihoods of skin and of background, on the host or device as in `upload_stack`."""
 
     def signals(self, points: np.ndarray) -> Signals:
         """Take (D, P) float32 points, each of weight 1."""

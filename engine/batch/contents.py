@@ -1,4 +1,4 @@
-"""Telling whether a source's files still hold what they held."""
+"""Detecting whether a source's files have changed."""
 
 import hashlib
 import json

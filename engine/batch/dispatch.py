@@ -29,7 +29,7 @@ def run_jobs(
 
 
 def _drain(pool: Executor, waiting: deque[Job], at_once: int, report: Report) -> deque[Job]:
-    """Until none is waiting, or the pool breaks. Returns the jobs that were running then."""
+    """Run jobs until none is waiting or the pool breaks. Returns the jobs that were lost with the pool."""
     running: dict[Future[Outcome], Job] = {}
     lost: deque[Job] = deque()
     while running or (waiting and not lost):

@@ -35,12 +35,12 @@ class Job:
     limit: int | None = None
     exports: tuple[str, ...] = ()
     overlay: bool = False
-    overwrite: bool = False  # results of other settings
-    reports: tuple[Path, ...] = ()  # the batch's, that go if its results are replaced
+    overwrite: bool = False  # replace results of other settings
+    reports: tuple[Path, ...] = ()  # batch reports to remove if this job's results are replaced
     lookahead: float = LOOKAHEAD
 
     def fingerprint(self) -> str:
-        """Of the settings that the results depend on. Files count by their content."""
+        """A hash of the settings that the results depend on. Files count by their content."""
         settings = vars(self.config) | self.source_options | {"threads": None, "backend": None, "weights": hashes()}
         for name in ("model", "calibration"):
             file: Any = settings.get(name)
@@ -103,7 +103,7 @@ def _outcome(status: str, run: dict[str, Any]) -> Outcome:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """A cluster's worker goes on when its client is interrupted. The next one to get this folder waits for it."""
+    """Lock a job's folder. A cluster's worker outlives an interrupted client, so the next one must wait for it."""
     lock = FileLock(folder.parent / BATCH_LOCKS / folder.name)
     with writing(folder):
         lock.acquire()
@@ -115,7 +115,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _shared_gpu(backend: str) -> Iterator[None]:
-    """Workers are dealt out over the GPUs, and share them. Going back to the first would open a context there."""
+    """Assign workers to GPUs in turn. The device is not restored, which would open a context on the first GPU."""
     if backend == "cuda":
         cuda = load_cupy(DeviceError).cuda
         with explained(DeviceError):

@@ -32,7 +32,7 @@ def _listed(file: Path) -> Iterator[Path]:
 
 
 def _matching(pattern: str, root: Path) -> list[Path]:
-    """A pattern passes over the engine's own results. One that is named in full is taken."""
+    """Expand a pattern, skipping the engine's own results. A path that is named in full is always taken."""
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 - pathlib fails on an unknown user
     names = [] if os.path.lexists(root / pattern) else glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207
     with reading(root / pattern):
@@ -40,7 +40,7 @@ def _matching(pattern: str, root: Path) -> list[Path]:
 
 
 def name_folders(sources: list[Path], out: Path) -> dict[Path, Path]:
-    """Each is named after its source. Where that is taken, now or by an earlier batch, a hash of its path is added."""
+    """Each source's folder, named after it. If this or an earlier batch took the name, a hash of the path is added."""
     taken, folders = {BATCH_SUMMARY, BATCH_LOCKS, manifest_of(out, BATCH).name}, {}
     for source in sources:
         plain = (source.stem if source.is_file() else source.name)[:LONGEST_NAME].rstrip(". ") or "source"

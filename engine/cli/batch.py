@@ -100,7 +100,7 @@ def batch(
             elif progress.disable:
                 echo(f"{outcome.status.capitalize()}: {job.source}")
 
-        summary.write()  # an earlier batch's must not pass for this one's, should this one be killed
+        summary.write()  # if this batch is killed, an earlier summary must not pass for its own
         try:
             run_jobs(jobs, executor, ON_A_CLUSTER if scheduler else count, report)
         except KeyboardInterrupt:

@@ -73,7 +73,7 @@ def bench(
 
 
 def _modes(config: Config) -> dict[str, Config]:
-    """All three, unless some stage has been switched off."""
+    """The configurations to time: all three modes, or only `config` if it switches a stage off."""
     if off := [f"--no-{name}" for name, is_on in _stages(config).items() if not is_on]:
         return {" ".join(off): config}
     by_colour = replace(config, adapt=False, tracks=False)

@@ -1,4 +1,4 @@
-"""The first run's wait for the landmark models, and for Numba, which other processes share."""
+"""Warming up a first run: fetching the landmark models, and compiling Numba kernels in several processes."""
 
 import subprocess
 import sys
@@ -44,7 +44,7 @@ def compile_notice(then: Callable[[], object] = lambda: None) -> AbstractContext
 
 
 def by_colour_if_need_be(config: Config) -> Config:
-    """For commands that must work on any machine. A named folder, joints and --no-mask are not passed over."""
+    """Fall back to colour alone if the models are missing, unless a weights folder, joints or --no-mask need them."""
     try:
         Engine(config).load_networks()
     except WeightsError as error:
@@ -66,7 +66,7 @@ def warm_up(engine: Engine, has_pictures: bool = True, camera: LiveCamera | None
     groups = [] if engine.backend == "cuda" else groups_for(engine.config)
 
     def get_help() -> None:
-        """The groups that are left are dealt to the cores, the slowest first, and to this process last."""
+        """Deal the remaining kernel groups to helper processes, slowest first. This process takes the last share."""
         cores, slowest_first = core_count(), groups[::-1]
         groups[:] = slowest_first[cores - 1 :: cores]
         for core in range(min(cores - 1, len(slowest_first))):

@@ -88,7 +88,7 @@ def for_publishing(config: Config, publish: bool, has_pictures: bool = True) -> 
 
 
 def config_of(given: dict[str, Any]) -> Config:
-    """From a command's arguments, which are named as the settings are."""
+    """Build a Config from a command's arguments, which are named like its fields."""
     settings = {field.name: given[field.name] for field in fields(Config) if field.name in given}
     if "near" in given:
         settings["depth_range"] = given["near"], given["far"]

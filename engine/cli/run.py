@@ -44,7 +44,7 @@ def run(
     from engine.sources.opening import open_source
 
     config = options.config_of(locals())
-    options.lookahead_of(lookahead)  # refused before a camera is opened
+    options.lookahead_of(lookahead)  # validate before a camera is opened
     folder = output_folder(config, out, overwrite, export, overlay)
     reading = options.reading_of(locals())
     with receivers(stream, publish) as send, open_source(source, device=device, **reading) as opened:

@@ -25,7 +25,7 @@ CLOSED = errno.EPIPE, errno.ECONNRESET, errno.EINVAL  # the last is Windows' wor
 
 
 def say(text: str, err: bool = False) -> None:
-    """A message of a run. With 2>&1 it goes to the stream's reader, whose leaving is no fault."""
+    """Print a message, ignoring a closed pipe: with 2>&1 it goes to the stream's reader, which may have left."""
     try:
         typer.echo(text, err=err)
     except OSError as error:
@@ -86,5 +86,5 @@ def json_lines() -> Iterator[Callable[[int, Result], bool]]:
     try:
         yield send
     finally:
-        with suppress(OSError):  # what a closed pipe did not take
+        with suppress(OSError):  # flushing fails on a closed pipe
             lines.close()

@@ -12,7 +12,7 @@ from engine.cli.stopping import finishing_each_frame
 
 
 def progress_bar(unit: str) -> Progress:
-    """On stderr, and only on a terminal."""
+    """A progress bar on stderr, shown only on a terminal."""
     console = Console(stderr=True)
     columns = BarColumn(), MofNCompleteColumn(), unit, TimeElapsedColumn()
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)

@@ -65,7 +65,7 @@ def _do_the_next_waiting[Item](started: deque[tuple[Future[Item], Callable[[], I
 
 
 def prefetched[Item](items: Iterator[Item]) -> Generator[Item, None, None]:
-    """For a stream that can only be read in order."""
+    """Read ahead on one thread, for a stream that can only be read in order."""
     fetched = read_ahead(repeat(lambda: next(items, None)), 1)
     try:
         while (item := next(fetched)) is not None:
@@ -107,7 +107,7 @@ class AsyncWriter:
 
 
 class LatestItem[Item]:
-    """Holds one item. A newer one replaces it, and it counts as dropped."""
+    """Holds one item. A newer one replaces it, and the older counts as dropped."""
 
     def __init__(self) -> None:
         self.dropped = 0

@@ -37,7 +37,7 @@ def writing(path: StrPath) -> Iterator[None]:
 
 @contextmanager
 def blaming(culprit: StrPath) -> Iterator[None]:
-    """Name the file in an error that does not know of it."""
+    """Prefix the file's name to any InputError raised in the block."""
     try:
         yield
     except InputError as error:
@@ -45,7 +45,7 @@ def blaming(culprit: StrPath) -> Iterator[None]:
 
 
 def cache_folders(kind: str) -> Iterator[Path]:
-    """The user's, and then one for where that cannot be written."""
+    """The user's cache folder, then a temporary one in case the first cannot be written."""
     from platformdirs import user_cache_path
 
     yield user_cache_path("gng-engine", appauthor=False) / kind
@@ -59,7 +59,7 @@ def read_bytes(path: StrPath) -> bytes:
 
 
 def hash_of(file: Path) -> str:
-    """Its SHA-256."""
+    """The file's SHA-256, in hex."""
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
@@ -84,7 +84,7 @@ def understood_as(path: StrPath, kind: str) -> Iterator[None]:
 
 @contextmanager
 def json_fields(path: StrPath, kind: str) -> Iterator[dict[str, Any]]:
-    """Yield a JSON file's object, in a block as that of `understood_as`."""
+    """Yield a JSON file's object. Errors in the block are blamed on the file, as in `understood_as`."""
     text = read_text(path)
     with understood_as(path, kind):
         fields = json.loads(text)
@@ -117,7 +117,7 @@ def write_whole(path: StrPath, chunks: Iterable[bytes], durably: bool = False) -
 
 
 def _replaceable(path: StrPath) -> os.stat_result | None:
-    """Renaming over a file would get round its protection."""
+    """The existing file's status, or None. Raises if it is read-only, which renaming over it would ignore."""
     if not os.access(path, os.F_OK):
         return None
     if not os.access(path, os.W_OK):
@@ -135,7 +135,7 @@ def _take_rights(file: Path, earlier: os.stat_result) -> None:
 
 
 def append_whole(path: StrPath, content: bytes) -> Callable[[], None]:
-    """Add to a file, which a full disk leaves as it was. Returns what takes the addition back."""
+    """Append all of `content` or nothing, even on a full disk. Returns a function that undoes the append."""
 
     def take_back() -> None:
         with suppress(OSError):

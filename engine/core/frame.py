@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from engine.core.files import StrPath
 
 IMPLAUSIBLY_NEAR, IMPLAUSIBLY_FAR = 0.01, 100.0  # metres
-STRAYS = 8  # absurd readings in a sample that say nothing of the rest
+STRAYS = 8  # implausible readings that a sample may hold without being refused
 
 
 class Frame:
@@ -34,7 +34,7 @@ class Frame:
     """
 
     stamp_ns: int | None = None
-    grey_file: str | None = None  # a source names its file here if that has no colours to find skin by
+    grey_file: str | None = None  # the source's file, if it is greyscale and so shows no skin colour
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Frame:
         return on_device(self.color) or on_device(self.depth)
 
     def stamped(self, stamp_ns: int | None) -> Frame:
-        """This very frame, with that stamp."""
+        """Set `stamp_ns` in place, and return the frame."""
         if stamp_ns is not None:
             check_integer("stamp_ns", stamp_ns, 0)
         self.stamp_ns = None if stamp_ns is None else int(stamp_ns)
@@ -139,7 +139,7 @@ def _as_depth(depth: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
             f"depth is {depth.dtype}, whose unit is unknown. Pass float metres: depth / 1000 for millimetres, "
             "or use Frame.from_disparity for a Kinect v1's raw values."
         )
-    if not on_device(depth):  # a look at the device would cost a wait
+    if not on_device(depth):  # checking device memory would force a sync
         _check_metres(depth[::8, ::8])
     return plain(depth, np.float32)
 

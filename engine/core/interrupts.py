@@ -1,4 +1,4 @@
-"""Ctrl-C in a program of the user's, kept from the middle of a frame."""
+"""Deferring Ctrl-C in a user's program, so that it never lands in the middle of a frame."""
 
 import signal
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from threading import current_thread, main_thread
 
 @contextmanager
 def interrupted_between[Item](items: Iterable[Item]) -> Iterator[Iterator[Item]]:
-    """The first Ctrl-C is raised while an item is read, or else when the block ends. A handler of their own stays."""
+    """Defer the first Ctrl-C until an item is being read, or the block ends. A custom handler is left alone."""
     is_asked = is_reading = False
 
     def note(*_: object) -> None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from engine.core.frame import Frame
 
 LOOKAHEAD = 1.0  # seconds
-MOST_BYTES, BESIDE_A_FRAME = 512 << 20, 1 << 20  # of all held frames, and what the engine keeps with each
+MOST_BYTES, BESIDE_A_FRAME = 512 << 20, 1 << 20  # limit for all held frames, and the overhead of each
 UNTIMED_STEP, SHORTEST_STEP, ROUNDING = 1 / 30, 1e-4, 1e-6  # seconds
 
 
@@ -34,7 +34,7 @@ class Held[Item](deque[tuple[Item, float, int]]):
     """Items with their frames' times and bytes, oldest first."""
 
     def count_due(self, time: float, frame: Frame, lookahead: float, or_with_it: bool) -> int:
-        """How many are too old to wait for this frame, or must make room for it."""
+        """How many of the oldest items are too old to wait for this frame, or must make room for it."""
         excess = bytes_of(frame) + sum(size for _, _, size in self) - MOST_BYTES
         for count, (_, then, size) in enumerate(self):
             if excess <= 0 and time - then < lookahead + (-ROUNDING if or_with_it else ROUNDING):
@@ -53,7 +53,7 @@ def check_lookahead(seconds: float) -> None:
 
 
 def until_failure[Item](items: Iterable[Item]) -> Iterator[Item | BaseException]:
-    """What ends them early comes as their last."""
+    """Yield the items, and then the exception that ended them early, if any."""
     try:
         for item in items:  # noqa: UP028, since `yield from` would close the caller's own generator
             yield item
@@ -62,6 +62,6 @@ def until_failure[Item](items: Iterable[Item]) -> Iterator[Item | BaseException]
 
 
 def bytes_of(frame: Frame) -> int:
-    """One on a GPU is also copied to the host."""
+    """The memory that a held frame takes. A frame on a GPU counts twice, since it is also copied to the host."""
     arrays = sum(array.nbytes for array in (frame.color, frame.depth, frame.mask) if array is not None)
     return (1 + frame.is_on_device) * arrays + BESIDE_A_FRAME

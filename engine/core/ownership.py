@@ -27,7 +27,7 @@ NAMES = {
     RECORDING: r"intrinsic\.json|(rgb|depth|stamps)\.txt|(color|depth)/\d{6,}\.(png|tiff)",
     BATCH: re.escape(BATCH_SUMMARY),
 }
-# Beside a run without joints, these are somebody else's.
+# These names count as results only in a run with joints.
 JOINTS = r"|(joints|faces)\.csv|joints(_(person|stray)_\d+)?\.pose"
 SNAPSHOT = re.compile(r"snapshot-\d+\.png")
 UNFINISHED = re.compile(PARTIAL + "$")
@@ -54,7 +54,7 @@ def usual_names(kind: str, fields: dict[str, Any]) -> re.Pattern[str]:
 
 
 def entries_of(folder: Path) -> dict[str, Path]:
-    """By name, down to the subfolders. Claims are matched against these, so that none can lead out of the folder."""
+    """Entries by relative name, two levels deep. Manifests are matched against these, so none can lead outside."""
     names: list[str] = []
     with suppress(FileNotFoundError, NotADirectoryError):
         for entry in list(os.scandir(folder)):
@@ -84,7 +84,7 @@ class Results:
 
     @cached_property
     def _hashes(self) -> dict[str, Any] | None:
-        """By name. The first reports list their files without hashes."""
+        """The manifest's hashes by file name. Early reports list their files without hashes."""
         hashes, names = self.fields.get("sha256"), self.fields.get("files")
         if isinstance(hashes, dict):
             return hashes
@@ -102,7 +102,7 @@ class Results:
 
     @cached_property
     def files(self) -> dict[str, Path]:
-        """Those that are still there, by name."""
+        """The claimed files that still exist, by name."""
         return {name: file for name, file in entries_of(self.folder).items() if self.claims(name)}
 
     def changed(self) -> list[Path]:
@@ -134,7 +134,7 @@ class Results:
 
 @lru_cache(1 << 16)
 def _hash_while(file: Path, _stamp: tuple[int, ...]) -> str:
-    """Files are checked before a command starts, and again before they go."""
+    """The file's hash, cached while `_stamp` is unchanged: files are checked at the start and again before removal."""
     return hash_of(file)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def quaternion_of(rotation: np.ndarray) -> list[float]:
-    """x, y, z and w, with w never negative. SciPy's takes a third of a second to load."""
+    """The quaternion (x, y, z, w), with w never negative. Avoids SciPy, which takes a third of a second to load."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
     rows = np.array(
         [
@@ -14,5 +14,5 @@ def quaternion_of(rotation: np.ndarray) -> list[float]:
             (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
         ]
     )
-    row = rows[rows.diagonal().argmax()]  # each is a multiple of it, and this is the largest
+    row = rows[rows.diagonal().argmax()]  # every row is a multiple of the quaternion; the largest is most exact
     return list((row / np.copysign(np.linalg.norm(row), row[3])).tolist())

@@ -1,4 +1,4 @@
-"""Keeping the two halves of each frame in order."""
+"""Making sure that started frames are finished once each, and in order."""
 
 from collections import deque
 from collections.abc import Callable
@@ -9,7 +9,7 @@ MOST_UNFINISHED = 2  # a GPU has buffers for so many
 
 
 class Turns:
-    """A call that is refused changes nothing."""
+    """Tracks the frames that are started but not finished. A refused call changes nothing."""
 
     def __init__(self) -> None:
         self._started = self._dropped = 0

@@ -27,7 +27,7 @@ class Workers:
         return [wait() for wait in [*jobs[:1], *map(self.start, jobs[1:])]]
 
     def start[Value](self, job: Callable[[], Value]) -> Callable[[], Value]:
-        """Start a job on another thread if there is one. What this returns waits for its value, or else runs it."""
+        """Start a job on another thread, if any. The returned function waits for its value, or runs it if not begun."""
         if self.threads == 1:
             return job
         future, process = self._submit(job), os.getpid()
@@ -48,7 +48,7 @@ class Lane:
         self._last: Future | None = None
 
     def add(self, job: Callable[[], object], is_beside: bool) -> Callable[[], object]:
-        """What this returns waits for the job. Unless it `is_beside` the caller, it is done at once."""
+        """Run the job on the lane's thread if `is_beside`, else at once. The returned function waits for it."""
         if self._thread and is_beside:
             self._last = self._thread.submit(job)
             return self._last.result

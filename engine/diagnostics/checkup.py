@@ -55,7 +55,7 @@ def _weights() -> str:
 
 
 def _gpu() -> str:
-    """The trial of `auto`, for a Kinect's frames. Where the landmark models are missing, it goes by colour alone."""
+    """Run `auto`'s trial on Kinect-sized frames, by colour alone if the landmark models are missing."""
     if not may_have_gpu():
         select_backend("cuda")
         return "The CUDA backend starts. The backend auto uses the CPU, since nvidia-smi does not work."
@@ -76,7 +76,7 @@ def _camera(name: str) -> str:
 
 
 def _importable(module: str, remedy: str) -> str:
-    """In another process, since a library that does not suit this machine can crash as it loads."""
+    """Try an import in another process, since a library that does not suit this machine can crash as it loads."""
     done = subprocess.run([sys.executable, "-P", "-c", f"import {module}"], capture_output=True, text=True, check=False)
     if done.returncode:
         cause = (done.stderr.strip().splitlines() or ["it crashes"])[-1]

@@ -71,7 +71,7 @@ def _seconds(engine: Engine, frame: Frame) -> float:
 
 
 def _frames(workload: Workload) -> list[Frame]:
-    """With depth in whole millimetres, as cameras give it."""
+    """Synthetic frames for the workload, with depth in whole millimetres, as cameras give it."""
     zoom = math.ceil(math.sqrt(math.prod(workload.size) / LARGEST_RENDERED))
     width, height = (max(side // zoom, 1) for side in workload.size)
     scene, frames = SyntheticScene(size=(width, height)), []

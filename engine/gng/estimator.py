@@ -72,7 +72,7 @@ class GrowingNeuralGas(Quantiser):
             wanting = max(REMEMBERED_PER_NODE * self.max_nodes - len(X), 0)
             X = np.concatenate([self._recent[max(len(self._recent) - wanting, 0) :], X])
             self._learn(X, afresh)
-        vars(self).pop("labels_", None)  # they are those of `fit`
+        vars(self).pop("labels_", None)  # they describe only the rows of `fit`
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -86,7 +86,7 @@ class GrowingNeuralGas(Quantiser):
         return topographic_product(self.nodes_, self.edges_)
 
     def save(self, path: StrPath) -> None:
-        """All that it knows, so that a loaded one also goes on learning as this one would."""
+        """Save the full state, so that a loaded copy goes on learning exactly as this one would."""
         self._check_fitted()
         settings = self.get_params()
         settings["random_state"] = self.random_state if isinstance(self.random_state, int | np.integer) else None
@@ -103,7 +103,7 @@ class GrowingNeuralGas(Quantiser):
     @classmethod
     def load(cls, path: StrPath) -> Self:
         with opened_archive(path, KIND, VERSION) as (about, arrays):
-            gas = cls(**about["settings"] | {"backend": "auto"})  # that of another machine may be missing here
+            gas = cls(**about["settings"] | {"backend": "auto"})  # the saved backend may be missing here
             gas._start(as_matrix("nodes", arrays["nodes"]))
             gas.nodes_, gas.edges_, gas._recent = arrays["nodes"], arrays["edges"], arrays["recent"]
             gas.error_, gas._budget = about["error"], about["budget"]
@@ -175,7 +175,7 @@ class GrowingNeuralGas(Quantiser):
 
     def _learn(self, X: np.ndarray, afresh: bool) -> None:
         signals, order = self._signals_of(X)
-        taught = without_strays(X) if self.mode == "online" else X  # one would drag node after node away
+        taught = without_strays(X) if self.mode == "online" else X  # a stray would drag node after node away
         for budget in self._stages():
             self._budget = budget
             if self.mode == "online":
@@ -199,7 +199,7 @@ class GrowingNeuralGas(Quantiser):
                 break
 
     def _signals_of(self, X: np.ndarray) -> tuple[Signals, np.ndarray]:
-        """With the row of each. Sorting all the coordinates afterwards would take longer than entering them."""
+        """The rows as spatially sorted signals, and each one's row. Sorting first avoids permuting all coordinates."""
         order = near_order(self._coordinates.enter(X, dims=3))
         return self._backend.signals(self._coordinates.enter(X, order, workers=self._backend.workers)), order
 

@@ -26,13 +26,13 @@ FEWEST_POINTS_PER_NODE = 3
 CARRYING_POINTS_PER_NODE = 2
 ISLAND_SHARE = 0.01  # of the vertices, kept for specks that need a triangle of their own
 SHARP_BEND = 70.0  # curvature, in 1/m, that doubles a point's weight; a finger's is about 110
-NODES_IN_FOCUS, MOST_IN_FOCUS = 80, 0.75  # that a face or hand needs, and the share of all nodes that they may take
-FILLED = 0.7  # share of such a circle that is skin
+NODES_IN_FOCUS, MOST_IN_FOCUS = 80, 0.75  # nodes for each face or hand; most share of all nodes for them
+FILLED = 0.7  # share of a face's or hand's circle that is skin
 FARTHEST_MOVE = 0.12  # of its depth, or without depth of the frame's width: a part's move between frames
 
 
 class Focus(NamedTuple):
-    """What comes first where nodes are short."""
+    """The faces and hands, which get priority when nodes are scarce."""
 
     circles: np.ndarray  # (K, 3) column, row and radius
     skin: int  # pixels of the whole mask
@@ -44,7 +44,7 @@ class Focus(NamedTuple):
         return cls(np.reshape(faces + hands, (-1, 3)), int(np.count_nonzero(mask)))
 
     def importance(self, budget: int, frame: Frame) -> Callable[[np.ndarray], np.ndarray] | None:
-        """Of (N, 3) nodes' errors. None if the circles get enough nodes anyway."""
+        """A function that weights the errors of (N, 3) nodes. None if the circles get enough nodes anyway."""
         share = FILLED * np.pi * np.square(self.circles[:, 2]).sum() / max(self.skin, 1)
         wanted = min(NODES_IN_FOCUS * len(self.circles) / budget, MOST_IN_FOCUS)
         if not 0 < share < wanted:
@@ -69,7 +69,7 @@ class Mesher:
     def __init__(self, nodes: int, seed: int) -> None:
         self._budget, self._gas = nodes, TrackingGas(np.random.default_rng(seed))
         self._parts, self._part_count = np.zeros(1, np.int64), 0
-        self._last: tuple[Sampling, float] | None = None  # and the extent of its points
+        self._last: tuple[Sampling, float] | None = None  # the last frame's sampling, and its points' extent
 
     def forecast(self) -> Forecast | None:
         if not (self._last and self._part_count):
@@ -77,7 +77,7 @@ class Mesher:
         return Forecast(self._last[0], self._gas.next_competition(CARRYING_POINTS_PER_NODE, self._last[1]))
 
     def points_of(self, pixels: Pixels, frame: Frame) -> Points:
-        """This needs no earlier frame, so it can run beside one's `update`."""
+        """Sample the mask's points. It needs no earlier frame, so it can run during the previous frame's `update`."""
         stride = max(math.isqrt(pixels.measured() // (POINTS_PER_NODE * self._budget)), 1)
         sampling = sampling_of(None if frame.depth is None else frame.camera, stride)
         return Points(sampling, pixels.point_grid(sampling))

@@ -16,7 +16,7 @@ NOT_STARTED, MISSING = "not_started", "missing"
 
 
 def recordings_of(folder: Path) -> dict[str, Given | None]:
-    """Those that the last batch was given, and all other runs in its folder, by name. Empty if it is a run itself."""
+    """The last batch's recordings and all other runs in the folder, by name. Empty if the folder is itself a run."""
     if not folder.is_dir() or (folder / tracks_table.NAME).exists() or read_manifest(folder, RUN):
         return {}
     with reading(folder):
@@ -28,7 +28,7 @@ def recordings_of(folder: Path) -> dict[str, Given | None]:
 def write_corpus(
     batch: Path, recordings: dict[str, Given | None], folder: ReportFolder, fps: float | None, hold_speed: float | None
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """The rows of summary.csv, in which every recording has at least one; and why some runs could not be read."""
+    """Write the corpus tables. Returns summary.csv's rows, at least one a recording, and unreadable runs' errors."""
     check_options(fps, hold_speed)
     rows: list[dict[str, Any]] = []
     phases, failures = [], []
@@ -56,7 +56,7 @@ def write_corpus(
 
 
 def _standing(given: Given | None, run: dict[str, Any] | None) -> tuple[str, list[str]]:
-    """A recording's status, and what only the batch knows of it. A killed batch did not note which it finished."""
+    """A recording's status and notes from the batch. A killed batch did not record which runs it finished."""
     error = given.error.rstrip(".") if given and given.status == stored_batch.FAILED else None
     is_unfinished = given is not None and given.status == stored_batch.UNFINISHED
     if run is None:

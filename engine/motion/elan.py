@@ -26,7 +26,7 @@ NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")  
 def add_elan_files(
     folder: ReportFolder, inside: str, motions: list[Motion], tables: list[Table], videos: list[Path], start: float
 ) -> None:
-    """The first of `videos` that is one is linked. Its first frame has the time `start` in the motions."""
+    """Link the first actual video in `videos`. `start` is the time of its first frame on the motions' clock."""
     home, document = (folder.path / inside).resolve(), Elan.Eaf(author="gng-engine")
     document.remove_tier("default")
     if video := next((video for video in videos if _kind_of(video).startswith("video/")), None):
@@ -53,7 +53,7 @@ def _kind_of(file: Path) -> str:
 
 
 def _links(file: Path, home: Path) -> tuple[str, str | None]:
-    """Absolute and relative. ELAN takes them letter for letter, so nothing is percent-encoded.
+    """The file's absolute URL and relative path. ELAN takes them literally, so nothing is percent-encoded.
 
     A name that XML cannot hold loses those characters, and ELAN then asks where the file is.
     """

@@ -96,7 +96,7 @@ def configuration(tables: Sequence[Table], urls: Sequence[str]) -> bytes:
 
 
 def preferences(tables: Sequence[Table]) -> bytes:
-    """The speeds and the first face are shown at the start."""
+    """ELAN's preferences file, which opens with panels for the speeds and the first face."""
     root, panels = Element("preferences", version="1.1"), dict[str, list[str]]()
     for table in tables:
         for each in table.series if table.file == SPEEDS else table.series[: len(MEASURES)]:

@@ -14,14 +14,14 @@ from engine.tracks.track import STATES
 HOLD, MOVEMENT = "hold", "movement"
 SHORTEST_HOLD, SHORTEST_MOVEMENT = 0.095, 0.065  # seconds: three frames and two, at 30 a second
 JERK_WINDOW = 0.17  # seconds to each side; each derivative magnifies noise
-LEAP, FIERCEST = 0.03, 50.0  # metres, and metres a second squared, by which no hand's step differs from those around it
+LEAP, FIERCEST = 0.03, 50.0  # metres and m/s²: how far a real hand's step can differ from its neighbours
 
 
 class Units(NamedTuple):
     length: str  # m or px
     time: str  # s, or frame where there is no clock
-    hold_speed: float  # lengths a second
-    metre: float = 1.0  # lengths; in a picture, roughly
+    hold_speed: float  # length units a second
+    metre: float = 1.0  # length units to a metre; only roughly for pixels
 
     @property
     def tick(self) -> float:
@@ -51,12 +51,12 @@ def samples(track: Trajectory, units: Units) -> tuple[np.ndarray, np.ndarray, np
 
 
 def times_of(track: Trajectory, units: Units) -> np.ndarray:
-    """In seconds, which are nominal where there is no clock."""
+    """The track's times in seconds, at the nominal frame rate if there is no clock."""
     return track.times if units.time == "s" else track.frames * units.tick
 
 
 def is_sample(track: Trajectory) -> np.ndarray:
-    """A repeated picture says nothing of where a hand was at its own time."""
+    """Which rows are measurements. A repeated picture says nothing of where a hand was at its own time."""
     is_first = np.r_[True, np.diff(track.frames) != 1]
     return np.ones_like(is_first) if track.repeats is None else is_first | ~track.repeats
 
@@ -67,7 +67,7 @@ def _places_of(track: Trajectory, units: Units) -> np.ndarray:
 
 
 def _leaps(times: np.ndarray, metres: np.ndarray, is_next: np.ndarray) -> np.ndarray:
-    """The steps at which a track went over to another hand, or back to its own. They would pass for peaks of speed."""
+    """Which steps jump to another hand, or back. They would pass for peaks of speed."""
     intervals = np.diff(times)[:, None]
     velocities = np.diff(metres, axis=0) / np.where((intervals > 0) & is_next[:, None], intervals, np.nan)
     padded = np.pad(velocities, [(2, 2), (0, 0)], constant_values=np.nan)
@@ -102,7 +102,7 @@ class Motion:
 
     @cached_property
     def offsets(self) -> np.ndarray:
-        """(N, D) from the face, which is taken to go straight through its own gaps. With no face, the places."""
+        """(N, D) positions relative to the face, which is interpolated over its gaps. Absolute if there is no face."""
         if self.face is None:
             return self.places
         times, places, _ = samples(self.face, self.units)
@@ -112,7 +112,7 @@ class Motion:
 
     @cached_property
     def phases(self) -> list[Phase]:
-        """None reaches over a gap. A slow moment within a movement, or a twitch within a hold, is part of it."""
+        """Holds and movements, none spanning a gap. A brief pause or twitch is merged into the phase around it."""
         edges = np.r_[self.times[:1], (self.times[1:] + self.times[:-1]) / 2, self.times[-1:]]
         phases: list[Phase] = []
         for first, stop in _runs(~np.isnan(self.speeds)):

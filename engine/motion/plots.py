@@ -12,7 +12,7 @@ from engine.tracks.track import LEFT_HAND, RIGHT_HAND
 VIEWS = {"from the camera": (0, 1), "from above": (0, 2), "from the side": (2, 1)}
 AXES = "x, to the picture's right", "y, down", "z, away from the camera"
 COLORS = {LEFT_HAND: "#1d4ed8", RIGHT_HAND: "#c2410c"}
-MOST_HANDS, MOST_PEOPLE = 6, 4  # the longest seen
+MOST_HANDS, MOST_PEOPLE = 6, 4  # plots show those that were seen longest
 BINS = 90
 People = dict[int | None, list[Motion]]
 
@@ -77,7 +77,7 @@ def density_plot(people: People, origin: str) -> bytes:
 
 
 def speed_plot(motions: list[Motion], origin: float) -> bytes:
-    """Over the time since `origin`."""
+    """A PNG of each hand's speed over the time since `origin`, with its holds shaded."""
     shown, units = _shown(motions), motions[0].units
     figure = Figure((12, 0.8 + 2.2 * len(shown)), layout="constrained")
     axes = figure.subplots(len(shown), sharex=True, sharey=True, squeeze=False)[:, 0]

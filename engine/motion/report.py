@@ -32,7 +32,7 @@ LENGTHS |= {"hull_area": 2, "hull_volume": 3}
 
 
 class MotionReport:
-    """With `keeps_clock`, a run that has its own times takes no notice of `fps`. `notes` join its warnings."""
+    """A run's motion measures. With `keeps_clock`, its own times win over `fps`. `notes` are added to its warnings."""
 
     def __init__(
         self,
@@ -64,14 +64,14 @@ class MotionReport:
         self._frames = max([self._run.get("frames", 0), *(int(track.frames[-1]) + 1 for track in tracks)])
         self._take = self._timeline(tracks)
         measures = self._folder / faces_file.NAME
-        has_faces = self._run.get("settings", {}).get("joints") and measures.exists()  # else it is somebody else's
+        has_faces = self._run.get("settings", {}).get("joints") and measures.exists()  # else the file is not ours
         self._faces = faces_file.read_faces(measures) if has_faces else []
         self._start = float(self._take.times[0])
-        # Of the whole take. Each hand has its own too.
+        # Warnings about the whole take; each hand also has its own.
         self.warnings = [*notes, *warnings_of_take(self._run, self._take), *["no hand was seen"] * (not self.motions)]
 
     def _timeline(self, tracks: list[Trajectory]) -> Timeline:
-        """Only run.json has the times of frames without rows. It no longer fits a table whose times were edited."""
+        """The take's frame times. run.json supplies those of frames without rows, unless the table's were edited."""
         known: dict[int, float] = {}
         for track in tracks:
             known.update(zip(track.frames.tolist(), times_of(track, self.units).tolist(), strict=True))
@@ -109,7 +109,7 @@ class MotionReport:
 
     @cached_property
     def people(self) -> dict[int | None, list[Motion]]:
-        """Hands that are nobody's are under None."""
+        """Motions by person number, with ownerless hands under None."""
         return {own.person: [other for other in self.motions if other.person == own.person] for own in self.motions}
 
     def _person(self, number: int | None, motions: list[Motion]) -> dict[str, Any]:
@@ -128,7 +128,7 @@ class MotionReport:
         }
 
     def rows(self) -> list[dict[str, Any]]:
-        """Those of summary.csv."""
+        """The rows of summary.csv."""
         units = {"length_unit": self.units.length, "time_unit": self.units.time, "relative_to": self.origin}
         return [hand | {"warnings": "; ".join(self.warnings + hand["warnings"])} | units for hand in self.hands]
 
@@ -171,7 +171,7 @@ def check_options(fps: float | None, hold_speed: float | None) -> None:
 
 
 def _motions(hands: list[Trajectory], faces: list[Trajectory], units: Units) -> list[Motion]:
-    """Runs of the first release have no persons, so there a face's place among the faces is one."""
+    """A motion for each hand. The first release stored no persons, so there the face's index stands in."""
     counts, motions = Counter(hand.label for hand in hands), []
     for hand in hands:
         face = _own_face(hand, [face for face in faces if face.person == hand.person] or faces)
@@ -196,7 +196,7 @@ def _known(track: Trajectory, in_metres: bool) -> np.ndarray:
 
 
 def _own_face(hand: Trajectory, faces: list[Trajectory]) -> Trajectory | None:
-    """The one that is there for most of the hand's time, and of those the nearest."""
+    """The nearest face, preferring those present for most of the hand's frames."""
 
     def rank(face: Trajectory) -> tuple[float, float]:
         gap = np.linalg.norm(np.nanmean(face.pixels, axis=0) - np.nanmean(hand.pixels, axis=0))

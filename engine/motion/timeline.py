@@ -10,7 +10,7 @@ MOST_NAMED = 3  # stretches or moments in one warning
 
 
 class Timeline:
-    """`frames` rise, and may leave some out. `times` are theirs, in seconds; without `has_clock`, only nominally."""
+    """Rising `frames`, perhaps with gaps, and their `times` in seconds, which are nominal without `has_clock`."""
 
     def __init__(self, frames: np.ndarray, times: np.ndarray, has_clock: bool = True) -> None:
         self.frames, self.times, self._has_clock = frames, times, has_clock
@@ -40,11 +40,11 @@ class Timeline:
         return float(self._durations[np.searchsorted(self.frames, frames)].sum())
 
     def paused(self) -> str:
-        """When no frames came; empty if they always did."""
+        """The recording's pauses, as text; empty if there are none."""
         return self._spans(np.column_stack([self.times[:-1], self.times[1:]])[self.pauses])
 
     def during(self, frames: np.ndarray) -> str:
-        """The stretches that these frames make up."""
+        """The time spans that these frames cover, as text."""
         at = np.searchsorted(self.frames, frames)
         ends = np.flatnonzero((np.diff(frames) != 1) | self.pauses[at[:-1]])
         firsts, lasts = at[np.r_[0, ends + 1]], at[np.r_[ends, -1]]

@@ -15,7 +15,7 @@ COMPLETED, INTERRUPTED, FAILED = "completed", "interrupted", "failed"
 
 
 def status_of(run: dict[str, Any]) -> str:
-    """By its run.json. A camera has no end of its own, so Ctrl-C or a closed window completes its run."""
+    """A run's status from its run.json. A camera has no end, so Ctrl-C or a closed window completes its run."""
     ended = run.get("ended", COMPLETED)
     if ended in (COMPLETED, FAILED):
         return str(ended)

@@ -9,24 +9,24 @@ from engine.core.ownership import BATCH, BATCH_LOCKS, RECORDING, REPORT, RUN, Re
 
 
 def link_to(path: Path, folder: Path) -> str | None:
-    """Relative, so that it still holds when both are moved. There is none to another drive."""
+    """The path relative to `folder`, so that it holds when both are moved. None on another drive."""
     with suppress(ValueError):
         return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
     return None
 
 
 def with_derived(replaced: Results, around: Iterable[Results] | None = None) -> list[Results]:
-    """These results, and all that rest on them at any depth of their folder, or in the batch that they are part of.
+    """`replaced` and all results derived from it, at any depth of its folder or in its batch.
 
     A batch looks for its reports once, and gives each run its own as `around`.
     """
-    if replaced.kind == BATCH:  # only its table is replaced, and each run sees to its own
+    if replaced.kind == BATCH:  # only its table is replaced; each run handles its own results
         return [replaced]
     if around is None:
         around = _around(replaced.folder.resolve().parent) if replaced.kind == RUN else ()
     found = [replaced]
     others = [*_results_under(replaced.folder, (RUN, REPORT, BATCH), but=replaced), *around]
-    for base in found:  # which grows
+    for base in found:  # grows during the loop
         resting = [other for other in others if _rests_on(other, base)]
         found += resting
         others = [other for other in others if other not in resting]
@@ -34,13 +34,13 @@ def with_derived(replaced: Results, around: Iterable[Results] | None = None) -> 
 
 
 def reports_of_batch(folder: Path) -> list[Results]:
-    """Not those inside its runs, which each run finds itself."""
+    """The reports in a batch's folder, except those inside its runs, which each run finds itself."""
     return list(_results_under(folder, (REPORT,), enters_runs=False))
 
 
 def is_report_of(report: Results, run: Path) -> bool:
-    """Of that run alone, or of the corpus that it is in."""
-    usual = ".." if report.folder.name == REPORT and report.claims("summary.json") else None  # the first have no link
+    """Whether the report measures this run, alone or as part of its corpus."""
+    usual = ".." if report.folder.name == REPORT and report.claims("summary.json") else None  # old reports: no link
     if report.kind != REPORT or not isinstance(link := report.fields.get("run", usual), str):
         return False
     measured, run = (report.folder / link).resolve(), run.resolve()
@@ -48,7 +48,7 @@ def is_report_of(report: Results, run: Path) -> bool:
 
 
 def _around(folder: Path) -> list[Results]:
-    """Runs that were made one by one may have a corpus report. Their folder may be anything, so it is not walked."""
+    """The corpus reports and batch around a run. Only a batch's folder is walked: another may hold anything."""
     if (folder / BATCH_LOCKS).is_dir():
         return [*reports_of_batch(folder), *filter(None, [Results.at(folder, BATCH)])]
     places = folder, *(manifest.parent for manifest in folder.glob(f"*/{REPORT}.json"))

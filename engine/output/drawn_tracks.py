@@ -29,7 +29,7 @@ def caption(track: Track) -> str:
 def draw_tracks(
     picture: np.ndarray, tracks: Sequence[Track], shape: tuple[int, ...], flipped: bool = False
 ) -> np.ndarray:
-    """Into an RGB picture of any size, of a frame of this shape. Captions stay readable in a `flipped` one."""
+    """Draw on an RGB picture of any size; `shape` is the source frame's. Captions stay readable if `flipped`."""
     size, unit = np.array(picture.shape[1::-1]), max(min(picture.shape[:2]) / 480, 0.75)
 
     def placed(pixels: object) -> np.ndarray:
@@ -74,7 +74,7 @@ def lines_in_space(tracks: Sequence[Track]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _uncluttered(body: np.ndarray, track: Track) -> np.ndarray:
-    """Without the rough joints that would hide the fingers and the expression."""
+    """Blank the body's rough hand and head joints, which would hide the fingers and the expression."""
     body = body.copy()
     body[WRISTS[1] + 1 : HIPS[0]] = np.nan
     if track.landmarks_px is not None:
@@ -99,7 +99,7 @@ def _draw_skeleton(picture: np.ndarray, joints: np.ndarray, bones: np.ndarray, c
 def _draw_caption(
     picture: np.ndarray, text: str, top_middle: tuple[float, float], color: tuple, unit: float, taken: list[np.ndarray]
 ) -> None:
-    """On a dark box, inside the picture, and clear of the boxes that are `taken` if there is room."""
+    """Draw text on a dark box, inside the picture, and clear of the `taken` boxes if there is room."""
     (width, height), below = cv2.getTextSize(text, FONT, 0.45 * unit, round(unit))
     box = np.array([width + 4, height + below + 2])
     room = (picture.shape[1::-1] - box).clip(0)

@@ -1,4 +1,4 @@
-"""Putting pictures on the even clock of a format that has only a rate."""
+"""Resampling frames to a constant rate, for formats without timestamps."""
 
 import math
 from collections import Counter
@@ -21,7 +21,7 @@ class EvenClock(NamedTuple):
 
     @classmethod
     def of(cls, times: Callable[[], Iterable[float]]) -> "EvenClock":
-        """The times are read several times over, so that none is held. They are NaN without a clock."""
+        """Fit a clock to timestamps (NaN if unknown). `times` is called once a pass, so none is kept in memory."""
         count, first, last, is_ordered = 0, math.nan, -math.inf, True
         for count, time in enumerate(times(), 1):
             first, last, is_ordered = time if count == 1 else first, time, is_ordered and time >= last
@@ -35,7 +35,7 @@ class EvenClock(NamedTuple):
         return cls(rate, round((last - first) * rate) + 1, first)
 
     def sampled[Item](self, pictures: Iterator[tuple[float, Item]], gap: Item) -> Iterator[Item]:
-        """What each frame shows: the picture that is nearest in time, if any is near."""
+        """For each output frame, the picture nearest in time, or `gap` if none is near."""
         if self.start is None:
             yield from (item for _, item in pictures)
             return
@@ -48,7 +48,7 @@ class EvenClock(NamedTuple):
 
 
 def _usual_rate(times: Iterable[float]) -> float:
-    """By the mean of the steps near the median, since stamps are often rounded. 0 if time never advances."""
+    """The rate from the mean of the steps near the median, since stamps are often rounded. 0 if time stands still."""
     counts, seconds = Counter[int](), dict[int, float]()
     for step in (later - earlier for earlier, later in pairwise(times) if later > earlier):
         counts[size := round(20 * math.log(step))] += 1

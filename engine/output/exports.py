@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from engine.core.mesh import ENCODERS
 from engine.errors import InputError
 
-POSE = "pose"  # joints, and not meshes
+POSE = "pose"  # exports joints, not meshes
 
 
 def chosen_formats(names: Iterable[str], has_mesh: bool = True) -> tuple[str, ...]:
-    """From the names that a user gave, in any case."""
+    """Validate the format names that a user gave, and put them in lower case."""
     kinds = tuple(name.lower() for name in names)
     for kind in kinds:
         if kind not in (*ENCODERS, POSE):

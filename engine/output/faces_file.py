@@ -33,7 +33,7 @@ def face_rows(number: int, result: Result) -> str:
 
 
 def read_faces(path: Path) -> list[FaceSeries]:
-    """Also as a spreadsheet saves the file."""
+    """Read faces.csv, even after a spreadsheet has saved it again."""
     persons: dict[int, dict[int, list[float]]] = {}
     with named_rows(path, ("frame", "person", *MEASURES)) as rows:
         for frame, person, *measures in rows:

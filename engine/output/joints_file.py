@@ -21,7 +21,7 @@ from engine.tracks.track import FACE, Track
 NAME = "joints.csv"
 TRACK = "frame", "time_s", "track", "label", "person"
 PLACE, NORMAL = ("u_px", "v_px", "relief_px", "x_m", "y_m", "z_m"), ("normal_x", "normal_y", "normal_z")
-FIRST_COLUMNS = *TRACK, "joint", *PLACE, *NORMAL  # all that earlier releases have, whose bodies are only arms
+FIRST_COLUMNS = *TRACK, "joint", *PLACE, *NORMAL  # earlier releases have only these, and only arm joints
 BODY = "visibility", "world_x_m", "world_y_m", "world_z_m"
 HAND = "measured", "flexion_rad", "spread_rad", "rotation_x", "rotation_y", "rotation_z", "rotation_w"
 COLUMNS = *FIRST_COLUMNS, *BODY, *HAND, "stamp_ns"
@@ -58,7 +58,7 @@ def _of_body(track: Track) -> tuple[tuple[str, ...], str, np.ndarray]:
 
 
 def read_joints(path: Path) -> Iterator[dict[int, dict[str, np.ndarray]]]:
-    """The fields that draw each track's joints, by its id, for every frame. It goes on with empty frames at the end."""
+    """Yield each frame's joint fields by track id, for drawing. After the last row, yields empty frames forever."""
     with reading(path), path.open(encoding="utf-8", newline="") as file, understood_as(path, "as the engine wrote it"):
         rows, number = csv.reader(file), 0
         if (header := tuple(next(rows, ()))) not in (COLUMNS, FIRST_COLUMNS):

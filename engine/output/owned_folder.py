@@ -41,7 +41,7 @@ class OwnedFolder:
         return replacement
 
     def _claim(self, summary: dict[str, Any], source: Source, read: Sequence[Path], subfolders: Iterable[str]) -> None:
-        """`read` are all the files that the command reads."""
+        """Lock the folder and replace earlier results. `read` lists the command's input files, which must be spared."""
         origin = (source.arguments or {}).get("path")
         self._origin = {"made_from": [link_to(Path(origin), self.path)] if origin else []}
         with writing(self.path), ExitStack() as held:
@@ -64,7 +64,7 @@ class OwnedFolder:
         self._note(name, hashlib.sha256(content).hexdigest())
 
     def _write_together(self, files: dict[str, bytes], undo: ExitStack) -> None:
-        """All of a frame's files, or none: they go again unless `undo` is disarmed."""
+        """Write a frame's files. `undo` deletes them again unless the caller disarms it."""
         for name, content in files.items():
             undo.callback(_discard, self.path / name)
             self._write(name, content)
@@ -80,7 +80,7 @@ class OwnedFolder:
         write_whole(self._manifest, sealed(summary | self._origin, *long_fields, self._hashes))
 
     def _restate(self, summary: dict[str, Any]) -> None:
-        """In the room that the manifest already has."""
+        """Rewrite the manifest in place, within its reserved space, so that a full disk cannot prevent it."""
         with suppress(OSError), self._manifest.open("r+b") as file:
             file.write(self._padded(summary))
 

@@ -22,14 +22,14 @@ PERSON_BYTES = POINTS * 4 * 4
 
 
 class PoseFiles:
-    """An owner is a person. Hands that are nobody's are paired off under negative numbers."""
+    """Writes points by owner: a person's number, or a negative number for hands that belong to nobody."""
 
     def __init__(self, folder: Path, size: tuple[int, ...]) -> None:
         self._folder, self._size = folder, size
         with writing(folder):
             self._spool = TemporaryFile(dir=folder)  # noqa: SIM115 - lives until `close`
         self._pictures, self._shown, self._meetings = 0, Counter[int](), set[frozenset[int]]()
-        self._sideless = self._strays = 0  # pictures with such hands
+        self._sideless = self._strays = 0  # frames with a hand of unknown side, and with an ownerless hand
         self.names: list[str] = []  # of the files, once they are written
         self.warnings: list[str] = []
 
@@ -108,7 +108,7 @@ def _by_owner(tracks: list[Track]) -> dict[int, list[Track]]:
 
 
 def _slots(shown: Counter[int], meetings: set[frozenset[int]]) -> dict[int, int]:
-    """Programs read the first person, so that is whoever shows most. Those who are never there together share."""
+    """Give each owner a slot. Tools read the first, so the most seen gets it. Owners never seen together share one."""
     slots: dict[int, int] = {}
     for owner, _ in shown.most_common():
         taken = {slots.get(other) for together in meetings if owner in together for other in together}

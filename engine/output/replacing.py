@@ -15,7 +15,7 @@ EARLIER = "earlier results. Choose another --out, or add --overwrite"
 
 
 class Replacement:
-    """What must go before a command of this kind writes to the folder. Making one raises if any of it may not go."""
+    """The files to remove before a command writes to the folder. Construction raises if any must be kept."""
 
     def __init__(self, folder: Path, kind: str, around: Iterable[Results] | None = None) -> None:
         self._folder, self._kind = folder, kind
@@ -31,7 +31,7 @@ class Replacement:
         return bool(self.earlier and self.earlier.claims(name)) or not (self._folder / name).exists()
 
     def check_free(self, names: Iterable[str] | re.Pattern[str]) -> None:
-        """Of the names that the command is going to write."""
+        """Raise if a name that the command will write is taken by a file that is not an earlier result."""
         for name in filter(names.fullmatch, entries_of(self._folder)) if isinstance(names, re.Pattern) else names:
             if not self.is_free(name):
                 raise OutputError(
@@ -40,7 +40,7 @@ class Replacement:
                 )
 
     def check_wanted(self, overwrite: bool, what: str = EARLIER) -> None:
-        """This comes last, so that --overwrite is advised only where it works and loses nothing."""
+        """Require --overwrite. Call it last, so that the flag is advised only where it works and loses nothing."""
         if self.earlier and not overwrite:
             raise OutputError(f"{self._folder} holds {what}.")
 
@@ -64,7 +64,7 @@ class Replacement:
 
 
 def check_replaceable(file: Path, overwrite: bool) -> None:
-    """The same rule for a single file, which holds its own hash."""
+    """Apply the rule for replacing results to a single file that holds its own hash."""
     if file.is_file() and is_seal_broken(read_bytes(file)):
         raise _changed([file])
     if file.exists() and not overwrite:
@@ -72,7 +72,7 @@ def check_replaceable(file: Path, overwrite: bool) -> None:
 
 
 def _changed(files: Sequence[Path], manifest: Path | None = None, base: Path | None = None) -> OutputError:
-    """Without its manifest, the rest of a folder would be nobody's."""
+    """The error for edited files. An edited manifest must move with its folder, or the rest would be unclaimed."""
     subject = f"{files[0]} has" if len(files) == 1 else f"{files[0]} and {len(files) - 1} more of its folder have"
     fate = f"would go with the results in {base}" if base else "would be lost"
     moved = str(manifest.parent) if manifest in files and manifest else "it" if len(files) == 1 else "them"

@@ -49,7 +49,7 @@ class ReportFolder:
         with writing(self.path), ExitStack() as held:
             self.path.mkdir(parents=True, exist_ok=True)
             held.enter_context(locked_folder(self.path))
-            self._check()  # another command may have written since the last look
+            self._check()  # another command may have written since the first check
             self._staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=self.path))
             held.callback(shutil.rmtree, self._staging, ignore_errors=True)
             self._held = held.pop_all()

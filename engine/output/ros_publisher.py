@@ -30,7 +30,7 @@ class Publisher:
         )
         self._markers = node.create_publisher(self._visual.MarkerArray, f"{NAMESPACE}/markers", 1)
         self._hands = {name: self._topics_of(name) for name in (LEFT_HAND, RIGHT_HAND)}
-        self._names: dict[tuple[int, str], tuple[str, int]] = {}  # by id and label, with the frame that last had it
+        self._names: dict[tuple[int, str], tuple[str, int]] = {}  # (id, label): topic name, and the last frame seen
         self._frames = 0
 
     def publish(self, result: Result, frame_id: str) -> None:
@@ -65,7 +65,7 @@ class Publisher:
             joints.publish(self._geometry.PoseArray(header=header, poses=poses))
 
     def _name_of(self, track: Track) -> str:
-        """A hand keeps its topics, so that a robot never goes over to a bystander's."""
+        """A hand keeps its topic name while tracked, so that a robot never switches to a bystander's hand."""
         key, taken = (track.id, track.label), {name for name, _ in self._names.values()}
         free = (name for at in count(1) if (name := track.label + f"_{at}" * (at > 1)) not in taken)
         name = self._names[key][0] if key in self._names else next(free)

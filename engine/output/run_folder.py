@@ -34,7 +34,7 @@ JOINT_TABLES: dict[str, tuple[Sequence[str], Callable[[int, Result], str]]] = {
 
 
 class RunFolder(OwnedFolder):
-    """`reports` are those of its batch that rest on it, if the batch has looked for them already."""
+    """A run's folder. `reports` are the batch's reports derived from this run, if the batch has already found them."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class RunFolder(OwnedFolder):
             if self._poses:
                 self._poses.add(result.time, result.tracks, result.mask.shape[::-1])
             undo.pop_all()
-        if not self._has_masks:  # should the run be killed, this time tells its own rows from later edits
+        if not self._has_masks:  # if the run is killed, the manifest's mtime tells its rows from later edits
             with writing(self._manifest):
                 os.utime(self._manifest)
         shown = np.count_nonzero(result.mask) if self._has_masks else sum(track.confidence for track in result.tracks)

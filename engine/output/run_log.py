@@ -54,7 +54,7 @@ class RunLog:
         self.cuts: list[int] = []
         self._warnings: list[str] = []
         self.frames = self.empty_frames = self.unmeasured_frames = self.vertices = 0
-        self.unmeasured = "", ""  # when the first and the last of those frames were
+        self.unmeasured = "", ""  # times of the first and last unmeasured frames
         self.seconds: Counter[str] = Counter()
         self.ended, self.error = "running", ""
         self._engine, self.source, self._notes = engine, source, notes or {}

@@ -36,7 +36,7 @@ def run_source(
     limit: int | None = None,
     after_frame: Callable[[Result], str | None] = lambda _: None,
 ) -> None:
-    """`after_frame` may end the reading by saying how. However it ends, finished frames and run.json stay."""
+    """Run a source. `after_frame` stops it by returning a reason. Finished frames and run.json survive any ending."""
     begun = False
 
     def store(result: Result, seconds: dict[str, float]) -> None:
@@ -83,7 +83,7 @@ def run_source(
 
 
 def _read(frames: Iterable[Frame], readings: deque[float], is_over: Callable[[], bool]) -> Iterator[Frame]:
-    """Notes the seconds that each takes."""
+    """Yield the frames, and append the seconds that each took to read to `readings`."""
     asked = perf_counter()
     for frame in frames:
         readings.append(perf_counter() - asked)

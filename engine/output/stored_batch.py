@@ -21,7 +21,7 @@ class Given(NamedTuple):
 
 
 def given_to(batch: Path) -> list[Given]:
-    """Empty for a folder that is no batch's. Earlier releases have only their summary.csv."""
+    """The recordings of a batch, or [] if the folder is not one. Earlier releases have only summary.csv."""
     if not (batch / BATCH_LOCKS).is_dir() and not read_manifest(batch, BATCH):
         return []
     if manifest_of(batch, BATCH).exists():
@@ -33,7 +33,7 @@ def given_to(batch: Path) -> list[Given]:
         try:
             table_rows = csv.DictReader(lines, delimiter=separator_of(lines), restval="")
             table_rows.fieldnames = [name.strip().lower() for name in table_rows.fieldnames or ()]
-            rows = [row for row in table_rows if row["status"].strip()]  # and not a spreadsheet's total
+            rows = [row for row in table_rows if row["status"].strip()]  # skips a spreadsheet's row of totals
         except csv.Error as error:
             raise ValueError(error) from error
         return [Given(text_of(row["name"]), row["status"].strip(), text_of(row["error"])) for row in rows]

@@ -58,7 +58,7 @@ class StoredRun:
         return read_mask(self.path / f"masks/{number:06}.png")
 
     def tracks(self) -> Iterator[list[Track]]:
-        """Each frame's, with what a picture shows of them."""
+        """Yield each frame's tracks, with only the fields needed to draw them."""
         placed: dict[int, list[Track]] = defaultdict(list)
         for own in read_trajectories(self.path / tracks_table.NAME) if (self.path / tracks_table.NAME).exists() else ():
             for frame, state, (u, v) in zip(own.frames.tolist(), own.states, own.pixels.tolist(), strict=True):

@@ -21,7 +21,7 @@ def csv_line(values: Iterable[Any], **dialect: Any) -> str:
 
 
 def csv_table(rows: Iterable[dict[str, Any]]) -> bytes:
-    """A row leaves empty the columns that only others have."""
+    """A CSV file with the union of the rows' columns. Missing cells are empty."""
     rows = list(rows)
     columns = dict.fromkeys(column for row in rows for column in row)
     lines = [csv_line(columns), *(csv_line(map(row.get, columns)) for row in rows)]
@@ -40,7 +40,7 @@ def whole(number: int | None) -> str:
 
 
 def text_of(stored: str) -> str:
-    """What `cell` was given."""
+    """Undo `cell`'s escaping of text that looks like a formula."""
     return stored[1:] if stored[:1] == "'" and stored[1:].startswith(FORMULA_STARTS) else stored
 
 
@@ -70,7 +70,7 @@ def named_rows(path: Path, needed: Sequence[str], optional: Sequence[str] = ()) 
 
 
 def number_in(text: str) -> float:
-    """With a decimal point or comma. An empty cell is NaN."""
+    """Parse a number with a decimal point or comma. An empty cell is NaN."""
     if abs(number := float(text.replace(",", ".") or "nan")) > 1e12:
         raise ValueError("it has an endless number")
     return number

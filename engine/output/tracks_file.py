@@ -23,7 +23,7 @@ class TracksFile:
 
     @contextmanager
     def adding(self, number: int, result: Result) -> Iterator[None]:
-        """The frame's rows go again if the block fails."""
+        """Append the frame's rows, and remove them again if the block fails."""
         frame = number, result.time, result.tracks, result.is_repeat, result.stamp_ns
         take_back = append_whole(self._path, measured_rows(*frame).encode())
         try:

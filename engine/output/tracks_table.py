@@ -55,7 +55,7 @@ class TrackRows:
 
     def __init__(self) -> None:
         self._pictures: list[list[_Entry]] = []  # each one's frame, and those that repeat it
-        self._done = 0  # of those pictures, kept only to look back on
+        self._done = 0  # leading pictures already written, kept only for smoothing
 
     def add(
         self, number: int, time: float | None, tracks: list[Track], is_repeat: bool = False, stamp_ns: int | None = None
@@ -71,7 +71,7 @@ class TrackRows:
         return self._rows(stop) if stop > self._done else ""
 
     def _window_before(self, at: int) -> int:
-        """The latest picture that is too early for that one to have a say in its smoothing."""
+        """The index of the latest picture whose smoothing window does not reach picture `at`."""
         first, time = at - FEWEST_AHEAD, self._pictures[at][0].time
         while first > max(at - MOST_AHEAD, 0) and 0 < time - self._pictures[first][0].time < 1.01 * WINDOW:
             first -= 1
@@ -108,7 +108,7 @@ class TrackRows:
 
 
 def _samples(pictures: list[list[_Entry]]) -> tuple[np.ndarray, list[int], bool]:
-    """Times with an empty sample in each pause, each picture's place among them, and whether they are a clock's."""
+    """Sample times with a NaN in each pause, each picture's index among them, and whether the times are real."""
     frames = [entry for picture in pictures for entry in picture]
     times = np.array([entry.time for entry in frames])
     has_clock = not np.isnan(times).any()
@@ -125,20 +125,20 @@ class Trajectory:
     """One track's rows. What is not known is NaN."""
 
     id: int
-    label: str  # the last that it had
+    label: str  # its latest label
     frames: np.ndarray  # (N,)
     times: np.ndarray  # (N,) seconds
     pixels: np.ndarray  # (N, 2)
     positions: np.ndarray  # (N, 3) metres
     states: list[str]
-    person: int | None = None  # the last that it had
+    person: int | None = None  # its latest person
     confidences: np.ndarray | None = None  # (N,)
     shoulder_widths: np.ndarray | None = None  # (N, 2) pixels and metres
     repeats: np.ndarray | None = None  # (N,) bool: the row's frame only shows the last picture again
 
 
 def read_trajectories(path: Path) -> list[Trajectory]:
-    """Also as a spreadsheet saves the file, with semicolons and decimal commas."""
+    """Read tracks.csv, even as a spreadsheet saves it, with semicolons and decimal commas."""
     tracks: dict[int, dict[int, tuple[str, str, list[float]]]] = {}
     with named_rows(path, MEASURED, OPTIONAL) as rows:
         for row in rows:

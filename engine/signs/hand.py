@@ -10,10 +10,10 @@ from engine.core.radii import radii_of
 from engine.signs.palm import find_palm, walk_from_root
 
 SIDE, SPREAD = 112, 18.0  # pixels of a patch; of the hand's RMS distance from its centre
-CELLS = 2200  # that a limb is reduced to, to find its palm
+CELLS = 2200  # cells to which a limb is reduced, to find its palm
 WRIST = 1.35  # radii from the middle of the palm
 FINGER = 0.36  # radii; what is thinner is no wrist
-ARM, CLEARLY = 6.0, 1.25  # radii of a limb that has two ends; times the detail that the less likely one needs
+ARM, CLEARLY = 6.0, 1.25  # palm radii from which a limb has two ends; detail ratio for the unlikelier to win
 SMOOTHING = 1.0  # patch pixels along the contour
 
 
@@ -25,7 +25,7 @@ class HandPatch:
     joints: np.ndarray | None = None  # see `read_joints`; None if they were not found, or not looked for
 
     def detail(self) -> float:
-        """Fingers and knuckles make edges, which an elbow lacks."""
+        """The patch's mean edge strength. Fingers and knuckles make edges, which an elbow lacks."""
         level = self.grey / np.float32(self.grey.sum() / np.count_nonzero(self.grey))
         edges = np.abs(cv2.Laplacian(cv2.blur(level, (3, 3)), cv2.CV_32F))
         return float(np.sqrt(edges[self.grey > 0]).mean())
@@ -47,7 +47,7 @@ def smooth_contours(mask: np.ndarray, sigma: float) -> list[np.ndarray]:
 
 
 def cut_hand(color: np.ndarray, limb: np.ndarray) -> HandPatch | None:
-    """From the (H, W) bool mask of one hand, with or without its arm. None if it is too small to have a shape."""
+    """Cut a patch from the (H, W) bool mask of one hand, with or without its arm. None if it is too small."""
     left, top, width, height = cv2.boundingRect(limb.view(np.uint8))
     piece = limb[top : top + height, left : left + width].view(np.uint8)
     area = cv2.countNonZero(piece) if piece.size else 0
@@ -90,7 +90,7 @@ def _standard(
 
 
 def _shrunk(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """By halves, which is much faster than by areas."""
+    """Resize by repeated halving, which is much faster than area interpolation."""
     while picture.shape[1] >= 4 * size[0] and min(picture.shape) > 3:
         picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
     return cv2.resize(picture, size)
@@ -121,7 +121,7 @@ def _either_end(limb: np.ndarray, edge: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _without_forearm(radii: np.ndarray, palm: tuple[float, ...], root: np.ndarray) -> np.ndarray:
-    """The cells that are not forearm. That is what leads from the palm to the limb's root, cut straight across."""
+    """The cells to keep: all but the forearm, which runs from a straight cut at the wrist to the limb's root."""
     (x, y, radius), (root_x, root_y), solid = palm, root, radii > 0
     rows, columns = np.ogrid[: len(solid), : solid.shape[1]]
     rows, columns = (rows - y) / radius, (columns - x) / radius
@@ -138,7 +138,7 @@ def _without_forearm(radii: np.ndarray, palm: tuple[float, ...], root: np.ndarra
 
 
 def _filled(limb: np.ndarray) -> np.ndarray:
-    """A hole, such as the ring of an O or a shadow, must not move the palm."""
+    """The limb with its holes filled: the ring of an O or a shadow must not move the palm."""
     outside = limb.astype(np.uint8)
     cv2.floodFill(outside, None, (0, 0), 2)
     return outside != 2

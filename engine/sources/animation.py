@@ -16,12 +16,12 @@ from engine.sources.intrinsics import color_frame
 from engine.sources.overrides import Overrides
 from engine.sources.source import StreamFile
 
-SHORTEST_DELAY, USUAL_DELAY = 10, 100  # milliseconds; browsers show a delay up to the first as the second
+SHORTEST_DELAY, USUAL_DELAY = 10, 100  # milliseconds; browsers play any delay up to 10 as 100
 SUBFILE_TYPE, REDUCED = 254, 1  # the TIFF tag and bit that mark a thumbnail
 
 
 def is_animation(path: Path) -> bool:
-    """Also a GIF that stops before its second picture."""
+    """Whether a file has several pictures. A GIF that is cut short before its second counts too."""
     with opened(path) as (picture, content):
         try:
             return is_series(picture) or _lacks_end(picture, content)
@@ -73,7 +73,7 @@ class Animation(StreamFile):
 
 
 def _lacks_end(picture: Image.Image, content: bytes) -> bool:
-    """Of a picture that is not yet decoded. A GIF states no length, and Pillow does not miss its closing byte."""
+    """Whether a GIF lacks its closing byte, which Pillow does not check. Call it before the picture is decoded."""
     if picture.format != "GIF":
         return False
     at = picture.tile[0][2]  # type: ignore[attr-defined]
@@ -83,7 +83,7 @@ def _lacks_end(picture: Image.Image, content: bytes) -> bool:
 
 
 def _shown(whole: Image.Image) -> Iterator[Image.Image]:
-    """Not the poster that an animated PNG may have for older viewers, nor a TIFF's thumbnails."""
+    """The frames to play, without an animated PNG's fallback poster or a TIFF's thumbnails."""
     has_poster = whole.info.get("default_image", False)
     for number, picture in enumerate(ImageSequence.Iterator(whole)):
         if number >= has_poster and not getattr(picture, "tag_v2", {}).get(SUBFILE_TYPE, 0) & REDUCED:

@@ -102,7 +102,7 @@ def load_calibration(given: KinectCalibration | StrPath) -> Intrinsics | KinectC
 
 
 def depth_scale_in(path: Path) -> float | None:
-    """The unit alone, of a file whose other fields may be unusable."""
+    """Read only the depth scale from a file, whose other fields may be unusable."""
     fields: dict[str, Any] = {}
     with suppress(ValueError, RecursionError):
         fields = read_fields(path)
@@ -130,7 +130,7 @@ def typed_intrinsics(given: Camera | Sequence[float] | str) -> Intrinsics:
 
 
 def intrinsics_in(named: dict[str, Any], origin: str) -> Intrinsics:
-    """Raises ValueError with the cause."""
+    """Intrinsics from a calibration's fields. Raises ValueError with the cause if they are unusable."""
     color, depth, unit, poses = _sorted(named)
     lens = _lens(color, origin)
     return replace(lens, depth_scale=_scale(unit), depth_camera=_depth_camera(depth, poses, lens))
@@ -247,12 +247,12 @@ def _is_fisheye(fields: _Fields) -> bool:
 
 
 def _depth_camera(fields: _Fields, poses: list[PoseField], color: Intrinsics) -> DepthCamera | None:
-    """Without one, a pose in the file is of something else, such as the checkerboard."""
+    """The depth camera and its pose, or None. Without a depth camera, a pose is something else's: a checkerboard's."""
     if not fields.keys() & {"matrix", "fx"}:
         return None
     lens, pair = _lens(fields, color.origin), _Fields()
     for meaning, name, value in sorted(poses, key=lambda field: _plain(field[2]) in NO_MOVE):
-        if meaning not in pair or _plain(value) not in NO_MOVE:  # each camera_info has an R of its own, which is none
+        if meaning not in pair or _plain(value) not in NO_MOVE:  # skips the identity R of each camera_info
             pair.add(meaning, name, value)
     if whole := pair.numbers("depth_to_color", 12, 16) or pair.numbers("color_to_depth", 12, 16):
         matrix = np.reshape(whole, (-1, 4))
@@ -262,7 +262,7 @@ def _depth_camera(fields: _Fields, poses: list[PoseField], color: Intrinsics) ->
         turn = np.array(pair.numbers("rotation", 3, 9))
         rotation = turn.reshape(3, 3) if len(turn) == 9 else cv2.Rodrigues(turn)[0]
         translation = np.array(pair.numbers("translation", 3))
-        # Kept under color or color_to_depth, it is that camera's pose for the depth camera.
+        # Under a key such as color or color_to_depth, the pose runs from colour to depth.
         is_reversed = bool(re.search(r"(^|\.)(colou?r|rgb)[^.]*\.", pair.names["translation"].lower()))
     elif lens.camera == color.camera:
         return None

@@ -2,7 +2,7 @@
 
 
 def as_stamp(seconds: float | None) -> int | None:
-    """In nanoseconds. A float holds the time since 1970 only to the microsecond."""
+    """Seconds as nanoseconds, rounded to the microsecond, which is all that a float holds of Unix time."""
     return None if seconds is None or seconds < 0 else 1000 * round(1e6 * seconds)
 
 

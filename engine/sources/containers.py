@@ -49,7 +49,7 @@ def opened_container(path: Path) -> Iterator[InputContainer]:
 
 
 def main_stream(container: InputContainer, path: Path) -> VideoStream:
-    """The one that a player picks: not a cover, but the default stream, or else the largest."""
+    """The video stream that a player picks: not cover art, but the default stream, or else the largest."""
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams and container.streams.audio:
         raise InputError(f"{path} holds sound but no video. Give a file with pictures in it.")

@@ -1,4 +1,4 @@
-"""Taking the combs out of video that is flagged as interlaced."""
+"""Deinterlacing video that is flagged as interlaced."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -16,13 +16,13 @@ Stamped = tuple[av.VideoFrame, float | None]
 
 
 def deinterlaced(pictures: Iterator[Stamped]) -> Iterator[Stamped]:
-    """Each keeps its stamp. The filter is set up for one kind of picture, so it starts again when that changes."""
+    """Deinterlace pictures, keeping their stamps. The filter is rebuilt whenever their size or format changes."""
     for _, alike in groupby(pictures, lambda stamped: _kind_of(stamped[0])):
         yield from _from_first_comb(alike)
 
 
 def _from_first_comb(pictures: Iterator[Stamped]) -> Iterator[Stamped]:
-    """Progressive video never meets the filter."""
+    """Start the filter only at the first interlaced picture, so that progressive video bypasses it."""
     for picture, stamp in pictures:
         if picture.interlaced_frame:
             yield from _filtered((picture, stamp), pictures)

@@ -15,7 +15,7 @@ TILED, DEEP_OR_MULTIPART = 0x200, 0x1800  # bits of the version field
 
 
 def read_exr_depth(path: Path) -> np.ndarray:
-    """(H, W) values."""
+    """(H, W) depth values, as stored."""
     channels = _channels_of(path)
     if (depth := _depth_among(channels)) is None:
         raise InputError(
@@ -25,7 +25,7 @@ def read_exr_depth(path: Path) -> np.ndarray:
 
 
 def may_hold_depth(path: Path) -> bool:
-    """A damaged file may, so that it is named and not passed over."""
+    """Whether an EXR file has a depth channel. A damaged one counts, so that it is reported and not skipped."""
     try:
         return _depth_among(_channels_of(path)) is not None
     except InputError:
@@ -33,7 +33,7 @@ def may_hold_depth(path: Path) -> bool:
 
 
 def _depth_among(channels: dict[str, np.ndarray]) -> np.ndarray | None:
-    """The channel named Z or depth, or else the only one that says anything."""
+    """The channel named Z or depth, or else the only one that is not all zero. None if that is ambiguous."""
     named = [values for name, values in channels.items() if name.lower().rpartition(".")[2] in ("z", "depth")]
     others = [values for name, values in channels.items() if name != "A" or len(channels) == 1]
     if any(values.dtype.kind not in "fu" for values in others):

@@ -23,7 +23,7 @@ Geometry = Intrinsics | KinectCalibration
 def depth_geometry(
     folder: Path, given: Overrides, phone: Record3D | None, warn: Callable[[str], None]
 ) -> tuple[Geometry, list[Path]]:
-    """Also the folder's files that it rests on."""
+    """The folder's calibration with the user's overrides applied, and the calibration files found in it."""
     files = [folder / INTRINSICS] if (folder / INTRINSICS).exists() else calibrations_in(folder)
     if given.calibration is None:
         geometry = _own(folder, files, phone)
@@ -32,7 +32,7 @@ def depth_geometry(
     else:
         geometry = given.calibration
         if files == [folder / INTRINSICS] and isinstance(_if_usable(files[0]), Intrinsics):
-            given.lens(str(files[0]))  # which refuses, since that file says that the depth is a length
+            given.lens(str(files[0]))  # raises, since that file says the depth is metric
     if isinstance(geometry, KinectCalibration):
         given.kinect(str(folder))
         return geometry, files
@@ -59,7 +59,7 @@ def _own(folder: Path, files: list[Path], phone: Record3D | None) -> Geometry:
 
 
 def _with_the_rest_of(files: list[Path], lens: Intrinsics, given: Overrides) -> Geometry:
-    """The folder's own geometry, as far as the user's `lens` leaves it."""
+    """The user's `lens`, completed with the depth unit and depth camera from the folder's own files."""
     has_unit = given.depth_scale or lens.depth_scale
     stated = {} if has_unit else {scale: file for file in files if (scale := depth_scale_in(file))}
     if len(stated) > 1:

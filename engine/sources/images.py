@@ -72,7 +72,7 @@ def is_series(picture: Image.Image) -> bool:
 
 
 def is_picture(path: Path) -> bool:
-    """Also a photo whose name does not say so."""
+    """Whether the file is a picture, by its suffix or else by its header."""
     with suppress(OSError, ValueError, Image.DecompressionBombError):
         if path.suffix.lower() not in SUFFIXES:
             Image.open(path, formats=(*PHOTO_FORMATS, "PNG", "GIF", "WEBP", "JPEG")).close()
@@ -117,7 +117,7 @@ def _as_srgb(picture: Image.Image) -> Image.Image:
 
 
 def is_grey(first: np.ndarray, everything: Iterable[np.ndarray]) -> bool:
-    """Palette, WebP and video files do not say that they are greyscale. A blank one is not, and a title may be."""
+    """Whether all pictures are grey, which palette, WebP and video files do not state. All blank does not count."""
     is_blank = True
     for color in chain([first], everything):
         if any((pixels != pixels[..., :1]).any() for pixels in (color[::4, ::4], color)):
@@ -127,7 +127,7 @@ def is_grey(first: np.ndarray, everything: Iterable[np.ndarray]) -> bool:
 
 
 def holds_depth(path: Path) -> bool:
-    """By its header, except that an EXR is read."""
+    """Whether a file can hold depth, judged by its header. An EXR is read whole."""
     with suppress(OSError, ValueError, EOFError, Image.DecompressionBombError):
         if path.suffix.lower() == exr.SUFFIX:
             return exr.may_hold_depth(path)
@@ -171,13 +171,13 @@ def read_depth(path: Path) -> np.ndarray:
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """2 before 10."""
+    """A sort key that puts 2 before 10."""
     pieces = re.split(r"(\d+)", path.name.lower())
     return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], path.name
 
 
 def list_pictures(folder: Path, may_be_empty: bool = False, suffixes: set[str] = SUFFIXES) -> list[Path]:
-    """Not those that the engine has saved beside them."""
+    """The folder's pictures, without hidden files and the engine's own results."""
     with reading(folder):
         found = sorted(path for path in folder.iterdir() if path.suffix.lower() in suffixes and path.name[0] != ".")
         found = without_results(found)

@@ -73,7 +73,7 @@ def _listed(path: Path, warn: Callable[[str], None]) -> list[Timed]:
 
 
 def _named_pictures(folder: Path, color: str | None, depth: str | None) -> tuple[list[Path], list[Path], Label]:
-    """A stream without a pattern is looked for as usual."""
+    """Colour files, depth files, and their pairing label. A stream without a pattern is found by the usual names."""
     if depth == NO_DEPTH:
         return [*matching(folder, color, "--color")] if color else _find_pictures(folder)[0], [], STEM
     colors, depths = _find_pictures(folder) if not (color and depth) else ([], [])
@@ -103,7 +103,7 @@ def _find_pictures(folder: Path) -> tuple[list[Path], list[Path]]:
     arrays = [path for path in arrays if DEPTH_NAME.search(str(path.relative_to(folder)))] or arrays
     arrays = [path for path in arrays if not CALIBRATION_NAME.search(path.stem)]
     if arrays and holds_depth(arrays[0]) and not (depths and holds_depth(depths[0])):
-        return colors, arrays  # depth pictures beside them are only for looking at
+        return colors, arrays  # depth pictures beside arrays are only visualisations
     if not depths and len(samples := {path.suffix.lower(): path for path in colors}) > 1:
         deep = {suffix for suffix, path in samples.items() if holds_depth(path)}
         depths = [path for path in colors if path.suffix.lower() in deep]

@@ -46,7 +46,7 @@ class StreamPairing[Item]:
         self._queues: tuple[list[Arrival[Item]], ...] = [], []
 
     def pairs(self, arrivals: Iterable[Arrival[Item]]) -> Iterator[tuple[float, Item, Item]]:
-        """The colour picture's stamp, that picture, and its depth."""
+        """Yield (colour stamp, colour, depth) for each pair."""
         latest = [-float("inf")] * 2
         try:
             for arrival in arrivals:

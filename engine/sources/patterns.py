@@ -13,7 +13,7 @@ WILDCARD = re.compile(r"[*?]|\[[^]]*\]")
 
 
 def matching(folder: Path, pattern: str, option: str) -> dict[Path, str]:
-    """Each picture with the part of its path that the wildcards stand for."""
+    """Map each matching picture to the part of its path that the wildcards stand for."""
     pattern = Path(pattern.replace("\\", "/")).as_posix()
     if (folder / pattern).is_dir():
         pattern = f"{glob.escape(pattern)}/*"

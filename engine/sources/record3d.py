@@ -20,7 +20,7 @@ class Record3D(NamedTuple):
 
     @classmethod
     def find(cls, folder: Path) -> "Record3D | None":
-        """A browser may have saved it as "metadata (1).json", and other programs have files of that name."""
+        """The folder's metadata, judged by its fields: browsers rename the file, and other programs use its name."""
         for file in sorted(folder.glob(NAMES)):
             with suppress(InputError), json_fields(file, KIND) as fields:
                 if {"K", "w", "h"} <= fields.keys():

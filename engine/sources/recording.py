@@ -95,15 +95,15 @@ def _shots_at(path: Path, given: Overrides, warn: Callable[[str], None]) -> tupl
 
 
 def _with_stamps(shots: list[Shot], path: Path) -> list[Shot]:
-    """Those that `engine record` saved, or else the times themselves if they are on a clock of their own."""
-    if (path / STAMP_LIST).is_file() and manifest_of(path, RECORDING).is_file():  # else it is somebody else's
+    """Add `stamp_ns`: what `engine record` saved, or else the shots' own times, unless those start at 0."""
+    if (path / STAMP_LIST).is_file() and manifest_of(path, RECORDING).is_file():  # else the file is not ours
         stamps = read_stamp_list(path / STAMP_LIST)
         return [shot._replace(stamp_ns=stamps.get(shot.color)) for shot in shots]
     return [shot._replace(stamp_ns=as_stamp(shot.time)) for shot in shots] if shots[0].time else shots
 
 
 def _with_times(shots: list[Shot], given: Overrides, name: str) -> list[Shot]:
-    """Counted from the first frame."""
+    """The shots with times counted from the first frame, or derived from --fps."""
     if (start := shots[0].time) is not None:
         given.keep_clock(name)
         return [shot._replace(time=(shot.time or 0) - start) for shot in shots]

@@ -23,7 +23,7 @@ class Source(ABC):
     length: int | None = None  # frames, where that is known beforehand
     calibration: str | None = None  # where the geometry comes from
     frame_id = ""  # of its camera, as ROS names it
-    warnings: tuple[str, ...] = ()  # of what was passed over or assumed; a run keeps them
+    warnings: tuple[str, ...] = ()  # about input that was skipped or assumed; a run records them
     dropped: int = 0  # frames that were not handed over
     depth_scale: float | None = None  # units to the metre in which 16 bits hold every depth exactly
     threads: int = 1  # with more than one, files are read ahead
@@ -33,12 +33,12 @@ class Source(ABC):
     def __iter__(self) -> Iterator[Frame]: ...
 
     def files(self) -> list[Path]:
-        """Every file that decides its frames."""
+        """Every file that the frames depend on."""
         given = (self.arguments or {}).get("calibration")
         return [*self.own_files(), *([Path(given)] if given else [])]
 
     def own_files(self) -> list[Path]:
-        """Without a calibration that was given."""
+        """The source's files, without a calibration that the user gave."""
         return [Path(self.arguments["path"])] if self.arguments and self.arguments["path"] else []
 
     def _warn(self, message: str) -> None:
@@ -70,7 +70,7 @@ class Source(ABC):
 
 
 class OwnFrames(Source):
-    """Any iterable of a caller's."""
+    """A caller's own iterable of frames, as a source."""
 
     def __init__(self, frames: Iterable[Frame]) -> None:
         self.name, self._frames = type(frames).__name__, frames

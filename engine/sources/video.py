@@ -82,7 +82,7 @@ class Video(StreamFile):
 
 
 def _in_order(pictures: Iterator[av.VideoFrame], window: int) -> Iterator[tuple[av.VideoFrame, float | None]]:
-    """Pictures come in the order of showing. AVI stamps them in the order of decoding, so stamps are sorted."""
+    """Pair pictures with sorted stamps: pictures come in display order, but AVI stamps them in decoding order."""
     waiting: deque[av.VideoFrame] = deque()
     stamps: list[float] = []
     latest = -np.inf
@@ -111,7 +111,7 @@ def _in_order(pictures: Iterator[av.VideoFrame], window: int) -> Iterator[tuple[
 
 
 class _Screen:
-    """With square pixels, turned and in sRGB. The same view at another resolution keeps its size."""
+    """Converts pictures to upright sRGB with square pixels. A change of resolution alone keeps the first size."""
 
     def __init__(self, stream: VideoStream, name: str) -> None:
         self._aspect, self._name, self._reformatter = stream.sample_aspect_ratio or 1, name, VideoReformatter()

@@ -37,7 +37,7 @@ class Stage:
         self.reset_view()
 
     def reset_view(self) -> None:
-        """As the camera sees it."""
+        """Return to the camera's point of view."""
         self._bounds: np.ndarray | None = None
         self._view.set_front([0, 0, -1])
         self._view.set_up([0, -1, 0])
@@ -74,7 +74,7 @@ class Stage:
         self._window.update_geometry(self._bones)
 
     def _widen(self, vertices: np.ndarray) -> None:
-        """All skin so far fits the view, so that it widens for a hand that comes in and then stays still."""
+        """Grow the bounds to all skin seen so far, so that the view widens for a new hand and then stays still."""
         seen = np.vstack([np.quantile(vertices, [0.01, 0.99], axis=0), *([] if self._bounds is None else self._bounds)])
         self._bounds = np.stack([seen.min(axis=0), seen.max(axis=0)])
 
@@ -91,7 +91,7 @@ class Stage:
         self.pin_inset(redraw=True)
 
     def pin_inset(self, redraw: bool = False) -> None:
-        """Put it just before the eye, wherever the user has turned the view."""
+        """Keep the inset just in front of the eye, wherever the user has turned the view."""
         eye = self._view.convert_to_pinhole_camera_parameters()
         size = self._inset_size * min(INSET_SHARE * eye.intrinsic.width / self._inset_size[0], 1)
         rays = np.column_stack([SQUARE * size - 0.5, np.ones(4)]) @ np.linalg.pinv(eye.intrinsic.intrinsic_matrix).T

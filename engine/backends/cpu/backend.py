@@ -84,7 +84,7 @@ class CpuPixels:
         self._mask = background.subtract(self._color, cells, colors, limits)
 
     def expect(self, forecast: Callable[[], Forecast | None]) -> None:
-        """There is no wait to save."""
+        """Does nothing: the CPU has no wait to overlap work with."""
 
     def measured(self) -> int:
         if self._depth is NO_DEPTH:

@@ -98,7 +98,7 @@ def _gather(
     start: int,
     count: int,
 ) -> np.ndarray:
-    """Of the points from `start` up to `count`. A node's RIVAL is as yet its farthest point."""
+    """Sum the points from `start` up to `count` by winner. RIVAL holds each node's farthest point for now."""
     dims = len(points)
     totals = np.zeros((len(nodes), OFFSETS + dims), np.int64)
     bits = squares.view(np.int32)  # squares that are not negative sort as their bits do

@@ -26,7 +26,7 @@ DEFINES |= {"NEAREST_DEPTH": NEAREST_DEPTH, "FARTHEST_DEPTH": FARTHEST_DEPTH}
 
 
 class CudaBackend:
-    """Its memory is used in its own streams, which follow the caller's. No result is returned unfinished."""
+    """Works in its own CUDA streams, ordered after the caller's. Results are complete when they are returned."""
 
     name = "cuda"
 
@@ -41,7 +41,7 @@ class CudaBackend:
         self._for_stacks.download(self._for_stacks.zeros("mask", (1,), np.uint8))
 
     def upload(self, frame: Frame) -> CudaPixels:
-        if self._latest and not self._latest.is_fetched:  # it goes on beside this frame
+        if self._latest and not self._latest.is_fetched:  # that frame is still in flight, so use the other buffers
             self._for_frames.reverse()
         buffers = self._for_frames[0]
         buffers.device.follow(self._workspace.device)  # which may still read the frame that was here
@@ -60,7 +60,7 @@ class CudaBackend:
         return CudaMasking(self.device, self._for_stacks, self.models, pictures)
 
     def probability(self, model: ColorModel, pictures: np.ndarray) -> np.ndarray:
-        """With memory of its own, since a result may ask from another thread."""
+        """Allocates its own memory, since a result may call it from another thread."""
         if mixtures := self.models.lab_mixtures(model):
             return self._beside(pictures, mixtures.posterior(self._taken(pictures)))
         # Other models have only their decisions on the device.
@@ -82,7 +82,7 @@ class CudaBackend:
         return self.device.adopt(pictures) if on_device(pictures) else self.device.put(pictures)
 
     def _beside(self, pictures: np.ndarray, values: Array) -> np.ndarray:
-        """On the host or on the device, as the pictures are."""
+        """Move `values` to where `pictures` are: the host or the device."""
         if not on_device(values):
             return self.device.put(values) if on_device(pictures) else values
         self.device.wait()

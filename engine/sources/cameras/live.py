@@ -28,7 +28,7 @@ def driving() -> Iterator[None]:
 
 
 class LiveCamera(Source):
-    """Opened at once, so that a missing camera is reported at once, but heard only from the first frame asked for."""
+    """A camera opens at once, so that a missing one is reported early, but captures only once it is iterated."""
 
     is_live = True
     may_end = False  # whether its falling silent can be a normal end
@@ -47,7 +47,7 @@ class LiveCamera(Source):
         """Wait a moment, and pass what has come to `_arrived`. False once the camera is gone."""
 
     def _arrived(self, make_frame: Callable[[float], Frame], time: float | None = None) -> None:
-        """A camera that tells no time gets the host's. On Windows `monotonic` steps by 15.6 ms."""
+        """Hand over a capture. Without a `time`, use `perf_counter`: on Windows `monotonic` steps by 15.6 ms."""
         self._captures.put((perf_counter() if time is None else time, time_ns(), make_frame))
 
     def _lost(self) -> int:

@@ -23,7 +23,7 @@ CHECK = "Check `ros2 topic hz`, and that ROS_DOMAIN_ID is the camera's."
 
 
 class LiveTopics(Topics):
-    """Its messages are the first that each topic sent, as if they were a short bag."""
+    """A live graph seen as a short bag, which holds the first messages of each topic."""
 
     name = "the ROS graph"
     alignment = "Have the driver align its depth, as RealSense's does with align_depth.enable:=true. Or give"
@@ -37,7 +37,7 @@ class LiveTopics(Topics):
         self.types: dict[str, str] = {}
 
     def survey(self) -> list[str]:
-        """Listen until every topic has spoken. Returns the pictures' topics that stayed silent."""
+        """Listen until every topic has sent a message. Returns the image topics that stayed silent."""
         started = changed = monotonic()
         while monotonic() < started + PATIENCE:
             for topic, (kind, *_) in self._node.get_topic_names_and_types():
@@ -58,7 +58,7 @@ class LiveTopics(Topics):
             self._node.destroy_subscription(self._subscriptions.pop(topic))
 
     def spin(self) -> Iterator[Message]:
-        """What arrives within a moment."""
+        """Yield the messages that arrive within one short wait."""
         self._executor.spin_once(NAP)
         while self._arrived:
             topic, received, content = self._arrived.popleft()
@@ -71,7 +71,7 @@ class LiveTopics(Topics):
         return (message for topic in topics for message in self._firsts[topic])
 
     def _subscribe(self, topic: str, kind: str) -> bool:
-        """As reliably as its publishers allow, since a large picture is lost with any one of its packets."""
+        """Subscribe as reliably as the publishers allow, since one lost packet loses a whole large picture."""
         if not (offers := [each.qos_profile for each in self._node.get_publishers_info_by_topic(topic)]):
             return False
         qos, (package, _, name) = import_ros("rclpy.qos"), kind.split("/")
@@ -123,7 +123,7 @@ class RosCamera(LiveCamera):
 
 
 def _check_heard(graph: LiveTopics, silent: list[str], given: Overrides) -> None:
-    """Depth that is silent must not pass for a camera without any."""
+    """Raise if a needed topic is silent: a silent depth topic must not pass for a camera without depth."""
     heard = [topic for topic in graph.topics(IMAGE, COMPRESSED) if graph.count(topic)]
     if not (heard or silent):
         raise DeviceError(f"Nothing in {graph.name} publishes pictures. Start the camera's driver. {CHECK}")

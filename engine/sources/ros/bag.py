@@ -19,7 +19,7 @@ RENAMED = {"tf/msg/tfMessage": TRANSFORMS}
 ORBBEC_TOPIC = re.compile(r"/cam/sensor_\d+/frameType_\d+")
 UNSUPPORTED = re.compile(
     r"not supported|Unsupported|Profile is not ros2|Use an indexed file"
-)  # rosbags' words for a whole file
+)  # rosbags' errors for a file that is intact but unsupported
 AS_PICTURES = "save its colour and depth as pictures in a folder"
 
 
@@ -32,7 +32,7 @@ def standard_types(is_ros1: bool) -> Any:
     return store
 
 
-type Message = tuple[str, int, Any]  # its topic, the nanosecond at which it was received, and itself
+type Message = tuple[str, int, Any]  # topic, nanosecond of receipt, and the message
 
 
 class Topics(ABC):
@@ -83,7 +83,7 @@ class Bag(Topics):
 
     def messages(self, topics: Collection[str], until: float | None = None) -> Iterator[Message]:
         if not (links := [link for link in self._connections if link.topic in topics]):
-            return  # to the reader, none means all
+            return  # the reader would take an empty list for all topics
         is_ros1 = isinstance(self._reader, rosbag1.Reader)
         store = standard_types(is_ros1)
         unpack = store.deserialize_ros1 if is_ros1 else store.deserialize_cdr

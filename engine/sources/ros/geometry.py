@@ -59,7 +59,7 @@ def _depth_camera(bag: Topics, color: Topic, depth: Topic) -> DepthCamera | None
     # A driver that aligns depth gives it the colour camera's intrinsics, and a converted folder has no second camera.
     is_shared = lens and color_lens and np.allclose(lens.camera.matrix, color_lens.camera.matrix)
     is_in_place = pose is None or np.allclose(pose, np.eye(4))
-    if depth.is_named_unaligned:  # what the driver says of its aligned depth does not hold for this one
+    if depth.is_named_unaligned:  # the driver's info for aligned depth does not apply to this topic
         lens, pose = None if is_shared else lens, None if is_in_place else pose
     elif (is_shared and is_in_place) or (lens is None and not (depth.frame or color.frame)):
         return None
@@ -79,7 +79,7 @@ def _lens_of(bag: Topics, topic: Topic) -> Intrinsics | None:
 
 
 def _info_of(bag: Topics, topic: Topic, by_frame: bool = True) -> tuple[str, dict[str, Any]] | None:
-    """By ROS's convention camera_info lies beside its pictures. Where it does not, it has their frame."""
+    """A topic's camera_info: the one beside it, by ROS's convention, or else one with the same frame_id."""
     names = bag.topics(INFO)
     usual = [f"{place}/camera_info" for place in (topic.base, topic.base.rpartition("/")[0])]
     beside = [name for name in usual if name in names]
@@ -116,7 +116,7 @@ def _pose_between(bag: Topics, source: str, target: str) -> np.ndarray | None:
 
 
 def _ancestors(parents: dict[str, tuple[str, np.ndarray]], frame: str) -> dict[str, np.ndarray]:
-    """The frame's pose in itself and in each one above it."""
+    """The pose of a tf frame in itself and in each of its ancestors."""
     poses = {frame: np.eye(4)}
     while frame in parents and parents[frame][0] not in poses:
         parent, step = parents[frame]

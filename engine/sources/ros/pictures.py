@@ -43,7 +43,7 @@ DEPTH_HEADER = struct.Struct("<i2f")  # of compressedDepth: a format, and two nu
 
 
 def encoding_of(message: Any) -> str:
-    """A compressed picture that does not state one is judged by its pixels."""
+    """A message's pixel encoding. A compressed picture that states none is judged by its pixels."""
     if hasattr(message, "encoding"):
         return str(message.encoding).lower()
     stated, _, compression = message.format.lower().partition(";")

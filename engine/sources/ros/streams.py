@@ -36,7 +36,7 @@ class Streams:
         return self._pairing.unpaired
 
     def shots(self, messages: Iterable[Message], step: float) -> Iterator[tuple[float, Callable[[float], Frame]]]:
-        """Each frame's time, and what makes it. `step` is the usual time between frames."""
+        """Yield each frame's time and a function that builds the frame. `step` is the usual time between frames."""
         # Streams that run free are up to half a frame apart.
         self._pairing, clock = StreamPairing(min(max(0.55 * step, SAME_MOMENT), LONGEST_LAG)), RisingClock(step)
         arrivals = self._arrivals(messages)
@@ -73,5 +73,5 @@ def _stamp(message: Any) -> int:
 
 
 def _has_no_stamps(graph: Topics, topic: str) -> bool:
-    """Some publishers leave them empty. A simulator's clock starts at 0, so the first does not tell."""
+    """Whether a topic's header stamps are empty. Two are checked, since a simulator's clock starts at 0."""
     return not any(_stamp(message) for _, _, message in islice(graph.messages([topic]), 2))

@@ -70,7 +70,7 @@ def _looks_like_depth(topic: Topic) -> bool:
 
 
 def _only(bag: Topics, topics: list[Topic], option: str) -> Topic:
-    """Of one stream in several transports, the one that has the most pictures, or else the raw one."""
+    """The only stream's topic. Among its transports, the raw one wins unless another has clearly more pictures."""
     if len({topic.base for topic in topics}) > 1:
         stream, names = "depth" if "depth" in option else "colour", ", ".join(topic.name for topic in topics)
         raise InputError(f"{bag.name} has several {stream} topics: {names}. Choose one with {option}.")

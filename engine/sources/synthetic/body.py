@@ -83,7 +83,7 @@ def hand(part: Part, palm: np.ndarray, roll: float, curl: float) -> np.ndarray:
 
 
 def knuckles_and_tips(part: Part, palm: np.ndarray, roll: float, curl: float) -> np.ndarray:
-    """(2, 5, 3) of that hand, from the thumb on. Each lies on its finger's axis."""
+    """(2, 5, 3) knuckles and fingertips of `hand` with these arguments, thumb first, on the fingers' axes."""
     return _finger_joints(curl).swapaxes(0, 1)[::2] @ _hand_axes(part, roll).T + palm
 
 
