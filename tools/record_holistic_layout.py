@@ -23,7 +23,6 @@ layout = {
         part.name: {"limbs": part.limbs, "colors": np.array(part.colors).tolist()} for part in holistic_components()
     },
     "contours": sorted(lines.FACEMESH_CONTOURS),
-    "outline": sorted({point for line in lines.FACEMESH_FACE_OVAL for point in line}),
     "opposites": np.linalg.norm(face[:, None] - face * (-1, 1, 1), axis=2).argmin(axis=1).tolist(),
     "rigid": rigid,
     "rigid_cm": face[rigid].round(3).tolist(),

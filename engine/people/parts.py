@@ -114,6 +114,11 @@ class Hand:
     def is_guess(self) -> bool:
         return self.id == GUESS
 
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the hand network found it when it last tried."""
+        return not (self.is_guess or self.is_missed)
+
     @cached_property
     def size(self) -> float:
         return size_of(self.joints)

@@ -95,7 +95,7 @@ def _arm_marks(person: Person) -> Marks:
 
 def _marks(person: Person, hands: Sequence[Hand]) -> Marks:
     marks = _arm_marks(person)
-    seen = (hand for hand in hands if hand.person == person.number and not (hand.is_guess or hand.is_missed))
+    seen = (hand for hand in hands if hand.person == person.number and hand.is_confirmed)
     return marks | {f"hand {hand.side}": hand.joints[joint.WRIST] for hand in seen} | {"face": person.face.centre}
 
 

@@ -69,7 +69,7 @@ def _body_zones(thumbnail: Thumbnail, person: Person, hands: list[Hand]) -> np.n
 
 def _hand_zones(thumbnail: Thumbnail, hand: Hand) -> np.ndarray:
     zones, wrist, size = np.zeros(thumbnail.shape, np.uint8), hand.joints[joint.WRIST], hand.size
-    is_sure = not (hand.is_guess or hand.is_missed)
+    is_sure = hand.is_confirmed
     draw_hand(thumbnail, zones, hand, 1.0, TRUNK)
     thumbnail.draw_line(
         zones, np.array([wrist, wrist + 0.4 * (wrist - hand.palm)]), 0.6 * size, BESIDE if is_sure else LIMB

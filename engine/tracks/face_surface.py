@@ -7,10 +7,10 @@ reading if that agrees. Any other lies on the relief, as when it is on the far c
 import numpy as np
 
 from engine.core.camera import Camera
-from engine.core.depth import has_reading
+from engine.core.depth import NOISE_GROWTH, has_reading, tolerance
 from engine.people.landmarks import FacePose
 
-AGREES, AGREES_AFAR = 0.015, 0.004  # metres; the second for each square metre of distance, since a sensor's noise grows
+AGREES = 0.015, 0.0, NOISE_GROWTH  # terms of the `tolerance` within which a reading agrees with the relief
 FEWEST = 0.15  # share of the landmarks that make a surface
 WIDTHS = 0.05, 0.16  # metres between the eyes' outer corners, beyond which it is no face at that distance
 STIFFNESS = 0.05  # ridge penalty on the relief's tilt, for each landmark without a reading
@@ -33,10 +33,10 @@ def on_surface(
     slopes = np.column_stack([np.ones(len(readings)), (pose.points - pose.middle) / eye_span])
     z = relief = distance * shares
     for _ in range(3):
-        own = is_read & (abs(readings - z) < _tolerance(distance))
+        own = is_read & (abs(readings - z) < tolerance(distance, AGREES))
         normal = slopes[own].T @ slopes[own] + np.diag([1e-9, 1, 1]) * (1 + STIFFNESS * np.count_nonzero(~own))
         z = relief + slopes @ np.linalg.solve(normal, slopes[own].T @ (readings - relief)[own])
-    z = np.where(is_read & (abs(readings - z) < _tolerance(distance)), readings, z)
+    z = np.where(is_read & (abs(readings - z) < tolerance(distance, AGREES)), readings, z)
     return lens.unproject(pose.points[:, 0], pose.points[:, 1], z)
 
 
@@ -44,13 +44,9 @@ def _farthest_surface(distances: np.ndarray, fewest: float) -> float:
     """The farthest cluster of at least `fewest` sorted distances, or 0. Occluders are nearer than the face."""
     if not len(distances):
         return 0.0
-    reach = _tolerance(distances[-1])
+    reach = tolerance(distances[-1], AGREES)
     counts = np.searchsorted(distances, distances + reach) - np.searchsorted(distances, distances - reach)
     if counts.max() < fewest:
         return 0.0
     farthest = distances[counts >= fewest][-1]
     return float(np.median(distances[distances > farthest - 2 * reach]))
-
-
-def _tolerance(distance: float) -> float:
-    return AGREES + AGREES_AFAR * distance**2

@@ -22,6 +22,10 @@ from engine.tracks.track_ids import LastSeen, TrackIds
 
 THICKNESS, PALM_THICKNESS = 0.1, 0.04  # metres to either side of a part's middle
 IN_FRONT = 0.06  # metres by which a part's depth must jump for something else to have come before it
+FACE_SCALE, HAND_STROKE = (
+    0.9,
+    0.18,
+)  # a part's drawn shape: the scale of a face's oval, and a bone's width in hand sizes
 COVERED = 0.9  # share of a face
 BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
 FEWEST_CELLS = 4  # along a palm whose outline is worth measuring
@@ -158,7 +162,7 @@ class Tracker:
 
     def _hand_part(self, thumbnail: Thumbnail, hand: Hand, skin: np.ndarray) -> _Part:
         cells = np.zeros(thumbnail.shape, np.uint8)
-        draw_hand(thumbnail, cells, hand, 0.18, 1)
+        draw_hand(thumbnail, cells, hand, HAND_STROKE, 1)
         label, person = HAND if hand.side is None else self._sides[hand.side], hand.person
         key: Hashable = hand.id if person is None else (person, label)
         if (last := self._keys.get(hand.id, key)) != key and hand.id in (last, key):
@@ -185,15 +189,15 @@ def _outlines(thumbnail: Thumbnail, people: People) -> np.ndarray:
     """A stand-in mask of face and hand shapes. Guessed hands are left out, since nothing confirms them."""
     cells = np.zeros(thumbnail.shape, np.uint8)
     for person in people.persons:
-        draw_face(thumbnail, cells, person.face, 0.9, 1)
+        draw_face(thumbnail, cells, person.face, FACE_SCALE, 1)
     for hand in people.hands:
         if not hand.is_guess:
-            draw_hand(thumbnail, cells, hand, 0.18, 1)
+            draw_hand(thumbnail, cells, hand, HAND_STROKE, 1)
     return cells.view(bool)
 
 
 def _is_confirmed(part: Person | Hand) -> bool:
-    return isinstance(part, Hand) and not (part.is_guess or part.is_missed)
+    return isinstance(part, Hand) and part.is_confirmed
 
 
 def _near(readings: np.ndarray, depth: float, slack: float) -> np.ndarray | bool:
@@ -202,7 +206,7 @@ def _near(readings: np.ndarray, depth: float, slack: float) -> np.ndarray | bool
 
 def _face_part(thumbnail: Thumbnail, person: Person, skin: np.ndarray) -> _Part:
     cells, face = np.zeros(thumbnail.shape, np.uint8), person.face
-    draw_face(thumbnail, cells, face, 0.9, 1)
+    draw_face(thumbnail, cells, face, FACE_SCALE, 1)
     depth = surface_depth(thumbnail, face.centre, 0.45 * face.width, skin)
     key = person.number, FACE
     return _Part(key, FACE, person.number, person.confidence, face.centre, face.width, depth, cells.view(bool), person)

@@ -6,6 +6,7 @@ from functools import partial
 from time import monotonic, time_ns
 from typing import Any
 
+from engine.core.lookahead import UNTIMED_STEP
 from engine.errors import DeviceError, InputError
 from engine.sources.cameras.live import PATIENCE, LiveCamera
 from engine.sources.overrides import Overrides
@@ -17,7 +18,7 @@ from engine.sources.ros.topics import TRANSPORT
 from engine_bindings.ros import import_ros, ros_node
 
 DISCOVERY = 1.0  # seconds without a new topic, after which all are taken to be known
-NAP, USUAL_STEP = 0.05, 1 / 30  # seconds
+NAP = 0.05  # seconds
 QUEUED = 5  # messages of a topic
 CHECK = "Check `ros2 topic hz`, and that ROS_DOMAIN_ID is the camera's."
 
@@ -102,7 +103,7 @@ class RosCamera(LiveCamera):
             graph.keep_only(streams.topics)
             self._held = held.pop_all()
         self.calibration, self.depth_scale, self.frame_id = streams.calibration, streams.depth_scale, streams.frame_id
-        self._shots = streams.shots(self._messages(), USUAL_STEP)
+        self._shots = streams.shots(self._messages(), UNTIMED_STEP)
 
     def _messages(self) -> Iterator[Message]:
         while not self._stop.is_set():
