@@ -25,7 +25,7 @@ IN_FRONT = 0.06  # metres by which a part's depth must jump for something else t
 FACE_SCALE, HAND_STROKE = (
     0.9,
     0.18,
-)  # a part's drawn shape: the scale of a face's oval, and a bone's width in hand sizes
+)  # of a drawn part: the face oval's scale, and a bone's width in hand sizes
 COVERED = 0.9  # share of a face
 BARE = 0.35  # share of a hand that must be skin, if the hand network has not just seen it
 FEWEST_CELLS = 4  # along a palm whose outline is worth measuring
