@@ -51,6 +51,7 @@ class Conveyor:
         self._lane.wait()
         while self.held:
             self._take.drop(self.held.popleft()[0])
+        self._decisions.clear()
 
     def _decide(self, count: int) -> None:
         for job, _, _ in islice(self.held, count):

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from engine.core.concurrency import thread_count
+from engine.errors import InputError
 
 
 class Workers:
@@ -46,16 +47,28 @@ class Lane:
     def __init__(self, workers: Workers) -> None:
         self._thread = ThreadPoolExecutor(1, "engine-lane") if workers.threads > 1 else None
         self._last: Future | None = None
+        self._process = os.getpid()
 
     def add(self, job: Callable[[], object], is_beside: bool) -> Callable[[], object]:
         """Run the job on the lane's thread if `is_beside`, else at once. The returned function waits for it."""
+        if self._last:
+            self._check_process()
         if self._thread and is_beside:
             self._last = self._thread.submit(job)
-            return self._last.result
+            return partial(self._wait_for, self._last)
         self.wait()
         job()
         return lambda: None
 
     def wait(self) -> None:
-        if self._last:
+        """Wait for all jobs. A forked child has none to wait for, and must be able to exit."""
+        if self._last and self._process == os.getpid():
             self._last.result()
+
+    def _wait_for(self, future: Future) -> None:
+        self._check_process()
+        future.result()
+
+    def _check_process(self) -> None:
+        if self._process != os.getpid():
+            raise InputError("A loop over results() cannot go on in a forked process. Call reset(), and start anew.")
