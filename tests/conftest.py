@@ -3,9 +3,12 @@ import re
 import shutil
 import subprocess
 import sys
+from copy import deepcopy
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from cuda_harness.compiler import HostCompiler
@@ -15,6 +18,7 @@ from engine.backends import select_backend
 from engine.people.networks import Networks
 from support import need
 
+pytest_plugins = ["sharing_cores"]
 os.environ["ENGINE_WEIGHTS_FROM"] = "none" if os.environ.get("ENGINE_WEIGHTS_FROM") == "none" else "index"
 if find_spec("hypothesis"):  # no test for a GPU needs it
     from hypothesis import settings
@@ -62,6 +66,24 @@ def networks():
 
 
 @pytest.fixture(scope="session")
+def remembered_run(networks):
+    compute = Networks.run
+
+    @lru_cache(512)
+    def outputs(name, shape, dtype, content):
+        return compute(networks, name, np.frombuffer(content, dtype).reshape(shape))
+
+    return lambda _, name, picture: deepcopy(outputs(name, picture.shape, picture.dtype, picture.tobytes()))
+
+
+@pytest.fixture
+def remembering_networks(request, remembered_run, monkeypatch):
+    """For files whose tests show the same pictures again and again. Each network answers a picture once."""
+    if not request.node.get_closest_marker("afresh"):
+        monkeypatch.setattr(Networks, "run", remembered_run)
+
+
+@pytest.fixture(scope="session")
 def truth():
     return SyntheticScene().truth(0)
 
@@ -77,9 +99,9 @@ def display():
 
 
 @pytest.fixture(scope="session")
-def host_compiler(tmp_path_factory):
+def host_compiler():
     need(shutil.which("g++"), "needs g++ to run the CUDA kernels on the host")
-    return HostCompiler(tmp_path_factory.mktemp("kernels"))
+    return HostCompiler()
 
 
 @pytest.fixture

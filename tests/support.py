@@ -13,6 +13,7 @@ import pytest
 from scipy.spatial import cKDTree
 
 from engine import Camera, Config, Engine, Frame
+from warm_start import PATIENCE, can_fork, run_forked
 
 SKIN, BLUE = (205, 150, 120), (120, 150, 205)
 CAMERA = Camera(300, 300, 159.5, 119.5)
@@ -58,10 +59,13 @@ def assert_only_the_disc_is_skin(frame, u=100, v=120):
     assert (mask != disc(u, v, 50, mask.shape)).sum() < 400
 
 
-def run_engine(*arguments, env=None, **options):
-    command = [*COMMAND, *map(str, arguments)]
-    env = os.environ | {"PYTHONUTF8": "1"} | (env or {})
-    return subprocess.run(command, capture_output=True, encoding="utf-8", env=env, timeout=240, **options)
+def run_engine(*arguments, env=None, cwd=None, fresh=False, errors="strict"):
+    """With `fresh` in a new interpreter, for tests of what a command imports or sets up as it starts."""
+    arguments, env = list(map(str, arguments)), os.environ | {"PYTHONUTF8": "1"} | (env or {})
+    if can_fork(env) and not fresh:
+        return run_forked(arguments, env, cwd, errors)
+    options = {"encoding": "utf-8", "errors": errors, "env": env, "cwd": cwd, "timeout": PATIENCE}
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, **options)
 
 
 def assert_refused(done, *words):

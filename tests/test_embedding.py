@@ -166,7 +166,12 @@ def test_the_open3d_example(display, tmp_path):
 
 def test_the_rerun_example(networks, tmp_path):
     needed("rerun", "rerun")
-    python(EXAMPLES / "rerun_hands.py", tmp_path / "scene.rrd")
+    with_a_short_scene = """
+import engine, functools, runpy, sys
+engine.SyntheticScene = functools.partial(engine.SyntheticScene, 4)
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+    python("-c", with_a_short_scene, EXAMPLES / "rerun_hands.py", tmp_path / "scene.rrd")
     content = (tmp_path / "scene.rrd").read_bytes()
     assert [word in content for word in (b"skin/2/mesh", b"Mesh3D", b"LineStrips3D")] == [True] * 3
 

@@ -14,7 +14,7 @@ from puppets import placed
 from support import assert_refused, run_engine, run_json, table_in
 from video_fixture import write_pictures
 
-pytestmark = pytest.mark.usefixtures("networks")
+pytestmark = pytest.mark.usefixtures("remembering_networks")
 
 
 @pytest.mark.parametrize("has_depth", [False, True])

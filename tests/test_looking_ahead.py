@@ -29,7 +29,7 @@ from support import (
     write_image,
 )
 
-pytestmark = pytest.mark.usefixtures("networks")
+pytestmark = pytest.mark.usefixtures("remembering_networks")
 TRACKS = Config(mesh=False, backend="cpu")
 
 
@@ -89,6 +89,7 @@ def test_without_lookahead_it_equals_process(scene):
     assert_same(Engine(config).results(scene, 0), map(Engine(config).process, scene))
 
 
+@pytest.mark.afresh
 @pytest.mark.parametrize("lookahead", [0.2, 0.3], ids=["in turn", "side by side"])
 def test_it_repeats_bit_for_bit_whatever_the_threads_and_though_the_caller_reuses_its_buffers(scene, lookahead):
     def in_one_buffer():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from engine import Config, Engine, Frame, Recipe
+from engine.backends import select_backend
 from fitted_models import COLORS, SKINS, fitted
 from support import CAMERA, by_color, disc, painted
 
@@ -23,7 +24,8 @@ from support import CAMERA, by_color, disc, painted
 def test_any_model_runs_in_the_pipeline(backend, recipe):
     model, picture = fitted(recipe), np.vstack([COLORS[:3000], SKINS[:1000]]).reshape(40, 100, 3)
     engine = by_color(model=model, backend=backend, nodes=20)
-    pixels = engine._backend.upload(Frame(picture, np.where(np.arange(100) < 90, 1.0, 9.0) * np.ones((40, 1)), CAMERA))
+    depth = np.where(np.arange(100) < 90, 1.0, 9.0) * np.ones((40, 1))
+    pixels = select_backend(backend).upload(Frame(picture, depth, CAMERA))
     pixels.classify(model, 0.55, (0, 3))
     assert (pixels.mask() != (model.probability(picture) > 0.55) & (np.arange(100) < 90)).mean() < 0.002
     np.testing.assert_allclose(engine.probability(picture[None])[0], model.probability(picture), atol=1e-3)

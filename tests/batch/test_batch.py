@@ -30,7 +30,7 @@ from support import (
 )
 from video_fixture import write_video
 
-LONG = 400  # frames
+ENOUGH, LONG = 120, 1000  # frames: to act in the middle of a run, and for runs that must not end
 
 
 def results(folder):
@@ -42,18 +42,27 @@ def statuses(out):
     return {row["name"]: row["status"] for row in table_in(out / "summary.csv")}
 
 
+def write_three(folder, frames):
+    write_recording(folder / "a", 20)
+    for stream, name in (("color", "rgb.txt"), ("depth", "depth.txt")):
+        lines = (f"{at / 30} {stream}/{abs(at % 38 - 19)}.png\n" for at in range(frames))
+        (folder / "a" / name).write_text("".join(lines))
+    for name in "bc":
+        shutil.copytree(folder / "a", folder / name)
+    return [folder / name for name in "abc"]
+
+
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     """Three recordings that take a while, and what `engine run` makes of each."""
-    folder = tmp_path_factory.mktemp("corpus")
-    write_recording(folder / "a", 20)
-    for stream, name in (("color", "rgb.txt"), ("depth", "depth.txt")):
-        (folder / "a" / name).write_text("".join(f"{at / 30} {stream}/{abs(at % 38 - 19)}.png\n" for at in range(LONG)))
-    for name in "bc":
-        shutil.copytree(folder / "a", folder / name)
-    alone = tmp_path_factory.mktemp("alone")
-    run_engine("run", folder / "a", "--out", alone, *BY_COLOR)
-    return [folder / name for name in "abc"], results(alone)
+    sources, alone = write_three(tmp_path_factory.mktemp("corpus"), ENOUGH), tmp_path_factory.mktemp("alone")
+    run_engine("run", sources[0], "--out", alone, *BY_COLOR)
+    return sources, results(alone)
+
+
+@pytest.fixture(scope="module")
+def long_takes(tmp_path_factory):
+    return write_three(tmp_path_factory.mktemp("long"), LONG)
 
 
 @contextmanager
@@ -109,9 +118,9 @@ def test_a_killed_worker_s_recording_is_redone(corpus, place, tmp_path):
     assert [results(out / name) == expected for name in "abc"] == [True] * 3
 
 
-def test_a_dead_scheduler_leaves_sources_unfinished(corpus, cluster, tmp_path):
+def test_a_dead_scheduler_leaves_sources_unfinished(long_takes, cluster, tmp_path):
     (options, _), out = cluster, tmp_path / "out"
-    with started(*corpus[0], "--out", out, *options) as client:
+    with started(*long_takes, "--out", out, *options) as client:
         wait_until_two_are_running(out)
         (scheduler,) = (child for child in psutil.Process().children() if "scheduler" in child.cmdline())
         scheduler.kill()
@@ -122,11 +131,11 @@ def test_a_dead_scheduler_leaves_sources_unfinished(corpus, cluster, tmp_path):
 
 
 @posix
-def test_a_second_batch_is_refused_and_a_supervisor_ends_the_first_cleanly(corpus, tmp_path):
-    with started(*corpus[0], "--out", tmp_path, "--workers", 2, start_new_session=True) as client:
+def test_a_second_batch_is_refused_and_a_supervisor_ends_the_first_cleanly(long_takes, tmp_path):
+    with started(*long_takes, "--out", tmp_path, "--workers", 2, start_new_session=True) as client:
         wait_until_two_are_running(tmp_path)
         os.killpg(client.pid, signal.SIGSTOP)
-        assert_refused(run_engine("batch", corpus[0][2], "--out", tmp_path), "Another command")
+        assert_refused(run_engine("batch", long_takes[2], "--out", tmp_path), "Another command")
         os.killpg(client.pid, signal.SIGTERM)
         os.killpg(client.pid, signal.SIGCONT)
         assert "Traceback" not in client.communicate(timeout=60)[1]

@@ -86,7 +86,7 @@ def test_overwrite_never_takes_masks_that_are_not_ours(take):
 
 def test_a_bad_frame_keeps_those_before_it(take, tmp_path):
     (take / "depth/2.png").write_bytes((take / "depth/2.png").read_bytes()[:200])
-    assert_refused(run_engine("run", take, "--out", tmp_path / "out"), "2.png")
+    assert_refused(run_engine("run", take, "--out", tmp_path / "out", fresh=True), "2.png")  # OpenCV is silenced
     run = run_json(tmp_path / "out")
     assert (run["ended"], run["frames"]) == ("failed", 2)
     assert "2.png" in run["error"]

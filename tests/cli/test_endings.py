@@ -18,12 +18,12 @@ FRAMES = 20
 
 
 @contextmanager
-def demo(out, **options):
+def demo(out, finished=3, **options):
     """A run that has finished some frames, and has many to go."""
     command = [*COMMAND, "demo", "--frames", "5000", "--out", out, "--overlay"]
     with subprocess.Popen(command, **{"stderr": subprocess.PIPE} | options) as process:
         try:
-            until(lambda: process.poll() is not None or (out / f"masks/{FRAMES:06}.png").exists(), 240)
+            until(lambda: process.poll() is not None or (out / f"masks/{finished:06}.png").exists(), 240)
             yield process
         finally:
             process.kill()
@@ -72,14 +72,14 @@ def test_a_closed_terminal_ends_the_run_likewise(tmp_path):
 
 @posix
 def test_nohup_keeps_a_run_going(tmp_path):
-    with demo(tmp_path, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as process:
+    with demo(tmp_path, FRAMES, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as process:
         process.send_signal(signal.SIGHUP)
         until((tmp_path / f"masks/{2 * FRAMES:06}.png").exists)
         assert process.poll() is None
 
 
 def test_a_killed_run_keeps_its_rows_and_overlay_and_does_not_block_the_next(tmp_path):
-    with demo(tmp_path) as process:
+    with demo(tmp_path, FRAMES) as process:
         process.kill()
     masks, measured, _, played = kept(tmp_path)
     assert measured >= masks > played - 2 > masks - 15

@@ -22,6 +22,7 @@ DTYPES = {
     "double": np.float64,
 }
 FAULTS = {1: "the lanes of a warp wait in different places", 2: "the warps of a block wait in different places"}
+BUILT = Path(__file__).with_name("__pycache__")  # shared by all processes, and by later runs
 GUARD, POISON = 4096, 0xA5
 FLAGS = "-std=c++17 -O1 -shared -fPIC -U_FORTIFY_SOURCE -fcf-protection=none -fno-strict-aliasing -ffp-contract=off"
 
@@ -38,8 +39,8 @@ class Parameter(NamedTuple):
 
 
 class HostCompiler:
-    def __init__(self, folder):
-        self._folder, self._modules = folder, {}
+    def __init__(self):
+        self._modules = {}
 
     def kernel(self, source, name):
         if source not in self._modules:
@@ -58,8 +59,9 @@ class HostCompiler:
                     return run_grid([](void** v) {{ {name}({values}); }}, values, blocks, threads, backward);
                 }}"""
         source = Path(__file__).with_name("host.h").read_text() + source
-        library = self._folder / f"{hashlib.sha256(source.encode()).hexdigest()}.so"
-        if not library.exists():  # processes may share the folder
+        library = BUILT / f"{hashlib.sha256((FLAGS + source).encode()).hexdigest()}.so"
+        if not library.exists():
+            BUILT.mkdir(exist_ok=True)
             draft = library.with_suffix(f".{os.getpid()}")
             subprocess.run(["g++", *FLAGS.split(), "-xc++", "-", "-o", draft], input=source, text=True, check=True)
             draft.replace(library)

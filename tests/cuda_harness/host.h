@@ -2,7 +2,6 @@
 // A warp goes as far as it can before the next starts, which is the order most likely to show a missing barrier.
 #include <algorithm>
 #include <cmath>
-#include <csetjmp>
 #include <cstdlib>
 #include <cstring>
 #include <ucontext.h>
@@ -56,22 +55,27 @@ enum State { READY, IN_WARP, AT_BARRIER, DONE };
 enum Fault { NONE, SPLIT_WARP, SPLIT_BLOCK };
 constexpr size_t STACK = 1 << 16;
 
+// GCC's own jumps save three words, and are several times as quick as the C library's.
+typedef void* Place[5];
+__attribute__((noinline, noreturn)) void jump(Place to) { __builtin_longjmp(to, 1); }
+
 struct Fiber {
-    jmp_buf resume;
+    Place resume;
     void* stack;
     State state;
     int line;  // of the call that it waits in
     long long offered;
 } fibers[1024];
-jmp_buf scheduler;
+Place scheduler;
 long long exchanged[32];
+unsigned voted;  // a bit for each of those that is not 0
 void (*body)(void**);
 void** arguments;
 
 __attribute__((noinline)) void wait_in(State state, int line) {
     Fiber& self = fibers[threadIdx.x];
     self.state = state, self.line = line;
-    if (!_setjmp(self.resume)) _longjmp(scheduler, 1);
+    if (!__builtin_setjmp(self.resume)) jump(scheduler);
 }
 
 void serve() {
@@ -80,9 +84,9 @@ void serve() {
 
 __attribute__((noinline)) void resume(unsigned thread) {
     threadIdx.x = thread;
-    if (_setjmp(scheduler)) return;
+    if (__builtin_setjmp(scheduler)) return;
     Fiber& fiber = fibers[thread];
-    if (fiber.stack) _longjmp(fiber.resume, 1);
+    if (fiber.stack) jump(fiber.resume);
     static ucontext_t start;
     getcontext(&start);
     start.uc_stack.ss_sp = fiber.stack = std::malloc(STACK), start.uc_stack.ss_size = STACK;
@@ -95,9 +99,11 @@ bool agree(const Fiber& a, const Fiber& b) { return a.state == b.state && a.line
 Fault run_warp(unsigned first, bool backward) {
     for (;;) {
         for (unsigned lane = 0; lane < 32; ++lane) resume(first + (backward ? 31 - lane : lane));
+        voted = 0;
         for (unsigned lane = 0; lane < 32; ++lane) {
             if (!agree(fibers[first], fibers[first + lane])) return SPLIT_WARP;
             exchanged[lane] = fibers[first + lane].offered;
+            voted |= (unsigned)(exchanged[lane] != 0) << lane;
         }
         if (fibers[first].state != IN_WARP) return NONE;
     }
@@ -136,9 +142,7 @@ template <class T> T shuffle(T value, int from, int line) {
 
 unsigned ballot(bool vote, int line) {
     shuffle<long long>(vote, 0, line);
-    unsigned votes = 0;
-    for (int lane = 0; lane < 32; ++lane) votes |= (unsigned)exchanged[lane] << lane;
-    return votes;
+    return voted;
 }
 }  // namespace
 

@@ -9,7 +9,7 @@ from engine.sources.synthetic.body import Part
 from puppets import placed
 from support import assert_same_mesh, disc, painted
 
-pytestmark = pytest.mark.usefixtures("networks")
+pytestmark = pytest.mark.usefixtures("remembering_networks")
 LABELS = {"face": Part.FACE, "left_hand": Part.LEFT_HAND, "right_hand": Part.RIGHT_HAND}
 
 
@@ -98,6 +98,7 @@ def test_stages_can_be_switched_off(truth, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["masks", "preview.png", "run.json"]
 
 
+@pytest.mark.afresh
 def test_runs_repeat_bit_for_bit_whatever_the_threads():
     def follow(threads):
         results = map(Engine(Config(threads=threads)).process, SyntheticScene(70, size=(320, 240)))

@@ -12,7 +12,7 @@ from engine.sources.synthetic.body import Part
 from engine.sources.synthetic.scene import LIGHTS
 from support import SKIN, run_engine
 
-pytestmark = pytest.mark.usefixtures("networks")
+pytestmark = pytest.mark.usefixtures("remembering_networks")
 QUICK = Config(mesh=False, backend="cpu")
 SMALL = (320, 240)
 

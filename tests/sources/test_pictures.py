@@ -1,5 +1,8 @@
 """Pictures as people save them."""
 
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pillow_heif
@@ -150,3 +153,18 @@ def test_a_gif_that_is_cut_between_two_pictures_keeps_those_before(tmp_path):
     with pytest.raises(EngineError, match="cut short or damaged after 3 picture"):
         kept.extend(open_source(path))
     assert len(kept) == 3
+
+
+def test_the_heif_library_is_loaded_only_for_such_a_file(tmp_path):
+    """Its wheel holds GPL code."""
+    program = """
+import sys
+from engine import open_source
+for path in sys.argv[1:]:
+    (frame,) = open_source(path)
+    print("pillow_heif" in sys.modules)
+"""
+    for path in (paths := [tmp_path / name for name in ("a.png", "a.avif", "a.heic")]):
+        PICTURE.save(path)
+    loaded = subprocess.check_output([sys.executable, "-c", program, *paths], text=True)
+    assert loaded.split() == ["False", "False", "True"]

@@ -12,7 +12,7 @@ from support import SHAPE, painted, table_in
 
 LABELS = {Part.LEFT_HAND: "left_hand", Part.RIGHT_HAND: "right_hand"}
 CAMERA = Camera(300, 300, 159.5, 119.5)
-pytestmark = pytest.mark.usefixtures("networks")
+pytestmark = pytest.mark.usefixtures("remembering_networks")
 
 
 def named(result):

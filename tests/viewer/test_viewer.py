@@ -27,6 +27,7 @@ def leans_right(mask):
     return columns.mean() > (columns.min() + columns.max()) / 2
 
 
+@pytest.mark.alone  # the window has the lowest priority, and would be starved
 def test_a_stored_run_shows_its_mesh_and_picture_and_obeys_the_keys(screen, tmp_path):
     take = write_recording(tmp_path / "take", 1, color=painted(disc(100, 120, 50) | disc(170, 120, 25)))
     run_engine("run", take, "--out", tmp_path / "out", "--nodes", 150, "--no-adapt")
@@ -49,6 +50,7 @@ def test_a_stored_run_shows_its_mesh_and_picture_and_obeys_the_keys(screen, tmp_
     assert cv2.imread(str(tmp_path / "out/snapshot-1.png"))[20, 20] == pytest.approx([205, 150, 120], abs=2)
 
 
+@pytest.mark.alone
 def test_a_paused_window_holds_up_nothing_and_closing_it_ends_the_run(screen, tmp_path):
     def frames():
         return len(list(tmp_path.glob("masks/*.png")))
