@@ -24,7 +24,7 @@ def warnings_of(frames, **settings):
         (1, 1, 0, 0.5, ("past --far 0.5",)),
     ],
 )
-def test_a_person_shows_what_is_wrong(networks, truth, caplog, scale, zoom, shift, far, words):
+def test_a_person_shows_what_is_wrong(remembering_networks, truth, caplog, scale, zoom, shift, far, words):
     frame, lens = truth.frame, truth.frame.camera
     wrong = Frame(
         frame.color, scale * np.roll(frame.depth, shift, 1), Camera(zoom * lens.fx, zoom * lens.fy, lens.cx, lens.cy)

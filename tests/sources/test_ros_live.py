@@ -81,6 +81,7 @@ def xyz(point):
     return point.x, point.y, point.z
 
 
+@pytest.mark.alone  # a starved listener loses messages in ROS's own queue, where none counts them
 @pytest.mark.usefixtures("networks")
 def test_a_camera_s_topics_come_back_as_hands_with_its_stamps_and_frame(graph, truth, tmp_path):
     geometry, visual = needed("geometry_msgs.msg", "dev"), needed("visualization_msgs.msg", "dev")
