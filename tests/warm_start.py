@@ -55,8 +55,9 @@ def _load():
     import engine
 
     for module in pkgutil.walk_packages(engine.__path__, "engine."):
-        if module.name != "engine.__main__":
-            import_module(module.name)
+        if module.name not in ("engine.__main__", "engine.viewer.stage"):  # only a window's process loads Open3D
+            with suppress(ImportError):  # of an extra, or of LiteRT; a command that needs it says so
+                import_module(module.name)
     engine.Engine(engine.Config(backend="cpu", joints=True)).compile()
     with suppress(engine.WeightsError):
         engine.Engine(engine.Config(backend="cpu")).warm_up()
