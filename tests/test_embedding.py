@@ -77,6 +77,19 @@ def test_an_engine_works_after_a_fork():
     assert child.exitcode == 0
 
 
+def test_a_forked_child_cannot_go_on_with_a_loop_over_results(networks):
+    def go_on():
+        with pytest.raises(engine.InputError, match="forked process"):
+            list(results)
+
+    need(hasattr(os, "fork"), "needs fork")
+    frames = [engine.Frame(np.full((24, 32, 3), 100 + 12 * (at % 2), np.uint8)) for at in range(14)]
+    next(results := Engine(Config(mesh=False, threads=2, backend="cpu")).results(frames, 0.3))
+    (child := multiprocessing.get_context("fork").Process(target=go_on, daemon=True)).start()
+    child.join(120)
+    assert (child.exitcode, len(list(results))) == (0, 13)
+
+
 def test_a_read_only_install_starts(tmp_path):
     """Files stand where the caches would go, which stops root too."""
     shutil.copytree(Path(engine.__file__).parent, tmp_path / "engine", ignore=shutil.ignore_patterns("__pycache__"))

@@ -29,7 +29,7 @@ def stored(tmp_path):
 
 @pytest.fixture
 def second(tmp_path):
-    """What the second release added. Git keeps no empty folder, so the batch gets its locks back here."""
+    """What release 0.2.0 added. Git keeps no empty folder, so the batch gets its locks back here."""
     (copy_of(2, tmp_path / "second") / "batch/.locks").mkdir()
     return tmp_path / "second"
 

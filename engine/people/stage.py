@@ -39,6 +39,7 @@ SOONEST = 0.075  # seconds between keyframes while a hand is in doubt
 LAG = 2  # frames until a keyframe's result is used; fixed, so that runs are reproducible
 REMEMBERED = 0.5  # seconds for which a tracklet outlasts its hand
 CUT, PAUSE = 0.35, 0.3  # share of the picture that changes at once, and seconds between frames, that start a new scene
+SLOW_START, BRIDGE_EVERY = 1.0, 5.0  # seconds: the longest pause that may be bridged, and between two that are
 PATIENCE = 0.25  # wait before retrying moving skin, as a share of the time it has yielded no hand
 
 
@@ -61,7 +62,7 @@ class PeopleStage:
         self._keyframe: _Keyframe | None = None
         self._postures = Postures(LAG)
         self._answer, self._figured = People([], [], None, True), 0.0
-        self._searched = self._alarmed = self._next_alarm = 0.0
+        self._searched = self._alarmed = self._next_alarm = self._next_bridge = 0.0
 
     def push(self, thumbnail: Thumbnail, time: float) -> None:
         """The frame is kept, so it must not change. `time` must increase from call to call."""
@@ -104,7 +105,7 @@ class PeopleStage:
             return None
         changes = moment.picture.changes_since(earlier.picture)
         changed = np.count_nonzero(changes) / changes.size
-        if moment.time - earlier.time > PAUSE:
+        if moment.time - earlier.time > PAUSE and not self._bridges_pause(earlier, moment, changed):
             return None
         steps = carry_hands(earlier, moment, changes)
         was_found = self._cast.carry(earlier, moment) or any(step.shift for step in steps.values())
@@ -116,6 +117,16 @@ class PeopleStage:
             key: step for key, step in steps.items() if not step.is_missed or moment.time - step.last.time < REMEMBERED
         }
         return changes
+
+    def _bridges_pause(self, earlier: Moment, moment: Moment, changed: float) -> bool:
+        """On a slow machine a new scene's search outlasts PAUSE, so a live camera would start one in every frame.
+
+        Flow is less exact than a search over such a pause, so a recording with few frames a second seldom takes it.
+        """
+        is_slow_start = earlier.is_new_scene and moment.time - earlier.time < SLOW_START and changed < CUT / 5
+        if is_bridged := is_slow_start and moment.time >= self._next_bridge:
+            self._next_bridge = moment.time + BRIDGE_EVERY
+        return is_bridged
 
     def _start(self, moment: Moment) -> int:
         self._cast.dismiss(moment.is_cut)

@@ -38,6 +38,18 @@ def test_a_pause_starts_a_new_scene_and_a_step_does_not(stage):
     assert [(each.is_new_scene, each.is_cut) for each in shown] == [(True, False), (False, False), (True, False)]
 
 
+def test_a_camera_whose_new_scenes_take_longer_than_a_pause_gets_out_of_them(stage):
+    time, starts = 0, []
+    for at in range(12):
+        starts.append(stage.show(moved(PERSON, at), time=time).is_new_scene)
+        time += 0.5 if starts[-1] else 0.05
+    assert starts == [True] + 11 * [False]
+
+
+def test_a_recording_of_two_frames_a_second_is_searched_afresh_in_nearly_every_frame(stage):
+    assert sum(stage.show(moved(PERSON, at), time=at / 2).is_new_scene for at in range(10)) == 9
+
+
 def test_beside_people_a_hand_of_nobody_s_must_last_to_be_believed(stage):
     far_off, stranger = replace(FACE_ALONE, at=(30, 30), width=24), HandPuppet((270, 150))
     stage.show(far_off, frames=2)
